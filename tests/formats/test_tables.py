@@ -227,3 +227,9 @@ def test_every_command_says_how_it_read_a_table(run):
     assert said in run("verify a.onnx --against knots.csv --samples 5").err
     Path("cone.csv").write_text("1,0,0\n0,1,0\n")
     assert "2 pieces" in run("geometry newton cone.csv").err
+
+
+def test_a_table_without_a_constant():
+    table = read_table("x1,x2,x3\n1,2,3\n3,2,1", has_constant=False)
+    assert table.is_named and table.function.evaluate_exact([0, 0, 2]) == (6,)
+    assert not read_table("# exported from box1\n1,0,0\n0,1,0").is_named

@@ -29,6 +29,8 @@ class Table:
     reading: str
     """How it was read, in one line."""
     looks_like_points: bool
+    is_named: bool
+    """Whether the header or the caller named the variables."""
 
 
 def read_table(
@@ -36,20 +38,22 @@ def read_table(
     variables: Sequence[str] | None = None,
     minimum: bool = False,
     warn: Progress = silent,
+    has_constant: bool = True,
 ) -> Table:
     grid = read_grid(text, _names_the_constant, warn)
     warn_of_patterns(grid, warn)
-    constant = _constant(grid, warn)
+    constant = _constant(grid, warn) if has_constant else None
     slopes = [column for column in grid.columns if column != constant]
     slopes, names = named_columns(grid, slopes, variables, warn)
     numbers = np.array(grid.rows, dtype=object)
     function = Function.from_pieces(
         numbers[:, [grid.columns.index(column) for column in slopes]],
-        numbers[:, grid.columns.index(constant)],
+        numbers[:, grid.columns.index(constant)] if constant else None,
         minimum=minimum,
         variables=names,
     )
-    return Table(function, _reading(grid, constant, minimum), _looks_like_points(grid, constant))
+    looks_like_points = bool(constant and _looks_like_points(grid, constant))
+    return Table(function, _reading(grid, constant, minimum), looks_like_points, bool(names))
 
 
 def named_columns(
@@ -143,11 +147,11 @@ def _in_order(slopes: list[Column], variables: Sequence[str]) -> list[Column]:
     return slopes
 
 
-def _reading(grid: Grid, constant: Column, minimum: bool) -> str:
+def _reading(grid: Grid, constant: Column | None, minimum: bool) -> str:
     count = "1 piece" if len(grid.rows) == 1 else f"{len(grid.rows):,} pieces"
     parts = [
         f"Read as the {'minimum' if minimum else 'maximum'} of {count}, one a row",
-        f"the constant is {constant}",
+        f"the constant is {constant}" if constant else "no constant",
         *layout_in_words(grid),
     ]
     return "; ".join(parts) + "."
