@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from hypothesis import strategies as st
 from onnx import helper, numpy_helper
@@ -98,3 +99,11 @@ def graph_model(nodes, inputs, outputs, constants=(), opset=13, dtype="float32",
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1)]
     graph = helper.make_graph(nodes, "test", *ends, stored)
     return helper.make_model(graph, opset_imports=opsets[: 1 + bool(more)], ir_version=8, **more)
+
+
+def save_graph(path, text, opset=15, **constants):
+    """An ONNX file from the text of its graph, such as "(float[N,1] x) => (float[N,1] y) {...}"."""
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> g {text}')
+    for name, value in constants.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
+    onnx.save(model, path)

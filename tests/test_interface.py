@@ -20,23 +20,6 @@ GEOMETRY = """
 Face Newton Polytope Subdivision draw hull load_subdivision newton paper_subdivision point
 save_subdivision simplex Cover load_cover
 """
-# In this order: later commands read the files that earlier ones write.
-REPORTS = [
-    "build --n 5 --out a.onnx",
-    "verify a.onnx --samples 5",
-    "verify a.onnx --samples 5 --against min(a,b,c,d,e)",
-    "export a.onnx --out a.vnnlib",
-    "stats --range 3..4",
-    "stats --n 5 --frontier",
-    "stats a.onnx",
-    "compile max(x,y,0) --show-terms --out f.json",
-    "rewrite pool.onnx --out relu.onnx",
-    "geometry newton --equation-2",
-    "geometry subdivide --dim 3 --out pieces.json",
-    "geometry derive pieces.json --out d.onnx",
-    "search --n 3 --out identity.json --rounds 1 --jobs 1 --steps 1",
-    "verify identity.json",
-]
 
 
 def released(part):
@@ -48,6 +31,8 @@ def write_inputs():
     onnx.save(
         onnx.parser.parse_model(f"{head} {{ y = MaxPool<kernel_shape=[2]>(x) }}"), "pool.onnx"
     )
+    law = [{"A": [[1]], "b": [0], "K": [[0]], "k": [0]}, {"A": [[-1]], "b": [0], "K": 1, "k": 0}]
+    Path("law.json").write_text(json.dumps({"regions": law}))
 
 
 def flags(command=cli, name="relumax"):
@@ -95,6 +80,7 @@ def test_nothing_released_is_gone(part, current):
 
 
 def test_every_json_key_is_kept(run):
+    """The commands are in order: later ones read the files that earlier ones write."""
     write_inputs()
     for command, listed in released("json").items():
         assert set(listed) <= keys(run(f"{command} --json").json), command
