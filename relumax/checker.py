@@ -581,7 +581,8 @@ def _listed(entry: Any) -> list[Any]:
 
 
 def _item(items: list[Item], index: Any) -> Item:
-    require(type(index) is int and 0 <= index < len(items), "it is malformed: no such number")
+    require(type(index) is int, "it is malformed: an index is not written as an integer, like 3")
+    require(0 <= index < len(items), "it is malformed: no such number")
     return items[index]
 
 
@@ -855,7 +856,7 @@ def read(path: str) -> Any:
         require(len(dict(pairs)) == len(pairs), "a key occurs twice")
         return dict(pairs)
 
-    with open(path, encoding="utf-8-sig") as file:
+    with open(path, "rb") as file:
         return json.load(file, object_pairs_hook=unique)
 
 

@@ -15,7 +15,6 @@ from relumax.core.files import PathLike
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
-from relumax.formats.json_kind import refuse_certificate
 from relumax.formats.records import Dtype, Layout, Storage
 
 
@@ -39,7 +38,6 @@ def stats(
     if isinstance(subject, Network):
         return [counts.of_network(subject)]
     if isinstance(subject, str | os.PathLike):
-        refuse_certificate(Path(subject))
         return [counts.of_file(Path(subject))]
     options = Options(depth, weights, method, max_neurons, tuple(map(proved_identity, identities)))
     if not isinstance(subject, range):

@@ -6,7 +6,8 @@ from typing import Any, TextIO
 
 from relumax import checker
 from relumax.core.errors import InputError, first_line
-from relumax.core.files import check_version, reading, staged
+from relumax.core.files import reading, staged
+from relumax.formats.documents import check_version
 
 
 def read_certificate(path: Path) -> Any:

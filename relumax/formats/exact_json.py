@@ -9,9 +9,9 @@ import numpy as np
 
 from relumax.core.affine import Affine, objects, tabulate
 from relumax.core.errors import InputError
-from relumax.core.files import check_keys, check_version, read_json
 from relumax.core.network import MAX_INPUTS, Layer, Network
 from relumax.core.rational import CONSTANT, MAX_DIGITS, Form, Q, exact
+from relumax.formats.documents import check_keys, check_version, read_json, whole_number
 from relumax.formats.records import Loaded, Storage, Written
 
 FORMAT = "relumax-network"
@@ -55,8 +55,8 @@ def read(path: Path) -> Loaded:
         raise InputError("this is a law, given by regions.\n`relumax compile` writes its network.")
     check_version(document, FORMAT, VERSION)
     check_keys(document, "format", "version", "inputs", "divisors", "layers")
-    size = document["inputs"]
-    if type(size) is not int or not 1 <= size <= MAX_INPUTS:
+    size = whole_number(document["inputs"], '"inputs"')
+    if not 1 <= size <= MAX_INPUTS:
         raise InputError(f'"inputs" is {size!r:.20}; it must be from 1 to {MAX_INPUTS:,}.')
     layers = []
     for layer in document["layers"]:

@@ -1,28 +1,25 @@
 """The JSON file that holds an identity; docs/formats.md describes it."""
 
 import json
-import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from relumax.core.errors import InputError
-from relumax.core.files import check_keys, check_version, extension, read_json, read_text, reading
+from relumax.core.files import extension, read_text, reading
 from relumax.core.identity import MAX_N, Combination, Identity, Orbit
 from relumax.core.permutations import Pair, Permutation
 from relumax.core.rational import Q, exact
-from relumax.formats.json_kind import has_hinges, refuse_certificate
-from relumax.formats.wang_basu import parse_certificate
+from relumax.formats.documents import check_keys, check_version, read_json, whole_number
+from relumax.formats.json_kind import has_hinges
+from relumax.formats.wang_basu import is_notation, parse_certificate
 
 FORMAT = "relumax-identity"
 VERSION = 1
 MAX_BYTES = 20_000_000  # far more than any identity in the catalogue, and still quick to parse
-# Outside a comment, no expression has either of these.
-_NOTATION = re.compile(r"^[^#\n]*(MAX_?\d+\s*=|(?<!lef)T\[)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_identity(path: Path) -> Identity:
-    refuse_certificate(path)
     with reading(path, "an identity"):
         if extension(path, [".json", ".txt"], "read an identity from") == ".txt":
             return parse_certificate(read_text(path, MAX_BYTES))
@@ -37,19 +34,17 @@ def is_identity_file(path: Path) -> bool:
 def holds_identity(path: Path) -> bool:
     """As opposed to any other function, so that a .txt file may be an expression too."""
     if path.suffix.lower() == ".txt":
-        return _NOTATION.search(read_text(path, MAX_BYTES)) is not None
+        return is_notation(read_text(path, MAX_BYTES))
     return has_hinges(path)
 
 
 def parse_identity(document: dict[str, Any]) -> Identity:
     if "format" in document:
         check_version(document, FORMAT, VERSION)
-    n = document["n"]
-    if type(n) is not int or not 2 <= n <= MAX_N:
+    n = whole_number(document["n"], '"n"')
+    if not 2 <= n <= MAX_N:
         raise InputError(f'"n" is {n!r:.20}; identities for n = 2 to {MAX_N} can be checked.')
-    generators = tuple(tuple(generator) for generator in document.get("generators", []))
-    for generator in generators:
-        _check_permutation(generator, n)
+    generators = tuple(_permutation(images, n) for images in document.get("generators", []))
     keys = ["weight", "of", "size"] if generators else ["weight", "of"]
     for hinge in document["hinges"]:
         check_keys(hinge, *keys)
@@ -57,33 +52,25 @@ def parse_identity(document: dict[str, Any]) -> Identity:
     for hinge in document["hinges"]:
         weight = exact(hinge["weight"])
         of = _combination(hinge["of"], n)
-        size = _orbit_size(hinge["size"]) if generators else 1
+        size = whole_number(hinge["size"], 'a "size"') if generators else 1
         orbits.append(Orbit(weight, of, size))
     linear = _combination(document["linear"], n)
     return Identity(n, linear, tuple(orbits), generators, str(document.get("source", "")))
 
 
-def _orbit_size(size: Any) -> int:
-    if isinstance(size, str) and size.isdecimal():  # in quotes, like the weights
-        return int(size)
-    if type(size) is not int:
-        raise InputError(f'a "size" is {size!r:.40}; write a whole number, such as 24.')
-    return size
-
-
-def _check_permutation(generator: Permutation, n: int) -> None:
-    for image in generator:
-        if type(image) is not int:  # 1.0 and true equal 1, but are no indices
-            raise InputError(f"a generator holds {image!r:.40}; write whole numbers, 0..{n - 1}.")
+def _permutation(images: list[Any], n: int) -> Permutation:
+    generator = tuple(whole_number(image, "an entry of a generator") for image in images)
     if sorted(generator) != list(range(n)):
         raise InputError(f"{list(generator)!r:.60} is not a permutation of 0..{n - 1}.")
+    return generator
 
 
 def _combination(entries: list[Any], n: int) -> Combination:
     """From entries [i, j, coefficient], in any order; those of one pair add up."""
     total: defaultdict[Pair, Q] = defaultdict(Q)
-    for i, j, coefficient in entries:
-        if not all(type(index) is int and 0 <= index < n for index in (i, j)):
+    for first, second, coefficient in entries:
+        i, j = (whole_number(index, "an index of a pair") for index in (first, second))
+        if not (0 <= i < n and 0 <= j < n):
             raise InputError(f"the pair {[i, j]!r:.40} is outside 0..{n - 1}; count from 0.")
         total[min(i, j), max(i, j)] += exact(coefficient)
     return tuple(sorted((pair, c) for pair, c in total.items() if c))

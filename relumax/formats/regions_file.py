@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from relumax.core.files import read_json
 from relumax.core.law import Law
+from relumax.formats.documents import read_json
 
 MAX_BYTES = 50_000_000
 

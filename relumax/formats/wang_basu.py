@@ -27,6 +27,8 @@ _SIDES = rf"T\[\s*(?P<left>{_WORDS})\s*\|\s*(?P<right>{_WORDS})\s*\]"
 _TERM = re.compile(rf"\s*\+?\s*(?P<sign>-?)\s*{_FACTOR}{_SIDES}", re.IGNORECASE | re.ASCII)
 _STRAY_FACTOR = re.compile(r" ?\d[\d./]*\n")
 _LOST_FACTOR = re.compile(rf"{spelling.SPREADSHEET_ERROR}|#{{3,}} ?\* ?T\[")
+# No expression has either of these. LaTeX has \left[ and \cdot[.
+_NOTATION = re.compile(r"(?<![a-z_])(MAX_?\d+\s*=|T\[)", re.IGNORECASE)
 _MAX_TERMS = 2000  # each one costs a pass over all n! permutations, to count its images
 
 
@@ -38,6 +40,12 @@ class _Summand:
     left: list[Pair]
     right: list[Pair]
     letter_count: int
+
+
+def is_notation(text: str) -> bool:
+    """As opposed to an expression."""
+    lines = spelling.plain(text).splitlines()
+    return any(_NOTATION.search(line.partition("#")[0]) for line in lines)
 
 
 def parse_certificate(text: str) -> Identity:

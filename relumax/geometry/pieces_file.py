@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
-from relumax.core.files import PathLike, check_version, read_json, reading, write_text
+from relumax.core.files import PathLike, reading, write_text
+from relumax.formats.documents import check_version, read_json, whole_number
 from relumax.formats.text.expression import parse
 from relumax.formats.text.language import EXPRESSIONS, MAXIMUM, Language
 from relumax.geometry.convex import MAX_DIMENSION
@@ -49,9 +50,9 @@ def _load(path: PathLike, make: Callable[[int, dict[str, Polytope]], _Kind]) -> 
     document = read_json(Path(path), MAX_BYTES)
     with reading(Path(path), "a subdivision or cover"):
         check_version(document, FORMAT, VERSION)
-        dimension = document["dimension"]
+        dimension = whole_number(document["dimension"], '"dimension"')
         texts = document["pieces"]
-        if type(dimension) is not int or not 1 <= dimension < MAX_DIMENSION:
+        if not 1 <= dimension < MAX_DIMENSION:
             raise InputError(f'"dimension" is {dimension!r:.20}; give 1 to {MAX_DIMENSION - 1}.')
         if isinstance(texts, list):
             texts = {f"Q{number}": text for number, text in enumerate(texts, 1)}

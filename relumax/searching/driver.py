@@ -13,9 +13,10 @@ from pathlib import Path
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Proved
 from relumax.core.errors import InputError
-from relumax.core.files import read_json, write_text
+from relumax.core.files import write_text
 from relumax.core.identity import Identity
 from relumax.core.progress import Progress, silent
+from relumax.formats.documents import read_json, whole_number
 from relumax.formats.identity_file import MAX_BYTES, identity_text, read_identity
 from relumax.proving.identities import prove_identity
 from relumax.searching.space import Space, default_jobs
@@ -116,10 +117,8 @@ def _resumed(space: Space, out: Path) -> State:
             f"{out} exists, and is not a true identity of the kind asked for.\n"
             "Choose another name, or remove it."
         )
-    seed = read_json(out, MAX_BYTES).get("next_seed")
-    if type(seed) is not int or seed < 0:  # the file did not come from a search
-        seed = 0
-    return State(best, seed, resumed=True)
+    seed = read_json(out, MAX_BYTES).get("next_seed", 0)  # a file need not come from a search
+    return State(best, max(whole_number(seed, f'{out}: "next_seed"'), 0), resumed=True)
 
 
 def _command(space: Space, seed: int) -> str:

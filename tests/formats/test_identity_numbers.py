@@ -15,23 +15,23 @@ def identity_file(folder, image=1, size=1):
     return path
 
 
-@pytest.mark.parametrize("size", [1, "1"])
-def test_whole_numbers_are_read(tmp_path, size):
-    identity = read_identity(identity_file(tmp_path, size=size))
+@pytest.mark.parametrize("one", [1, "1", 1.0])
+def test_whole_numbers_are_read(tmp_path, one):
+    identity = read_identity(identity_file(tmp_path, one, one))
     assert identity.generators == ((1, 0),)
     assert identity.orbits[0].size == 1
 
 
-@pytest.mark.parametrize("image", [1.0, True, "1", None])
+@pytest.mark.parametrize("image", [0.5, True, "one", None])
 def test_a_generator_holds_whole_numbers(tmp_path, image):
     path = identity_file(tmp_path, image=image)
-    with pytest.raises(InputError, match="a generator holds"):
+    with pytest.raises(InputError, match="a generator is"):
         read_identity(path)
-    with pytest.raises(InputError, match="a generator holds"):
+    with pytest.raises(InputError, match="a generator is"):
         parse_identity(json.loads(path.read_text()))
 
 
-@pytest.mark.parametrize("size", [1.5, 1.0, True, None])
+@pytest.mark.parametrize("size", [1.5, True, None])
 def test_a_size_is_a_whole_number(tmp_path, size):
     path = identity_file(tmp_path, size=size)
     with pytest.raises(InputError, match='a "size" is'):

@@ -1,0 +1,102 @@
+"""What our JSON formats share: parsing a file, its version, its keys and its whole numbers."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Any
+
+from relumax import checker
+from relumax.core.errors import InputError, first_line
+from relumax.core.files import checked_size
+from relumax.core.rational import exact
+
+Members = list[tuple[str, Any]]
+
+
+def read_json(path: Path, limit: int) -> dict[str, Any]:
+    """A JSON object. Decimals stay text, so that they can be read exactly."""
+    return _parsed(path, limit, _unique)
+
+
+def read_keys(path: Path, limit: int, *wanted: str) -> dict[str, Any]:
+    """Those of the wanted keys that a JSON object has, with their values.
+
+    Inner objects lose all other keys as they close, so large files take little memory.
+    """
+    return _parsed(path, limit, lambda members: {k: v for k, v in members if k in wanted})
+
+
+def _parsed(path: Path, limit: int, to_object: Callable[[Members], Any]) -> dict[str, Any]:
+    checked_size(path, limit)
+    try:
+        document = json.loads(
+            path.read_bytes(), parse_float=str, parse_constant=str, object_pairs_hook=to_object
+        )
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check its permissions.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path}: not valid JSON ({first_line(error)}).\nMend it, or write it again."
+        ) from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}: expected a JSON object, like those that relumax writes.")
+    return document
+
+
+def _unique(members: Members) -> dict[str, Any]:
+    found = dict(members)
+    if len(found) < len(members):
+        twice = Counter(key for key, _ in members).most_common(1)[0][0]
+        raise ValueError(f"the key {twice!r:.40} occurs twice")
+    return found
+
+
+def check_version(document: dict[str, Any], name: str, newest: int) -> None:
+    """Refuse a document that is not format `name` in a version up to `newest`."""
+    found = document.get("format")
+    if found != name:
+        if found == checker.FORMAT:
+            raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
+        raise InputError(
+            f'"format" is {found!r:.40}, not "{name}". Check that it is the right file.'
+        )
+    check_version_number(document.get("version"), name, newest)
+
+
+def check_version_number(version: Any, name: str, newest: int) -> None:
+    """Other tools may save 1 as 1.0 or "1". Only a later version needs an upgrade."""
+    try:
+        number = Decimal(str(version))
+        if number in range(1, newest + 1):
+            return
+        is_later = number.is_finite() and number > newest
+    except InvalidOperation:
+        is_later = False
+    if is_later:
+        raise InputError(
+            f"version {version!s:.20} of {name} is unknown; this release reads up to {newest}.\n"
+            "Upgrade relumax."
+        )
+    found = "missing" if version is None else f"{version!r:.20}, which {name} never had"
+    raise InputError(f"its version is {found}.\nWrite {newest} for today's format.")
+
+
+def check_keys(entry: dict[str, Any], *known: str) -> None:
+    """A key that is not read may have been meant to change the function."""
+    unknown = sorted(entry.keys() - known)
+    if unknown:
+        raise InputError(f"the key {unknown[0]!r:.40} is unknown there; use {', '.join(known)}.")
+
+
+def whole_number(value: Any, what: str) -> int:
+    """Other tools may save 3 as 3.0 or "3"."""
+    if type(value) is int:
+        return value
+    with suppress(InputError):
+        if not isinstance(value, bool) and exact(value).denominator == 1:
+            return int(exact(value))
+    shown = value if isinstance(value, str) and value.isprintable() else json.dumps(value)
+    raise InputError(f"{what} is {shown:.40}; write a whole number.")
