@@ -132,11 +132,25 @@ class OnnxTensor:
     shape: tuple[int, ...]
     """That for a batch of one row."""
     batch_axis: int | None
-    """None if the graph takes one row at a time."""
+    """The axis that grows with the batch; None if the graph takes one row at a time.
+
+    Each row has `shape[batch_axis]` consecutive places along it.
+    """
+    lone_shape: tuple[int, ...] | None = None
+    """What a batch of one row gives instead of `shape`, if a Squeeze then drops the batch axis."""
 
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    def shape_at(self, batch: int) -> tuple[int, ...]:
+        """The shape that it has when the graph is run on this many rows."""
+        if batch == 1 and self.lone_shape is not None:
+            return self.lone_shape
+        return tuple(
+            size * batch if axis == self.batch_axis else size
+            for axis, size in enumerate(self.shape)
+        )
 
 
 @dataclass(frozen=True)
@@ -148,6 +162,24 @@ class OnnxEnds:
     outputs: tuple[OnnxTensor, ...]
     batch_size: int | None
     """None if it is dynamic."""
+    is_network: bool = False
+    """Whether relumax's own writer made the file, going by its producer's name."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A step of a graph that is no rational map. It acts on each element of one tensor.
+
+    The network leaves a Cast out. For a root, it multiplies by the reciprocal, rounded to the
+    nearest float64 if that is irrational.
+    """
+
+    label: str
+    """The node, for messages."""
+    rounds_to: str | None = None
+    """The float type, for a Cast that narrows."""
+    squares: tuple[Q, ...] = ()
+    """For each element of one row, flattened, the number by whose square root it is divided."""
 
 
 @dataclass(frozen=True)
@@ -168,7 +200,7 @@ class Loaded:
     dtype: str | None = None
     """The float type of the stored numbers (the finest, if several); None if they are exact."""
     arithmetic: str = "float64"
-    """The coarsest float type that values pass through."""
+    """The coarsest float type that values pass through on their way to an output."""
     layout: str | None = None
     onnx: OnnxEnds | None = None
     notes: tuple[str, ...] = ()
@@ -177,6 +209,13 @@ class Loaded:
     bends: tuple[str, ...] = ()
     """The nodes other than Relu that were written as ReLUs, which `widths` then counts."""
     roots: RoundedRoots | None = None
+    opaque: tuple[Opaque, ...] = ()
+    """The steps that can reach an output, in the graph's order."""
+    opened: Callable[[], "Loaded"] | None = None
+    """Traces the graph again, exactly, with those steps cut out; None if it has none.
+
+    Each step's argument is one more output tensor, and its result one more input tensor.
+    """
 
     @staticmethod
     def of(network: Network) -> "Loaded":

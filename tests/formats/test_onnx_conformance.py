@@ -77,7 +77,7 @@ def test_official_cases_on_constants(operator):
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         given = [inputs.get(name) for name in node.input]
         try:
-            result = OPERATORS[operator](Call(reading, "", given, attributes, len(outputs)))
+            result = OPERATORS[operator](Call(reading, "", "", given, attributes, len(outputs)))
         except Unreadable as refusal:
             assert MAY_BE_REFUSED.search(case.name), (case.name, refusal)
             continue

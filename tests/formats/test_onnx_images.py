@@ -172,14 +172,15 @@ def test_official_cases(operator, tmp_path):
         x, (node,) = next(iter(inputs.values())), case.model.graph.node
         reading = Reading(Trace(0, 10**9), case.model.opset_import[0].version, 1)
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        call = Call(reading, "", [inputs.get(name) for name in node.input], attributes, 1)
+        call = Call(reading, "", "", [inputs.get(name) for name in node.input], attributes, 1)
         results = []
         try:
             if x.dtype.kind == "f" and outputs[0].size and x.size <= LARGEST_VARIABLE:
                 onnx.save(with_stored_inputs(case, inputs), tmp_path / "a.onnx")
                 network = read(tmp_path / "a.onnx", any_bends=True).network
                 results.append(network.evaluate(x.reshape(1, -1)).reshape(outputs[0].shape))
-            if x.size <= LARGEST_CONSTANT:
+            # The roots in these cases are irrational, which is refused on constants.
+            if x.size <= LARGEST_CONSTANT and operator != "BatchNormalization":
                 result = OPERATORS[operator](call)
                 results.append(result[0] if isinstance(result, list) else result)
                 assert (results[-1].dtype, results[-1].shape) == (x.dtype, outputs[0].shape)

@@ -1,7 +1,7 @@
 """What an operator of the ONNX reader is given, and the kinds of tensor that it handles."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
 from relumax.formats.onnx.trace import Trace, Unreadable, Variable
-from relumax.formats.records import MaxNetwork, RoundedRoots
+from relumax.formats.records import MaxNetwork, Opaque, RoundedRoots
 
 FLOATS = ("float16", "float32", "float64")
 """The types that a variable may have, from coarse to fine."""
@@ -73,6 +73,14 @@ def index_array(constant: Any) -> Array:
     return array.astype(np.int64)
 
 
+@dataclass(frozen=True)
+class Cut:
+    """Where a graph can be opened: an opaque step, and a tensor that has its shape and type."""
+
+    step: Opaque
+    like: Variable
+
+
 @dataclass
 class Reading:
     """One run of a graph on traced variables, and what was learnt on the way."""
@@ -88,11 +96,15 @@ class Reading:
     """The nodes of those operators that were applied to a variable."""
     stored: set[str] = field(default_factory=set)
     """The types of the file's own constants."""
-    computed: set[str] = field(default_factory=set)
-    """The types of the variables."""
     remarks: dict[str, list[str]] = field(default_factory=dict)
     """What the user should know, with the nodes of which it is true."""
     roots: RoundedRoots | None = None
+    cuts: dict[str, Cut] = field(default_factory=dict)
+    """The opaque steps, by the name of their node's output."""
+    stand_ins: dict[str, Variable] = field(default_factory=dict)
+    """In an opened graph, the inputs that take the place of those steps' results."""
+    arguments: list[Variable] = field(default_factory=list)
+    """What the steps that were so replaced were given."""
     differs_for_one_row: str | None = None
     """A node that was read as for two rows or more, and does something else with one."""
 
@@ -103,6 +115,8 @@ class Call:
 
     reading: Reading
     label: str
+    name: str
+    """That of its first output, which no other node shares."""
     inputs: list[Any]
     """Tensors, and None for an omitted one."""
     attributes: dict[str, Any]
@@ -125,6 +139,18 @@ class Call:
     def remark(self, predicate: str) -> None:
         """Tell the user that this node does something."""
         self.reading.remarks.setdefault(predicate, []).append(self.label)
+
+    @property
+    def is_cut_out(self) -> bool:
+        return self.name in self.reading.stand_ins
+
+    def cut_out(self, argument: Variable) -> Variable:
+        """The result of this node's opaque step. An infinity, as in a mask, passes it unchanged."""
+        stand_in = self.reading.stand_ins[self.name]
+        is_infinite = np.isinf(self.trace.values(argument.ids))
+        finite = np.where(is_infinite, self.trace.constants(np.zeros(())), argument.ids)
+        self.reading.arguments.append(replace(argument, ids=finite))
+        return replace(stand_in, ids=np.where(is_infinite, argument.ids, stand_in.ids))
 
 
 Operator = Callable[[Call], Tensor | list[Tensor]]

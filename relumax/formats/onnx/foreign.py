@@ -66,7 +66,7 @@ def without_unused_values(node: onnx.NodeProto, inputs: list[Input]) -> list[Inp
     """Where the node takes only a shape or a type, a variable that has the same will do."""
     result = list(inputs)
     for position, tensor in enumerate(inputs):
-        if isinstance(tensor, Foreign) and _ignores_values(node, position):
+        if isinstance(tensor, Foreign) and ignores_values(node, position):
             result[position] = tensor.like or replace(tensor, doubt=node_label(node))
     return result
 
@@ -88,7 +88,7 @@ def passed_on(node: onnx.NodeProto, inputs: list[Input]) -> Foreign:
     return replace(cause, like=_like_output(node, inputs))
 
 
-def _ignores_values(node: onnx.NodeProto, position: int) -> bool:
+def ignores_values(node: onnx.NodeProto, position: int) -> bool:
     return _IGNORE_VALUES_OF_INPUT.get(node.op_type) == position
 
 

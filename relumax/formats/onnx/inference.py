@@ -1,5 +1,6 @@
 """BatchNormalization and Dropout, which are linear in inference and not in training."""
 
+from dataclasses import replace
 from math import isqrt
 from typing import Any
 
@@ -8,12 +9,12 @@ import numpy as np
 from relumax.core.affine import Array, objects
 from relumax.core.errors import NotReluNetwork
 from relumax.core.rational import ONE, ZERO, Q, exact
-from relumax.formats.onnx.call import BatchSizes, Call, DependsOnBatchSize, Operator
+from relumax.formats.onnx.call import BatchSizes, Call, Cut, DependsOnBatchSize, Operator
 from relumax.formats.onnx.foreign import Foreign
 from relumax.formats.onnx.linear import Operand, exactly, shape_of, summing, weighted_sum
 from relumax.formats.onnx.moves import RepeatedRow, wrapped
 from relumax.formats.onnx.trace import Unreadable, Variable
-from relumax.formats.records import RoundedRoots
+from relumax.formats.records import Opaque, RoundedRoots
 
 _DEFAULT_EPSILON = float(np.float32(1e-5))  # attributes are float32
 _INFERENCE_BY_DEFAULT_OPSET = 7  # before it, a node trains unless it has is_test
@@ -41,10 +42,19 @@ def _batch_normalization(call: Call) -> Operand:
     squares = variance + exact(call.attributes.get("epsilon", _DEFAULT_EPSILON))
     if (squares <= 0).any():
         raise Unreadable("its variance plus epsilon is not positive")
+    if call.is_cut_out:
+        centred = weighted_sum(call.trace, [(x, ONE), (-mean, ONE)])
+        assert isinstance(centred, Variable)
+        quotient = call.cut_out(replace(centred, dtype=x.dtype))
+        return weighted_sum(call.trace, [(quotient, scale), (bias, ONE)])
     roots = objects([_square_root(1 / square) for square in squares.flat]).reshape(squares.shape)
     factor = scale * roots
     is_rounded = (roots * roots * squares != 1) & (scale != 0)
     if is_rounded.any():
+        if not isinstance(x, Variable):
+            raise Unreadable("it divides constants by an irrational root, where runtimes differ")
+        by_element = tuple(np.broadcast_to(squares, x.ids.shape).flat)
+        call.reading.cuts[call.name] = Cut(Opaque(call.label, squares=by_element), x)
         known = call.reading.roots or RoundedRoots(frozenset(), ZERO)
         call.reading.roots = RoundedRoots(
             known.squares.union(squares[is_rounded]),

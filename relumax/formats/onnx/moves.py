@@ -185,13 +185,14 @@ def _slice(call: Call, x: Variable) -> Variable:
 def _concat(call: Call) -> Tensor:
     parts, dtype = list(map(wrapped, call.inputs)), common_dtype(call.inputs)
     variables = [tensor for tensor in call.inputs if isinstance(tensor, Variable)]
+    # The axis could be left out before opset 4.
+    axis = normalize_axis_index(call.attributes.get("axis", 1), parts[0].ids.ndim)
+    for part in parts:
+        part.check_not_batch(axis)
     if variables:
         parts = [_beside(call, tensor, variables[0]) for tensor in call.inputs]
     if len({part.batch_axis for part in parts}) > 1:
         raise MixesRows
-    # The axis could be left out before opset 4.
-    axis = normalize_axis_index(call.attributes.get("axis", 1), parts[0].ids.ndim)
-    parts[0].check_not_batch(axis)
     call.trace.spend(sum(part.ids.size for part in parts))
     ids = np.concatenate([part.ids for part in parts], axis)
     if variables:
@@ -212,12 +213,14 @@ def _beside(call: Call, tensor: Tensor, variable: Variable) -> Variable:
     else:
         row, axis = tensor, variable.batch_axis
         if axis is not None:
-            row = _first_row(call, tensor, axis, variable.ids.shape[axis])
+            row = _first_row(call, tensor, variable, axis)
     return variable.moved(call.trace.constants(row), axis)
 
 
-def _first_row(call: Call, constant: Array, axis: int, length: int) -> Array:
-    if constant.shape[axis] == length:
+def _first_row(call: Call, constant: Array, variable: Variable, axis: int) -> Array:
+    length = variable.ids.shape[axis]
+    # onnxruntime does not look at the shape of an empty part, so that fixes nothing.
+    if constant.shape[axis] == length and constant.size and variable.ids.size:
         raise FixesBatch(call.label)
     if constant.shape[axis] != length * call.reading.batch:
         raise MixesRows

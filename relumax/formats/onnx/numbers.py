@@ -15,6 +15,7 @@ from relumax.formats.onnx.call import (
     FLOATS,
     BatchSizes,
     Call,
+    Cut,
     DependsOnBatchSize,
     Operator,
     Tensor,
@@ -23,6 +24,7 @@ from relumax.formats.onnx.call import (
 )
 from relumax.formats.onnx.moves import RepeatedRow
 from relumax.formats.onnx.trace import Unreadable, Variable
+from relumax.formats.records import Opaque
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _HALVES = ("float16", "bfloat16")
@@ -104,11 +106,15 @@ def _converted(call: Call, dtype: np.dtype) -> Tensor:
         raise NotReluNetwork(f"rounds to {dtype.name}")
     if dtype.name not in FLOATS:
         raise Unreadable(f"it casts to {dtype.name}")
+    if call.is_cut_out:
+        return call.cut_out(x)
+    result = replace(x, dtype=dtype.name)
     if FLOATS.index(dtype.name) < FLOATS.index(x.dtype):
+        call.reading.cuts[call.name] = Cut(Opaque(call.label, rounds_to=dtype.name), result)
         call.remark(
             f"rounds {x.dtype} values to {dtype.name}. The exact network leaves that rounding out"
         )
-    return replace(x, dtype=dtype.name)
+    return result
 
 
 def _converted_constant(call: Call, x: Array, dtype: np.dtype) -> Array:

@@ -1,7 +1,8 @@
 """Reading a ReLU network from any ONNX graph, believing nothing but its nodes and numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,16 @@ from onnx import helper, numpy_helper
 from relumax.core.affine import Array
 from relumax.core.errors import InputError, NotReluNetwork, first_line
 from relumax.core.network import MAX_INPUTS
-from relumax.formats.onnx.call import DYNAMIC, FLOATS, Call, Reading
+from relumax.formats.onnx.call import DYNAMIC, FLOATS, Call, Cut, Reading
 from relumax.formats.onnx.file import inlined, open_model, with_data
-from relumax.formats.onnx.foreign import Foreign, Input, passed_on, started, without_unused_values
+from relumax.formats.onnx.foreign import (
+    Foreign,
+    Input,
+    ignores_values,
+    passed_on,
+    started,
+    without_unused_values,
+)
 from relumax.formats.onnx.layering import layered
 from relumax.formats.onnx.nodes import STANDARD_DOMAINS, node_label, opset_versions
 from relumax.formats.onnx.operators import NONLINEAR, ON_CONSTANTS, OPERATORS
@@ -60,6 +68,7 @@ class _Source:
     """An estimate of those that the file does not spell out, for all rows of a fixed batch."""
     any_bends: bool
     max_network: MaxNetwork | None
+    is_network: bool
 
 
 def read(path: Path, any_bends: bool = False, max_network: MaxNetwork | None = None) -> Loaded:
@@ -104,7 +113,10 @@ def _source(
     declared = [_declared(value) for value in inputs]
     budget = _BUDGET + _BUDGET_PER_BYTE * size
     weights = estimated_weights(model, constants, any_bends)
-    return _Source(path, graph, opset, constants, declared, budget, weights, any_bends, max_network)
+    is_network = model.producer_name == "relumax"
+    return _Source(
+        path, graph, opset, constants, declared, budget, weights, any_bends, max_network, is_network
+    )
 
 
 def _declared(value: onnx.ValueInfoProto) -> _Declared:
@@ -146,19 +158,28 @@ def _with_dynamic_batch(source: _Source) -> Loaded:
             f"The batch is declared dynamic, but the {fixed.label} lets it run on one row only. "
             "It was read for one row.",
         )
-    if reading.differs_for_one_row and not _same_for_one_row(source, loaded):
-        raise InputError(
-            f"the {reading.differs_for_one_row} also drops the batch axis when there is one row, "
-            "which changes what follows.\nGive it the axes to drop."
-        )
+    if reading.differs_for_one_row:
+        return _with_lone_shapes(source, loaded, reading.differs_for_one_row)
     return loaded
 
 
-def _same_for_one_row(source: _Source, loaded: Loaded) -> bool:
+def _with_lone_shapes(source: _Source, loaded: Loaded, squeeze: str) -> Loaded:
+    """A Squeeze may drop the batch axis of a single row, if that only changes output shapes."""
     try:
-        return _as_one_row(source).network == loaded.network
+        lone = _as_one_row(source)
     except Unreadable:
-        return False
+        lone = None
+    if lone is None or (lone.network, lone.opaque) != (loaded.network, loaded.opaque):
+        raise InputError(
+            f"the {squeeze} also drops the batch axis when there is one row, "
+            "which changes what follows.\nGive it the axes to drop."
+        )
+    assert loaded.onnx and lone.onnx
+    outputs = tuple(
+        y if y.shape == alone.shape else replace(y, lone_shape=alone.shape)
+        for y, alone in zip(loaded.onnx.outputs, lone.onnx.outputs, strict=True)
+    )
+    return replace(loaded, onnx=replace(loaded.onnx, outputs=outputs))
 
 
 def _with_fixed_shape(source: _Source) -> Loaded:
@@ -182,8 +203,19 @@ def _as_one_row(source: _Source) -> Loaded:
     return _traced(source, 1)[0]
 
 
-def _traced(source: _Source, batch: int) -> tuple[Loaded, Reading]:
-    inputs = tuple(x.for_one_row(batch) for x in source.inputs)
+def _opened(source: _Source, batch: int, cuts: Mapping[str, Cut]) -> Loaded:
+    stand_ins = [
+        OnnxTensor(name, cut.like.dtype, cut.like.ids.shape, cut.like.batch_axis)
+        for name, cut in cuts.items()
+    ]
+    return _traced(source, batch, stand_ins)[0]
+
+
+def _traced(
+    source: _Source, batch: int, stand_ins: Sequence[OnnxTensor] = ()
+) -> tuple[Loaded, Reading]:
+    """`stand_ins` are further inputs, each for the opaque step in the node that it is named for."""
+    inputs = (*(x.for_one_row(batch) for x in source.inputs), *stand_ins)
     count = sum(x.size for x in inputs)
     if count > MAX_INPUTS:
         raise InputError(f"it has {count:,} inputs, over the limit of {MAX_INPUTS:,}.")
@@ -197,43 +229,66 @@ def _traced(source: _Source, batch: int) -> tuple[Loaded, Reading]:
     trace = Trace(count, source.budget + _BUDGET_PER_WEIGHT * weights)
     reading = Reading(trace, source.opset, batch, source.any_bends, source.max_network)
     reading.stored.update(array.dtype.name for array in source.constants.values())
-    reading.computed.update(x.dtype for x in inputs)
-    results = _results(reading, source, inputs)
+    variables = _numbered(inputs)
+    reading.stand_ins = {x.name: variables.pop(x.name) for x in stand_ins}
+    tensors: dict[str, Input] = {**source.constants, **variables}
+    for node in source.graph.node:
+        tensors.update(zip(node.output, _run(reading, node, tensors), strict=True))
+    results = [*_results(reading, source, tensors), *reading.arguments]
     joined = np.concatenate([y.ids.ravel() for y in results])
     layers = layered(trace, Variable(joined, None, max(y.position for y in results)))
+    names = [value.name for value in source.graph.output]
+    names += [f"argument for {x.name}" for x in stand_ins]
     outputs = tuple(
-        OnnxTensor(value.name, y.dtype, y.ids.shape, y.batch_axis)
-        for value, y in zip(source.graph.output, results, strict=True)
+        OnnxTensor(name, y.dtype, y.ids.shape, y.batch_axis)
+        for name, y in zip(names, results, strict=True)
     )
+    used = _used_variables(source.graph, tensors)
+    cuts = {name: cut for name, cut in reading.cuts.items() if name in used}
+    batch_size = None if batch == DYNAMIC else batch
     gathers = any(node.op_type == "Gather" for node in source.graph.node)
     loaded = Loaded(
         layers.network,
         layers.widths,
         skips=layers.widths != layers.network.widths,
         dtype=max(reading.stored.intersection(FLOATS), key=FLOATS.index, default=inputs[0].dtype),
-        arithmetic=min(reading.computed, key=FLOATS.index),
+        arithmetic=min((x.dtype for x in used.values()), key=FLOATS.index),
         layout="compact" if gathers else "dense",
-        onnx=OnnxEnds(source.path, inputs, outputs, None if batch == DYNAMIC else batch),
+        onnx=OnnxEnds(source.path, inputs, outputs, batch_size, source.is_network),
         notes=tuple(
             f"The {labels[0]}{_and_more(labels)} {predicate}."
             for predicate, labels in reading.remarks.items()
         ),
         bends=tuple(reading.bends),
         roots=reading.roots,
+        opaque=tuple(cut.step for cut in cuts.values()),
+        opened=partial(_opened, source, batch, cuts) if cuts else None,
     )
     return loaded, reading
 
 
-def _results(reading: Reading, source: _Source, inputs: Sequence[OnnxTensor]) -> list[Variable]:
-    """Run the graph on numbered scalars."""
-    tensors: dict[str, Input] = dict(source.constants)
+def _numbered(inputs: Sequence[OnnxTensor]) -> dict[str, Variable]:
+    variables = {}
     first = 0
     for x in inputs:
         ids = np.arange(first, first + x.size).reshape(x.shape)
-        tensors[x.name] = Variable(ids, x.batch_axis, Position(), x.dtype)
+        variables[x.name] = Variable(ids, x.batch_axis, Position(), x.dtype)
         first += x.size
-    for node in source.graph.node:
-        tensors.update(zip(node.output, _run(reading, node, tensors), strict=True))
+    return variables
+
+
+def _used_variables(graph: onnx.GraphProto, tensors: Mapping[str, Input]) -> dict[str, Variable]:
+    """Those whose values can reach an output."""
+    used = {value.name for value in graph.output}
+    for node in reversed(graph.node):
+        if any(name in used and isinstance(tensors[name], Variable) for name in node.output):
+            used.update(
+                name for place, name in enumerate(node.input) if not ignores_values(node, place)
+            )
+    return {name: x for name, x in tensors.items() if name in used and isinstance(x, Variable)}
+
+
+def _results(reading: Reading, source: _Source, tensors: Mapping[str, Input]) -> list[Variable]:
     outputs = [tensors[value.name] for value in source.graph.output]
     for output in outputs:
         if isinstance(output, Foreign):
@@ -283,13 +338,12 @@ def _outputs(reading: Reading, node: onnx.NodeProto, inputs: list[Input]) -> lis
     if not is_known:
         raise Unreadable("relumax does not know this operator")
     attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-    call = Call(reading, node_label(node), inputs, attributes, len(node.output))
+    call = Call(reading, node_label(node), node.output[0], inputs, attributes, len(node.output))
     result = operators[node.op_type](call)
     outputs: list[Input] = []
     for tensor in result if isinstance(result, list) else [result]:
         if isinstance(tensor, Variable):
             tensor = replace(tensor, dtype=tensor.dtype or variables[0].dtype)
-            reading.computed.add(tensor.dtype)
         outputs.append(tensor)
     if bends:
         reading.bends.append(call.label)
