@@ -1,15 +1,11 @@
 """Reading files within a limit, and writing them atomically."""
 
-import json
 import os
 import shutil
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from decimal import Decimal, InvalidOperation
 from pathlib import Path
-from typing import Any
 
 from relumax.core.errors import InputError, first_line
 
@@ -51,63 +47,6 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"{path}: {error.strerror}. Check its permissions.") from None
 
 
-def read_json(path: Path, limit: int) -> dict[str, Any]:
-    """A JSON object. Decimals stay text, so that they can be read exactly."""
-    text = read_text(path, limit)
-    try:
-        document = json.loads(text, parse_float=str, parse_constant=str, object_pairs_hook=_unique)
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path}: not valid JSON ({first_line(error)}).\nMend it, or write it again."
-        ) from None
-    if not isinstance(document, dict):
-        raise InputError(f"{path}: expected a JSON object, like those that relumax writes.")
-    return document
-
-
-def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(members)
-    if len(found) < len(members):
-        twice = Counter(key for key, _ in members).most_common(1)[0][0]
-        raise ValueError(f"the key {twice!r:.40} occurs twice")
-    return found
-
-
-def check_version(document: dict[str, Any], name: str, newest: int) -> None:
-    """Refuse a document that is not format `name` in a version up to `newest`."""
-    if document.get("format") != name:
-        found = document.get("format")
-        raise InputError(
-            f'"format" is {found!r:.40}, not "{name}". Check that it is the right file.'
-        )
-    check_version_number(document.get("version"), name, newest)
-
-
-def check_version_number(version: Any, name: str, newest: int) -> None:
-    """Other tools may save 1 as 1.0 or "1". Only a later version needs an upgrade."""
-    try:
-        number = Decimal(str(version))
-        if number in range(1, newest + 1):
-            return
-        is_later = number.is_finite() and number > newest
-    except InvalidOperation:
-        is_later = False
-    if is_later:
-        raise InputError(
-            f"version {version!s:.20} of {name} is unknown; this release reads up to {newest}.\n"
-            "Upgrade relumax."
-        )
-    found = "missing" if version is None else f"{version!r:.20}, which {name} never had"
-    raise InputError(f"its version is {found}.\nWrite {newest} for today's format.")
-
-
-def check_keys(entry: dict[str, Any], *known: str) -> None:
-    """A key that is not read may have been meant to change the function."""
-    unknown = sorted(entry.keys() - known)
-    if unknown:
-        raise InputError(f"the key {unknown[0]!r:.40} is unknown there; use {', '.join(known)}.")
-
-
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
     """Name the file in errors, and turn those of a malformed structure into one message."""
@@ -126,36 +65,87 @@ def reading(path: Path, what: str) -> Iterator[None]:
 def staged(path: Path) -> Iterator[Path]:
     """Yield a scratch twin of `path`; on success, move it and any files beside it into place.
 
-    A failure or Ctrl-C inside the block leaves the target folder as it was.
+    A failure or Ctrl-C inside the block leaves the target folder as it was. A symbolic link stays,
+    and its target is replaced.
     """
     try:
-        with tempfile.TemporaryDirectory(prefix=".relumax-", dir=path.parent) as scratch:
+        folder = _followed(path).parent
+        with tempfile.TemporaryDirectory(prefix=".relumax-", dir=folder) as scratch:
             for observer in scratch_observers:
-                observer(os.path.abspath(scratch))
+                observer(scratch)
             yield Path(scratch, path.name)
             # The file itself goes last, so that it never appears without its companions.
             written = sorted(Path(scratch).iterdir(), key=lambda file: file.name == path.name)
             for file in written:
                 _check_replaceable(path.with_name(file.name))
             for file in written:
-                target = path.with_name(file.name)
-                if target.exists():
-                    shutil.copymode(target, file)
-                os.replace(file, target)
+                _move(file, _followed(path.with_name(file.name)))
     except OSError as error:
         raise InputError(
             f"cannot write {path}: {error.strerror}.\nChoose a path in a folder you can write to."
         ) from None
 
 
+def _move(file: Path, target: Path) -> None:
+    if target.parent != file.parent.parent:  # a link may lead to another disk
+        with staged(target) as twin:
+            shutil.move(file, twin)
+        return
+    if target.exists():
+        shutil.copymode(target, file)
+    os.replace(file, target)
+
+
+def _followed(path: PathLike) -> Path:
+    """Without symbolic links, even if it does not exist yet."""
+    return Path(os.path.realpath(path))
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike] = ()) -> None:
+    """Before a command works: each of its outputs must be writable, and be neither one of its
+    inputs nor another output, under any name.
+
+    `inputs` is gone through only if some output exists, so it may be a costly generator.
+    """
+    paths = [path for path in outputs if path is not None]
+    for index, path in enumerate(paths):
+        with staged(path):
+            _check_replaceable(path)
+        for other in paths[:index]:
+            if _are_one_file(path, other):
+                raise InputError(
+                    f"{path}{_alias(path, other)} would be written twice.\n"
+                    "Give each output a name of its own."
+                )
+    existing = [path for path in paths if path.exists()]
+    for source in inputs if existing else ():
+        for path in existing:
+            if _are_one_file(path, source):
+                raise InputError(
+                    f"writing {path}{_alias(path, source)} would replace an input.\n"
+                    "Choose another name for the output."
+                )
+
+
+def _are_one_file(first: PathLike, second: PathLike) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        return os.path.samefile(first, second)
+    return _followed(first) == _followed(second)
+
+
+def _alias(path: Path, other: PathLike) -> str:
+    return "" if os.path.abspath(path) == os.path.abspath(other) else f", which is also {other},"
+
+
 def check_writable(path: Path) -> None:
-    """Fail now rather than after long work."""
-    with staged(path):
-        _check_replaceable(path)
+    """For the one output of a job that has no input file."""
+    check_outputs([path])
 
 
 def _check_replaceable(path: Path) -> None:
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+    # A circle of links is there, but is no file.
+    is_there = os.path.lexists(_followed(path))
+    if is_there and not (os.path.isfile(path) and os.access(path, os.W_OK)):
         raise InputError(f"cannot write {path}: it is not a writable file. Choose another name.")
 
 

@@ -98,6 +98,11 @@ class Sampled:
         """[row, output, variable]."""
         return np.concatenate([self._local(batch).slopes for batch in self._batches(rows)])
 
+    def leads(self, point: Array) -> tuple[Array, Array]:
+        """How far each gate is above each of its arguments: the gradients, and the values."""
+        (leads,) = self._local(point[None]).leads
+        return leads[:, :-1], leads[:, -1]
+
     def landmarks(self, rng: Generator, count: int) -> Array:
         """About `count` points where the function bends, and its vertices."""
         d = self.function.dimension

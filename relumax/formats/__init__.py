@@ -1,6 +1,7 @@
 """Network files. The extension picks the format; each format's module loads only when used."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -81,6 +82,20 @@ def check_target(path: Path) -> None:
     """Refuse an unknown extension or an unwritable path before any long work."""
     extension(path, WRITERS, "write")
     check_writable(path)
+
+
+def input_files(*given: object) -> Iterator[Path]:
+    """The files that these arguments name, with each model's external data, for `check_outputs`.
+    Whatever is no path to a file, such as an expression or None, is passed over."""
+    for each in given:
+        if isinstance(each, str | os.PathLike) and os.path.isfile(each):
+            path = Path(each)
+            yield path
+            if path.suffix.lower() == ".onnx":
+                onnx_file = _module("onnx.file")
+                with reading(path, "an ONNX model"):
+                    data = onnx_file.data_files(onnx_file.open_model(path)[0], path)
+                yield from data
 
 
 def _module(name: str) -> ModuleType:

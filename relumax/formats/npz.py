@@ -11,9 +11,10 @@ import numpy as np
 
 from relumax.core.affine import Affine, Array
 from relumax.core.errors import InputError, first_line
-from relumax.core.files import check_version_number, checked_size
+from relumax.core.files import checked_size
 from relumax.core.network import Layer, Network
 from relumax.core.rational import exact
+from relumax.formats.documents import check_version_number
 from relumax.formats.floats import DENSE_MAX_BYTES, MEGABYTE, in_floats
 from relumax.formats.records import Loaded, Storage, Written
 

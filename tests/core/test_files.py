@@ -32,3 +32,22 @@ def test_text_is_limited_and_utf8(tmp_path):
     path.write_bytes("abc".encode("utf-16"))
     with pytest.raises(InputError, match="UTF-8"):
         read_text(path, 100)
+
+
+def test_a_link_stays_and_its_target_is_written(tmp_path):
+    (tmp_path / "far").mkdir()
+    link = tmp_path / "link.txt"
+    link.symlink_to("far/real.txt")
+    for text in "first", "second":
+        with staged(link) as scratch:
+            scratch.write_text(text)
+            scratch.with_name("companion").write_text(text)
+        assert link.is_symlink() and (tmp_path / "far/real.txt").read_text() == text
+        assert (tmp_path / "companion").read_text() == text
+    assert [file.name for file in (tmp_path / "far").iterdir()] == ["real.txt"]
+
+
+def test_a_circle_of_links_is_refused(tmp_path):
+    (tmp_path / "a.txt").symlink_to("a.txt")
+    with pytest.raises(InputError, match="not a writable file"):
+        write_text(tmp_path / "a.txt", "new")

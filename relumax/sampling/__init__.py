@@ -1,0 +1,1 @@
+"""Running a float file beside its source. What this finds is tested, and never proved."""
