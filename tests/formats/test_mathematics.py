@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import relumax
 from relumax import Function, InputError
-from relumax.formats.text.expression import parse
 
 PLAIN = """M(x) = 0.5(P_1(x) + ... + P_4(x) + Q(x)
            - R_13(x) - R_14(x) - R_23(x) - R_24(x)),
@@ -85,12 +84,6 @@ def test_a_claim_takes_no_other_side():
         relumax.prove("|x| = x", "x")
 
 
-def test_two_spellings_of_a_subscript_are_pointed_out():
-    decision = relumax.prove("x_1", "x_{1}")
-    assert decision.verdict == "refuted"
-    assert "two variables" in decision.notes[0]
-
-
 @pytest.mark.parametrize(
     ("text", "meaning"),
     [
@@ -101,7 +94,7 @@ def test_two_spellings_of_a_subscript_are_pointed_out():
         ("|x1 + ... + x3| + |y|", "abs(x1 + x2 + x3) + abs(y)"),
         ("2|x1 - y1| + ... + 2|x3 - y3|", "2abs(x1 - y1) + 2abs(x2 - y2) + 2abs(x3 - y3)"),
         ("MIN_3(y) + MAX2(a, b)", "min(y1, y2, y3) + max(a, b)"),
-        ("median(median, P1, MAX5)", "kth_largest(2, MAX5, P1, median)"),
+        ("median(median, P1, max5)", "kth_largest(2, max5, P1, median)"),
         ("2P + P\nP = m(y, x) + 1\nm(x, y) = x - 2y", "3y - 6x + 3"),
         ("P := x + y", "x + y"),
         (r"\tfrac12\left|x_1 - x_{12}\right| + \frac{\frac x3}{2}", "abs(x1 - x12)/2 + x/6"),
@@ -175,15 +168,6 @@ def test_expansion_is_limited(monkeypatch):
     monkeypatch.setattr("relumax.formats.text.parser.MAX_EXPANSION", 1000)
     with pytest.raises(InputError, match="expand past"):
         Function.parse(DOUBLING + "f30(x)")
-
-
-@pytest.mark.parametrize(
-    ("text", "count"), [("2e1 + e2", 1), ("2e1 + x", 0), ("P := |x| = x", 1), ("P := |x|", 0)]
-)
-def test_warnings(text, count):
-    warnings = []
-    parse([text], None, warn=warnings.append)
-    assert len(warnings) == count
 
 
 def test_ranks_are_small():

@@ -4,7 +4,7 @@ import pytest
 
 from relumax import Function, InputError
 from relumax.formats.text.expression import parse
-from relumax.formats.text.language import MAXIMUM, Language
+from relumax.formats.text.language import EXPRESSIONS, Language
 from relumax.formats.wang_basu import parse_certificate
 
 
@@ -26,7 +26,6 @@ def meaning(text):
         ("2*10-3 + x * (3) + 2(3)", "23 + 3x"),
         ("x -\n  # remark\n  y", "x - y"),
         ("x;\n  - y", "x; -y"),
-        ("  x\n  -y", "x; -y"),
     ],
 )
 def test_read_as_meant(text, clean):
@@ -124,25 +123,8 @@ def test_names_in_other_scripts_and_with_subscripts():
     assert Function.parse("x - \u0445", ["x", "\u0445"]).evaluate_exact([3, 1]) == (2,)
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("x\n-y", "another output"),
-        ("max(0,5x, y)", "two arguments"),
-        ("2\u00b75x", "product"),
-        ("x - pi", "as a variable"),
-        ("(3) max(x, y)", "numbers the equation"),
-        ("1.5x10-3", "power of ten"),
-        ("1.5 \u00d7 103 x", "power of ten"),
-    ],
-)
-def test_doubts_are_warnings(run, text, words):
-    result = run("compile", text)
-    assert result.status == 0 and words in result.err
-
-
 def test_another_table_of_functions():
-    language = Language({"top": MAXIMUM}, "the list")
+    language = Language({"top": EXPRESSIONS.functions["max"]}, "the list")
     assert parse(["top(max, 2)"], None, language).evaluate_exact([1]) == (2,)
     with pytest.raises(InputError, match="Use top"):
         parse(["min(x)"], None, language)

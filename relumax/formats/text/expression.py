@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from relumax.core.errors import InputError
 from relumax.core.function import Function, Program
-from relumax.core.progress import Progress, silent
 from relumax.core.rational import Form
 from relumax.formats.text.language import EXPRESSIONS, Language
 from relumax.formats.text.parser import Parser, Scope
@@ -40,10 +39,10 @@ def parse(
     sources: Sequence[str],
     variables: Sequence[str] | None,
     language: Language = EXPRESSIONS,
-    warn: Progress = silent,
     as_written: bool = False,
+    warn: object = None,
 ) -> Function:
-    reading = read(sources, variables, language, warn, as_written)
+    reading = read(sources, variables, language, as_written)
     equations = reading.equations
     if equations and not reading.function.outputs:
         raise InputError(
@@ -51,7 +50,10 @@ def parse(
             "Give one side here, or decide the equation with `relumax prove`."
         )
     if equations:
-        warn(f"{equations.places[0]}: only the form before it is used; `prove` checks the chain.")
+        raise InputError(
+            f"{equations.places[0]}: the forms before and after this may differ.\n"
+            "Keep the one that you mean; `relumax prove` checks that they are equal."
+        )
     return reading.function
 
 
@@ -59,12 +61,12 @@ def read(
     sources: Sequence[str],
     variables: Sequence[str] | None,
     language: Language = EXPRESSIONS,
-    warn: Progress = silent,
     as_written: bool = False,
+    warn: object = None,
 ) -> Reading:
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
-    texts = [Text(source, warn) for source in sources]
+    texts = [Text(source) for source in sources]
     lines = document(texts, variables or (), language)
     subject = lines.subject
     inputs = subject.parameters if subject else ()

@@ -45,6 +45,13 @@ class Language:
         return self.functions.get(name.lower()) or self.unlisted.get(name.lower())
 
 
+def _several(forms: Sequence[Form]) -> Sequence[Form]:
+    if len(forms) == 1 and forms[0].keys() - {CONSTANT}:
+        cause = "its one argument may be a vector, or a number"
+        raise BadArguments(cause, "List the entries, as in max(x1, ..., x5), or drop the function")
+    return forms
+
+
 def _clip(program: Program, form: Form, low: Form, high: Form) -> Form:
     return program.minimum([program.maximum([low, form]), high])
 
@@ -54,7 +61,7 @@ def _ranked(program: Program, k: int, forms: Sequence[Form]) -> Form:
 
     With one more number x, the j-th largest becomes max(j-th, min((j - 1)-th, x)).
     """
-    if len(forms) > MAX_RANKED:
+    if len(_several(forms)) > MAX_RANKED:
         cause = f"{len(forms):,} values pass the limit of {MAX_RANKED} that can be ranked"
         raise BadArguments(cause, "Give fewer")
     largest: dict[int, Form] = {}
@@ -80,11 +87,10 @@ def _median(program: Program, *forms: Form) -> Form:
     return combine((_ranked(program, k, forms), ONE / len(middle)) for k in middle)
 
 
-MAXIMUM = Call(None, lambda program, *forms: program.maximum(forms))
 EXPRESSIONS = Language(
     {
-        "max": MAXIMUM,
-        "min": Call(None, lambda program, *forms: program.minimum(forms)),
+        "max": Call(None, lambda program, *forms: program.maximum(_several(forms))),
+        "min": Call(None, lambda program, *forms: program.minimum(_several(forms))),
         "abs": Call(1, lambda program, form: program.maximum([form, scale(form, -ONE)])),
         "relu": Call(1, lambda program, form: program.maximum([{}, form])),
         "clip": Call(3, _clip),

@@ -18,6 +18,7 @@ MAX_NESTING = 100
 MAX_EXPANSION = 500_000  # symbols and coefficients that names bring in; a few seconds of reading
 # A digit takes over three bits, so a number this long can still be written and read back.
 _MAX_BITS = 3 * MAX_DIGITS
+_DIGITS = re.compile("[0-9]+")
 _INEQUALITIES = "<", ">", "≤", "≥"
 
 
@@ -60,7 +61,7 @@ class Parser:
         self.language = scope.language
         self.arguments = arguments
         self.tokens = tokens[::-1]  # those still to be read, with the next one last
-        self.last_number: Token | None = None
+        self.number_ending_at: dict[int, Token] = {}
         self.bars_depth: int | None = None
         """The depth just inside the innermost open bar."""
 
@@ -92,7 +93,8 @@ class Parser:
                 return form
             # In 1/2x, the other reading is not linear.
             if is_implied and follows_divisor and not _has_variables(factor):
-                self.text.warn(token, "read as a factor. To divide by it too, use brackets")
+                cause = "this may be a factor, or part of the divisor"
+                self._fail(token, cause, "Write it like x/2*3, or like x/(2*3)")
             follows_divisor = token.text == "/"
             form = self._multiply(token, form, factor)
 
@@ -145,7 +147,7 @@ class Parser:
         elif self._take("|"):
             form = self._bars(depth + 1)
         elif token.kind == "number":
-            self.last_number = self.tokens.pop()
+            self.number_ending_at[token.end] = self.tokens.pop()
             try:
                 form = scale({CONSTANT: ONE}, spelling.number(token.text))
             except InputError:
@@ -172,8 +174,6 @@ class Parser:
             found = self.scope.definitions.get(name.text)
             return self._defined(name, found, depth) if found else self._variable(name)
         arguments = self._arguments(name, call.arguments, depth)
-        if call.arguments is None and len(arguments) == 1 and _has_variables(arguments[0]):
-            self.text.warn(name, "read as taken of one number. For a vector, list x1, ..., x5")
         try:
             return call.build(self.program, *arguments)
         except BadArguments as error:
@@ -184,9 +184,11 @@ class Parser:
             self._unexpected(f"( after {name.text}")
         closing = OPENING[self.tokens.pop().text]
         arguments = [self._sum(depth + 1)]
+        commas = []
         while self.tokens[-1].text == ",":
-            self._check_comma(self.tokens.pop(), count)
+            commas.append(self.tokens.pop())
             arguments.append(self._sum(depth + 1))
+        self._check_commas(commas, is_counted=count is not None)
         self._close(closing, f"an operator, a comma or {closing}")
         if count not in (None, len(arguments)):
             self._fail(name, f"{name.text} has {len(arguments)} arguments", f"Give it {count}")
@@ -231,19 +233,22 @@ class Parser:
         remedy = f"Add it to {self.language.variables_from}"
         self._fail(name, f"{shown} is not among the variables", remedy)
 
-    def _check_comma(self, comma: Token, count: int | None) -> None:
-        """Between digits, it may have been meant as a decimal or thousands mark."""
-        before, after = self.last_number, self.tokens[-1]
-        if before is None:
-            return
-        is_tight = before.end == comma.at and after.at == comma.end
-        if not (is_tight and before.text.isdecimal() and after.text[:1].isdecimal()):
-            return
-        if re.match(r"0\d", after.text):
-            remedy = "Write numbers with a decimal point and no thousands marks"
-            self._fail(before, "this comma seems to be part of a number", remedy)
-        if count is None and (self.text.spaces_commas or re.match(r"\d{3}", after.text)):
-            self.text.warn(before, "read as two arguments. A number cannot hold a comma")
+    def _check_commas(self, commas: list[Token], is_counted: bool) -> None:
+        """Between digits, a comma may have been meant as a decimal or thousands mark."""
+        plain = self.text.plain
+        has_spaces = any(plain.startswith(", ", comma.at) for comma in commas)
+        # One comma must part the arguments, and so must all of a fixed number.
+        has_spare = len(commas) > 1 and not is_counted
+        for comma in commas:
+            before = self.number_ending_at.get(comma.at)
+            after = _DIGITS.match(plain, comma.end)
+            if not (before and before.text.isdecimal() and after):
+                continue
+            is_padded = len(after[0]) > 1 and after[0].startswith("0")
+            if is_padded or (has_spare and (has_spaces or len(after[0]) == 3)):
+                cause = "this comma may be part of a number, or stand between two arguments"
+                remedy = "Write the number like 0.5 or 1000, or put a space after the comma"
+                self._fail(before, cause, remedy)
 
     def _take(self, text: str) -> bool:
         if self.tokens[-1].text != text:
@@ -257,6 +262,8 @@ class Parser:
 
     def _unexpected(self, expected: str) -> NoReturn:
         token = self.tokens[-1]
+        if token.text == "^" and self.tokens[-2].text == "+":
+            self._fail(token, "this sign for the positive part is not read", "Write relu(x)")
         if token.text in ("^", "**"):
             self._fail(token, "a power is not linear", "Multiply only by numbers")
         if token.text in _INEQUALITIES:

@@ -48,7 +48,7 @@ def written_out(text: Text) -> list[Token]:
 
 
 def _of_vector(text: Text, position: int, names: set[str]) -> tuple[list[Token], int]:
-    """The tokens for MAX_n, and how many they replace. In plain text, MAX5 alone is a variable."""
+    """The tokens for MAX_n, and how many they replace. In plain text, MAX5 alone is a name."""
     name, *rest = text.tokens[position : position + 4]
     match = MAX_OF_N.fullmatch(name.text)
     assert match
@@ -65,8 +65,9 @@ def _of_vector(text: Text, position: int, names: set[str]) -> tuple[list[Token],
     if not is_joined and any(f"{stem}_{index}" in names for index in indices):
         stem += "_"
     if f"{stem}0" in names and f"{stem}{indices[-1]}" not in names:
-        text.warn(name, f"read as counting from {stem:.20}1, and not from {stem:.20}0")
-    call = [replace(name, text=match["function"].lower())]
+        cause = f"this may count from {stem:.20}0, or from {stem:.20}1"
+        text.fail(name, cause, "List the arguments, as in max(x0, ..., x4) or max(x1, ..., x5)")
+    call = [replace(name, text=match["function"].lower())] if len(indices) > 1 else []
     for index in indices:
         call.append(Token("sign", "(" if index == 1 else ",", name.at))
         call.append(replace(name, text=f"{stem}{index}"))
@@ -93,8 +94,11 @@ def _between(text: Text, before: list[Token], position: int) -> list[Token]:
         stride = _steps(_term_ending(before, start - 1, separator.text), first)
     if stride is not None and stride > 1:
         text.fail(dots, f"the index may rise by 1, or by {stride}", "List every term")
-    if stride != 1:
-        _warn_of_stride(text, dots, first, last, steps)
+    rising = {_index(a.text) for a, b in zip(first, last, strict=True) if a.text != b.text}
+    if stride != 1 and len(rising) > 1:  # as in x1 + x2, ..., x4 + x5
+        cause = "the dots may stand for neighbours, for separate blocks, or for all pairs"
+        remedy = "For neighbours write the second term too; for the others list every term"
+        text.fail(dots, cause, remedy)
     if steps >= MAX_VARIABLES or steps * len(first) > MAX_ADDED_TOKENS:
         cause = f"this passes the limit of {MAX_VARIABLES:,} terms or {MAX_ADDED_TOKENS:,} symbols"
         text.fail(dots, cause, "Use a shorter range")
@@ -106,21 +110,6 @@ def _between(text: Text, before: list[Token], position: int) -> list[Token]:
         for token, final in zip(first, last, strict=True):
             terms.append(token if token.text == final.text else _raised(token, final, step))
     return terms[1:]
-
-
-def _warn_of_stride(
-    text: Text, dots: Token, first: list[Token], last: list[Token], steps: int
-) -> None:
-    """Without a second term to show the pattern, two kinds of range have another reading."""
-    remedy = "Write the second term too, or list every term"
-    rising = [one.text for one, other in zip(first, last, strict=True) if one.text != other.text]
-    indices = [_index(name) for name in rising]
-    width = max(indices) - min(indices) + 1
-    if width > 1 and steps % width == 0:  # as in max(x1, x2) + ... + max(x5, x6)
-        text.warn(dots, f"read as rising by 1, and not in blocks of {width}. {remedy}")
-    is_two_digits = min(indices) > 10 and max(indices) + steps < 100
-    if is_two_digits and steps % 11 == 0:  # both digits rise alike, as in x12, ..., x45
-        text.warn(dots, f"read as one index that rises by 1, and not as two. {remedy}")
 
 
 def _ends(separator: str) -> tuple[str, ...]:

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 from relumax.core.errors import InputError
 from relumax.formats.text import spelling
 from relumax.formats.text.declaration import declared
 from relumax.formats.text.language import Language, is_name, may_be_listed
-from relumax.formats.text.lexer import Token
+from relumax.formats.text.lexer import MAX_OF_N, Token
 from relumax.formats.text.ranges import Implied
 from relumax.formats.text.tokens import Text
 
-_SYMBOL = r"[^\W\d_](?:_?\d+)?"  # a letter, perhaps with an index
+# A Latin or small Greek letter, perhaps with an index. In other scripts two letters are a word.
+_SYMBOL = re.compile(r"[a-zA-Z\u03b1-\u03c9](?:_?\d+)?")
+_LISTING = "--vars or `# variables:`"
+_TWO_DIGITS = re.compile(r"(?P<stem>.*\D)(?P<row>[1-9])(?P<column>[1-9])")
 
 
 @dataclass(frozen=True)
@@ -38,45 +42,90 @@ def variables_of(
     unlisted = words.difference(listed or ())
     for use in uses:
         if use.name.text in unlisted:
-            _check_unlisted(use.text, use.name, language)
+            _check_characters(use.text, use.name)
     if listed is None:
-        _check_distinct(uses, used)
+        known = {*used, *defined}
+        _check_distinct(uses, [*defined, *used])
         _check_undefined(uses, defined)
-        _warn_of_products(uses, {*used, *defined})
+        for use in uses:
+            if use.name.text not in parameters and use.name.text in known:
+                _check_one_reading(use, known)
     elif len({name for name in listed if may_be_listed(name, language)}) < len(listed):
         raise InputError("the variables must be distinct names, such as x,y,z.")
-    _warn_of_exponents(texts, listed or used)
+    _check_exponents(texts, [*(listed or used), *defined])
     return tuple(listed or used)
 
 
 def underscored_twins(variables: Sequence[str]) -> list[str]:
     """Such as x_1 beside x1, which plain text keeps apart and LaTeX does not."""
-    joined = {name: re.sub(r"_(?=\d+$)", "", name) for name in variables}
-    return [name for name, twin in joined.items() if twin != name and twin in joined]
+    names = set(variables)
+    return [name for name in variables if _joined(name) != name and _joined(name) in names]
 
 
-def _warn_of_exponents(texts: list[Text], variables: Sequence[str]) -> None:
-    """Beside a variable e2, the number 2e1 may have been meant as twice e1."""
-    letters = {name[0] for name in variables if re.fullmatch(r"[eE]\d*", name)}
+def _joined(name: str) -> str:
+    return re.sub(r"(?<=\D)_(?=\d+$)", "", name)
+
+
+def _check_exponents(texts: list[Text], names: Sequence[str]) -> None:
+    """Beside e2, the number 2e1 may be twice e1. Beside e, 2e-1 may be twice e, less 1."""
+    families = {re.sub(r"\d+", "1", name) for name in names}
     for text in texts:
         for token in text.tokens:
-            if token.kind == "number" and letters.intersection(token.text):
-                text.warn(token, "read as a number with an exponent. For a product, write 2*e1")
+            exponent = re.search(r"([eE])([+-]?)", token.text) if token.kind == "number" else None
+            if exponent and exponent[1] + ("" if exponent[2] else "1") in families:
+                product = f"{token.text[: exponent.start()]}*{token.text[exponent.start() :]}"
+                cause = "this may be a number with an exponent, or a product"
+                text.fail(token, cause, f"Write the number in full, or {product:.30}")
 
 
-def _check_unlisted(text: Text, name: Token, language: Language) -> None:
-    """A word that nobody listed as a variable may have been meant as something else."""
+def _check_characters(text: Text, name: Token) -> None:
     stray = spelling.stray_character(name.text)
     if stray and spelling.is_superscript(stray):
         text.fail(name, "a power is not linear", "Multiply only by numbers")
     if stray:
         cause = f"{spelling.quoted(stray)} cannot be part of a name"
         text.fail(name, cause, "Use letters, digits and _, and write * for a product")
-    if spelling.appearance(name.text) == "\N{GREEK SMALL LETTER PI}":
-        remedy = f"Write the number as a decimal, or add the name to {language.variables_from}"
-        text.fail(name, "this may be the number pi, or a variable", remedy)
-    if name.text.lower() == "pi":
-        text.warn(name, "read as a variable. For the number, write a decimal")
+
+
+def _check_one_reading(use: Use, known: set[str]) -> None:
+    """Listing the variables says that each is a name. Without a list, some may be more."""
+    name, plain = use.name, use.text.plain
+    word = spelling.appearance(name.text)
+
+    def refuse(other: str, how: str) -> NoReturn:
+        cause = f"{name.text:.20} may be {other}, or a variable"
+        use.text.fail(name, cause, f"Write {how}, or list the variables with {_LISTING}")
+
+    if word.lower() in ("pi", "\N{GREEK SMALL LETTER PI}"):
+        refuse("the number pi", "a decimal")
+    if _is_product(word, known):
+        refuse("a product", "numbers as factors, as in 2*x")
+    if MAX_OF_N.fullmatch(word):
+        refuse("a function", f"{word}(x)")
+    if word.endswith("_") and plain.startswith(("+", "-"), name.end):
+        refuse("part of the sign for a positive part", "relu(x)")
+    is_scaled = name.at > 0 and plain[name.at - 1].isdecimal()
+    if is_scaled and plain.startswith("x10-", name.at) and "x9" not in known:
+        refuse("part of a power of ten", "it like 1.5e-3")
+    if isinstance(name, Implied) and _spans_a_matrix(name.between, known):
+        cause = "the dots after this may raise one index, or a row and a column"
+        use.text.fail(name, cause, f"List every term, or for one index the variables: {_LISTING}")
+
+
+def _is_product(word: str, known: Collection[str]) -> bool:
+    """Two symbols, as in ax or x1x2; or more, if each has an index or is a name of the text."""
+    symbols = _SYMBOL.findall(word)
+    if len(symbols) < 2 or "".join(symbols) != word:
+        return False
+    return len(symbols) == 2 or all(len(symbol) > 1 or symbol in known for symbol in symbols)
+
+
+def _spans_a_matrix(ends: tuple[str, str], known: Collection[str]) -> bool:
+    """Such as x11, ..., x33, unless an x10 shows that there is one index."""
+    first, last = (_TWO_DIGITS.fullmatch(spelling.appearance(end)) for end in ends)
+    if not first or not last or f"{first['stem']}10" in known:
+        return False
+    return first["row"] < last["row"] and first["column"] <= last["column"]
 
 
 def _check_undefined(uses: list[Use], defined: Collection[str]) -> None:
@@ -99,18 +148,6 @@ def _check_undefined(uses: list[Use], defined: Collection[str]) -> None:
             use.text.fail(name, cause, "Define a function, as in m(a, b) = max(a, b)")
 
 
-def _warn_of_products(uses: list[Use], names: set[str]) -> None:
-    """Such as x1x2, or cx beside c, where c and x are single letters."""
-    for use in {use.name.text: use for use in uses}.values():
-        match = re.fullmatch(rf"({_SYMBOL})({_SYMBOL})", use.name.text)
-        if not match:
-            continue
-        left, right = match.groups()
-        are_indexed = left[-1].isdecimal() and right[-1].isdecimal()
-        if are_indexed or left in names:
-            use.text.warn(use.name, "read as one name. For a product, write *")
-
-
 def _declared(texts: list[Text], used: list[str]) -> list[str] | None:
     lists = []
     for text in texts:
@@ -122,14 +159,14 @@ def _declared(texts: list[Text], used: list[str]) -> list[str] | None:
     return lists[0] if lists else None
 
 
-def _check_distinct(uses: list[Use], used: list[str]) -> None:
+def _check_distinct(uses: list[Use], names: list[str]) -> None:
     """Two names that look alike were probably meant as one, unless the user lists both."""
     seen: dict[str, str] = {}
-    for name in used:
-        twin = seen.setdefault(spelling.appearance(name), name)
+    for name in names:
+        twin = seen.setdefault(_joined(spelling.appearance(name)), name)
         if twin == name:
             continue
-        cause = f"{spelling.quoted(name)} only looks like {spelling.quoted(twin)}"
+        cause = f"{spelling.quoted(name)} looks like {spelling.quoted(twin)}, and may be the same"
         for use in uses:
             if use.name.text == name:
                 use.text.fail(use.name, cause, "Spell them alike, or list both as variables")
