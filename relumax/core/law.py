@@ -16,6 +16,8 @@ from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact, fraction,
 # What a solver leaves of the inequality 0 <= 0 is below this. Read exactly, it would cut its region
 # in a random direction, or empty it.
 _ROUNDED_ZERO = Q(1, 10**12)
+# Under these keys MATLAB, MPT and SciPy give further constraints. Other keys are remarks.
+_CONSTRAINTS = "Aeq", "Ae", "A_eq", "lb", "ub", "bounds"
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,12 @@ def _cell(region: Any, inputs: int | None) -> tuple[Cell, int]:
     """With its number of variables, which must be `inputs` if that is known."""
     if not isinstance(region, Mapping):
         raise InputError("expected the keys A, b, K and k, for K x + k where A x <= b.")
+    for key in _CONSTRAINTS:
+        if region.get(key) is not None and np.array(region[key], dtype=object).size:
+            raise InputError(
+                f'"{key}" may limit the region, or be a remark.\n'
+                "Write it as rows of A and b, or remove it."
+            )
     offsets = _vector(region, "k")
     gains = _matrix(region, "K", len(offsets), "k")
     if not gains or not gains[0]:

@@ -1,12 +1,13 @@
 """From a law to a network: check it, try the routes, and keep the smallest.
 
-An exact law is a sum of stars as it stands. Any other first becomes a maximum of minima, whose
-distance from the law is then measured. That, or the stars of its own exact cells, is compiled.
+An exact law is a sum of stars as it stands, and so is one whose floats are an exact law's
+fractions, rounded. Any other first becomes a maximum of minima; that, or the stars of its own exact
+cells, is compiled. The distance is always measured from the law as it was given.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -22,18 +23,22 @@ from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact, fraction,
 from relumax.cpwl import stars
 from relumax.cpwl.compiler import Compiler
 from relumax.cpwl.laws_checks import Tiling
+from relumax.cpwl.laws_fractions import in_fractions
 from relumax.cpwl.laws_lattice import Lattice, NoFit, lattice_of
 from relumax.cpwl.laws_tiles import (
     Tile,
+    difference,
     inequality_of,
     is_bounded,
     point_text,
     tiles_of,
+    value,
     wall_of,
     within,
 )
-from relumax.polyhedra.hull import Budget
-from relumax.polyhedra.regions import form_of
+from relumax.polyhedra.cones import Cone
+from relumax.polyhedra.hull import Budget, Vector
+from relumax.polyhedra.regions import Piece, Region, form_of, piece_of, refined
 
 MAX_STEPS = 30_000_000
 """For each of checking, fitting and measuring: about a minute."""
@@ -45,6 +50,9 @@ _FEW_MAPS, _FEW_CELLS = 16, 200
 _STARS = "stars"
 _LATTICES = {ONE: "maximum of minima", -ONE: "minimum of maxima"}
 
+Approximation = Function | tuple[Lattice, ...]
+"""What a network is on a law's domain. Lattices, one for each output, are quicker to measure."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit:
@@ -55,8 +63,8 @@ class Fit:
     route: str
     """One of "stars", "maximum of minima" and "minimum of maxima"."""
     compiler: Compiler
-    lattices: tuple[Lattice, ...]
-    """What each output of the network is on the domain; none if it is the law itself."""
+    approximation: Approximation | None
+    """None if the network is the law itself."""
 
     def __repr__(self) -> str:
         return f"<Fit of {self.law!r} by {self.network!r}>"
@@ -83,22 +91,21 @@ class Fit:
         return tiles_of(self.law, _budget("finding the regions' corners"))
 
     def _farthest_within(self, inequalities: Sequence[Form]) -> "Farthest":
-        if not self.lattices:
+        if self.approximation is None:
             return Farthest(Fraction(0), None)
         budget = _budget("measuring the distance")
         walls = [wall_of(inequality, self.law.inputs) for inequality in inequalities]
-        farthest = Farthest(Fraction(0), None)
+        largest, region = ZERO, None
         for tile in self.tiles:
             cone = within(tile.cone, walls, budget)
             if not cone:
                 continue
-            for lattice, piece in zip(self.lattices, tile.maps, strict=True):
-                size = lattice.distance(piece, cone, budget)
-                if size is None:
+            for ray, error in _errors(self.approximation, tile, cone, budget):
+                if error and not ray[-1]:
                     return Farthest(None, tile.region)
-                if size > exact(farthest.size):
-                    farthest = Farthest(fraction(size), tile.region)
-        return farthest
+                if error > largest * ray[-1]:
+                    largest, region = error / ray[-1], tile.region
+        return Farthest(fraction(largest), region)
 
 
 @dataclass(frozen=True)
@@ -112,7 +119,7 @@ class Farthest:
 class _Candidate:
     route: str
     function: Function
-    lattices: tuple[Lattice, ...] = ()
+    approximation: Approximation | None = None
 
 
 def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = silent) -> Fit:
@@ -126,7 +133,7 @@ def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = sile
         except Refusal as refusal:
             refusals.append(refusal)
         else:
-            fits.append(Fit(law, network, candidate.route, compiler, candidate.lattices))
+            fits.append(Fit(law, network, candidate.route, compiler, candidate.approximation))
     if not fits:
         raise refusals[0]
     if options.depth == "min":
@@ -143,34 +150,84 @@ def checked_tolerance(tolerance: Any) -> Q:
 
 def _candidates(
     law: Law, tolerance: Q, options: Options, progress: Progress
-) -> Iterator[_Candidate]:
-    try:
-        function = stars.function_of(law, progress)
-    except stars.LawFault:
-        yield from _nearby(law, tolerance, options, progress)
-        return
-    yield _Candidate(_STARS, function)
+) -> Iterable[_Candidate]:
+    with suppress(stars.LawFault):
+        return _of_exact(law, progress)
+    budget = _budget("checking the law", progress)
+    tiling = Tiling(tiles_of(law, budget), law.inputs, budget)
+    is_continuous = _check_tiling(tiling, tolerance)
+    with suppress(stars.LawFault):
+        near = [
+            replace(candidate, approximation=candidate.function)
+            for candidate in _of_exact(in_fractions(law), progress)
+            if _is_within(candidate.function, tiling.tiles, tolerance, progress)
+        ]
+        if near:
+            return near
+    return _of_lattices(law, tiling, tolerance, is_continuous, options, progress)
+
+
+def _of_exact(law: Law, progress: Progress) -> list[_Candidate]:
+    """Raises a `LawFault` unless the law is exactly continuous, and its cells exactly tile."""
+    candidates = [_Candidate(_STARS, stars.function_of(law, progress))]
     if len(law.cells) <= _FEW_CELLS and _has_few_maps(law):
         with suppress(Refusal):
             budget = _budget("fitting the law", progress)
             tiles = tiles_of(law, budget)
+            outputs = range(len(tiles[0].maps))
             for sign, route in _LATTICES.items():
-                yield _Candidate(route, _function(law, _lattices(tiles, sign, ZERO, budget)))
+                lattices = [lattice_of(tiles, output, sign, ZERO, budget) for output in outputs]
+                candidates.append(_Candidate(route, _function(law, lattices)))
+    return candidates
 
 
-def _nearby(law: Law, tolerance: Q, options: Options, progress: Progress) -> Iterator[_Candidate]:
-    """For a law that is not exactly continuous, or whose cells do not exactly tile."""
-    budget = _budget("checking the law", progress)
-    tiling = Tiling(tiles_of(law, budget), law.inputs, budget)
-    slacks = _slacks(tiling, tolerance)
+def _errors(
+    approximation: Approximation, tile: Tile, cone: Cone, budget: Budget
+) -> Iterator[tuple[Vector, Q]]:
+    """The size of each output's error on the rays of each part of the cone where it is affine."""
+    for output, part, piece in _parts(approximation, cone, budget):
+        error = difference(piece, tile.maps[output])
+        for ray in part:
+            yield ray.vector, abs(value(error, ray.vector))
+
+
+def _parts(
+    approximation: Approximation, cone: Cone, budget: Budget
+) -> Iterator[tuple[int, Cone, Piece]]:
+    """The number of an output, a part of the cone, and what that output is there."""
+    if not isinstance(approximation, Function):
+        for output, lattice in enumerate(approximation):
+            for part in lattice.parts(cone, budget):
+                yield output, part.cone, part.piece
+        return
+    d = approximation.inputs
+    gates = range(d, d + len(approximation.gates))
+    for region in refined([Region(cone, {})], approximation, gates, budget):
+        for output, form in enumerate(approximation.outputs):
+            yield output, region.cone, piece_of(form, region.pieces, d, budget)
+
+
+def _is_within(function: Function, tiles: Sequence[Tile], tolerance: Q, progress: Progress) -> bool:
+    budget = _budget("measuring the distance", progress)
+    return all(
+        error <= tolerance * value(tile.weight, ray)
+        for tile in tiles
+        for ray, error in _errors(function, tile, tile.cone, budget)
+    )
+
+
+def _of_lattices(
+    law: Law,
+    tiling: Tiling,
+    tolerance: Q,
+    is_continuous: bool,
+    options: Options,
+    progress: Progress,
+) -> Iterator[_Candidate]:
     budget = _budget("fitting the law", progress)
-    for slack in slacks:
-        try:
-            both = {sign: _lattices(tiling.tiles, sign, slack, budget) for sign in _LATTICES}
-            break
-        except NoFit as failure:
-            if slack == slacks[-1]:
-                raise _explained(failure, tiling, tolerance) from None
+    outputs = range(len(law.cells[0].outputs))
+    found = [_closest(tiling, output, tolerance, is_continuous, budget) for output in outputs]
+    both = {sign: tuple(lattices[sign] for lattices in found) for sign in _LATTICES}
 
     # More layers than any function needs are best spent on the maximum of minima as it stands.
     is_deep = isinstance(options.depth, int) and options.depth > options.default_depth(
@@ -185,8 +242,29 @@ def _nearby(law: Law, tolerance: Q, options: Options, progress: Progress) -> Ite
             yield _Candidate(_LATTICES[sign], _function(law, lattices), lattices)
 
 
-def _slacks(tiling: Tiling, tolerance: Q) -> list[Q]:
-    """Those that are worth a try, the least first. Raises unless the regions fit together."""
+def _closest(
+    tiling: Tiling, output: int, tolerance: Q, is_continuous: bool, budget: Budget
+) -> dict[Q, Lattice]:
+    """That output's lattice of each sign, with the least slack that fits."""
+    # An output in small units would lose its shape to a slack that suits numbers near 1.
+    slacks = {tolerance * min(_TIGHT_SHARE, tiling.spread(output)), tolerance * _TIGHT_SHARE}
+    if is_continuous:
+        slacks.add(ZERO)
+
+    def with_slack(slack: Q) -> dict[Q, Lattice]:
+        return {sign: lattice_of(tiling.tiles, output, sign, slack, budget) for sign in _LATTICES}
+
+    for slack in sorted(slacks - {tolerance}):
+        with suppress(NoFit):
+            return with_slack(slack)
+    try:
+        return with_slack(tolerance)
+    except NoFit as failure:
+        raise _explained(failure, tiling, tolerance) from None
+
+
+def _check_tiling(tiling: Tiling, tolerance: Q) -> bool:
+    """Raises unless the regions fit together. True if they leave no jump or gap at all."""
     if not tiling.solid:
         raise InputError("every region is empty or flat.\nCheck that each is where A x <= b.")
     jump = tiling.jump()
@@ -198,8 +276,7 @@ def _slacks(tiling: Tiling, tolerance: Q) -> list[Q]:
             f"the domain has a gap or is not convex: {gap}.\n"
             f"Add the missing regions, {_other_remedies(tiling, tolerance)}."
         )
-    slacks = [tolerance * _TIGHT_SHARE, tolerance]
-    return slacks if jump or tiling.gap(ZERO) else [ZERO, *slacks]
+    return not jump and not tiling.gap(ZERO)
 
 
 def _explained(failure: NoFit, tiling: Tiling, tolerance: Q) -> InputError:
@@ -232,11 +309,6 @@ def _other_remedies(tiling: Tiling, tolerance: Q) -> str:
 def _has_few_maps(law: Law) -> bool:
     by_output = zip(*(cell.outputs for cell in law.cells), strict=True)
     return all(len({frozenset(f.items()) for f in forms}) <= _FEW_MAPS for forms in by_output)
-
-
-def _lattices(tiles: Sequence[Tile], sign: Q, slack: Q, budget: Budget) -> tuple[Lattice, ...]:
-    outputs = range(len(tiles[0].maps))
-    return tuple(lattice_of(tiles, output, sign, slack, budget) for output in outputs)
 
 
 def _function(law: Law, lattices: Sequence[Lattice]) -> Function:

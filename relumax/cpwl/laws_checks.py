@@ -98,6 +98,15 @@ class Tiling:
                 return Gap(facet.tile.region, point, nearest.region)
         return None
 
+    def spread(self, output: int) -> Q:
+        """How much that output varies among the regions' landmarks."""
+        values = [
+            value(tile.maps[output], point) / point[-1]
+            for tile in self.tiles
+            for point in _landmarks(tile.cone)
+        ]
+        return max(values) - min(values)
+
     def jump(self, margin: Q = ZERO) -> Jump | None:
         """The largest between tiles that touch, once one of them is widened by the margin."""
         return max(self._jumps(margin), key=lambda jump: jump.size, default=None)

@@ -61,19 +61,6 @@ class Lattice:
         minima = [program.minimum(forms[j] for j in sorted(members)) for members in self.minima]
         return scale(program.maximum(minima), self.sign)
 
-    def distance(self, piece: Piece, cone: Cone, budget: Budget) -> Q | None:
-        """The largest difference from the piece on the cone; None if that has no bound."""
-        largest = ZERO
-        for part in self.parts(cone, budget):
-            error = difference(part.piece, piece)
-            for ray in part.cone:
-                size = abs(value(error, ray.vector))
-                if ray.vector[-1]:
-                    largest = max(largest, size / ray.vector[-1])
-                elif size:
-                    return None
-        return largest
-
     def parts(self, cone: Cone, budget: Budget) -> Iterator[Part]:
         """The cone, cut until the lattice is one map on each part."""
         waiting: list[tuple[Cone, tuple[Vector, ...], tuple[Minimum, ...]]]

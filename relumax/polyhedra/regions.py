@@ -85,12 +85,13 @@ def refined(
 
 
 def _where_largest(cone: Cone, winner: Piece, pieces: Iterable[Piece], budget: Budget) -> Cone:
-    """Empty unless it has full dimension."""
+    """Empty unless it has the cone's dimension. Of pieces that tie on a flat cone, one wins."""
     for other in pieces:
         if other != winner:
             budget.spend(len(winner))
             normal = whole([a - b for a, b in zip(other, winner, strict=True)])
-            if all(dot(normal, ray.vector) >= 0 for ray in cone):
+            heights = [dot(normal, ray.vector) for ray in cone]
+            if min(heights) >= 0 and (any(heights) or other > winner):
                 return []
             cone = clipped(cone, normal, budget)
     return cone

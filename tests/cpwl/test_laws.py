@@ -94,6 +94,59 @@ def test_the_distance_bounds_the_network_on_a_mesh_in_floats(seed, depth):
     assert largest_error_at_corners(fit, regions) <= fit.distance < 1e-9
 
 
+def paraboloid(size, step):
+    """x^2 + y^2 on a grid, computed in the arithmetic of the step."""
+    return [
+        rectangle(
+            (i * step, (i + 1) * step),
+            (j * step, (j + 1) * step),
+            ((2 * i + 1) * step, (2 * j + 1) * step),
+            -(i * (i + 1) + j * (j + 1)) * step * step,
+        )
+        for i in range(size)
+        for j in range(size)
+    ]
+
+
+@pytest.mark.parametrize("step", [0.1, 1 / 3, 0.007, 12.3])
+def test_rounded_fractions_cost_no_more_than_exact_ones(step):
+    regions = paraboloid(6, step)
+    fit = relumax.fit(Law.from_regions(regions))
+    assert fit.network.widths == relumax.compile(Law.from_regions(paraboloid(6, 1))).widths
+    assert 0 < largest_error_at_corners(fit, regions) <= fit.distance < 1e-10
+    with pytest.raises(InputError, match="the law jumps"):
+        relumax.fit(Law.from_regions(regions), tolerance=0)
+
+
+def test_walls_of_unit_length_are_fractions_too():
+    regions = paraboloid(6, 0.1)
+    turn = np.array([[1, 2], [-2, 1]])
+    for region in regions:
+        region["K"] = region["K"] @ turn
+        region["A"], region["b"] = region["A"] @ turn / 5**0.5, np.divide(region["b"], 5**0.5)
+    fit = relumax.fit(Law.from_regions(regions))
+    assert fit.network.depth == 1 and largest_error_at_corners(fit, regions) <= fit.distance < 1e-14
+
+
+def test_fractions_that_are_farther_than_the_tolerance_are_not_taken():
+    steep = 10**12 + Fraction(1, 100)
+    regions = [interval(-1, 0, 0, 0), interval(0, 1, steep, Fraction(1, 10**9))]
+    assert relumax.fit(Law.from_regions(regions)).distance <= 1e-6
+
+
+def test_a_flat_region_on_a_bend_counts_for_the_distance():
+    regions = [interval(-1, 0, 0, 0), interval(0, 1, 1, 0), interval(0, 0, 1, 1e-14)]
+    fit = relumax.fit(Law.from_regions(regions))
+    assert fit.distance == Fraction(1e-14) and fit.farthest.region == 2
+
+
+def test_an_output_in_small_units_keeps_its_shape():
+    regions = float_mesh(0, 7)
+    for region in regions:
+        region["K"], region["k"] = region["K"] * 1e-12, region["k"] * 1e-12
+    assert relumax.fit(Law.from_regions(regions)).distance < 1e-18
+
+
 def test_the_lattice_is_the_law_on_every_region():
     knots = list(range(9))
     rng = np.random.default_rng(0)
@@ -103,7 +156,8 @@ def test_the_lattice_is_the_law_on_every_region():
         regions = [interval(x, x + 1, s, values[x] - s * x) for x, s in enumerate(slopes)]
         tiles = tiles_of(Law.from_regions(regions), budget())
         lattice = lattice_of(tiles, 0, ONE, ZERO, budget())
-        assert all(lattice.distance(t.maps[0], t.cone, budget()) == 0 for t in tiles)
+        for tile in tiles:
+            assert {part.piece for part in lattice.parts(tile.cone, budget())} == {tile.maps[0]}
 
 
 def test_an_exact_law_with_overlaps_and_empty_and_flat_regions_is_exact():
@@ -237,3 +291,11 @@ def test_one_minimum_for_a_whole_region_is_not_enough():
 
     fit = relumax.fit(law)
     assert largest_error_at_corners(fit, regions) <= fit.distance < 1e-9
+
+
+@pytest.mark.parametrize("key", ["Aeq", "Ae", "A_eq", "lb", "ub", "bounds"])
+def test_further_constraints_are_not_dropped(key):
+    region = interval(0, 1, 1, 0)
+    assert Law.from_regions([region | {key: [], "active_set": [1, 2]}]).cells
+    with pytest.raises(InputError, match=f'"{key}" may limit the region'):
+        Law.from_regions([region | {key: [1]}])
