@@ -20,7 +20,8 @@ def depth_plot(rows: Sequence[Row], path: Path, by_weights: Mapping[str, Sequenc
     marker = "o" if len(rows) < _MARKED_ROWS else None
 
     def line(axes: Any, values: list[int | None], label: str, **style: Any) -> None:
-        axes.plot(n, values, label=label, drawstyle="steps-mid", marker=marker, **style)
+        if any(value is not None for value in values):
+            axes.plot(n, values, label=label, drawstyle="steps-mid", marker=marker, **style)
 
     line(layers, [row.tree_layers for row in rows], "binary tree", color=OTHER)
     line(layers, [row.hidden_layers for row in rows], "relumax", color=OURS, linewidth=3)

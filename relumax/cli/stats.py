@@ -71,11 +71,13 @@ def command(
     if given["frontier"] and (n is None or given["depth"] is not None):
         raise click.UsageError("--frontier covers every depth for one n: give --n and no --depth.")
     from relumax.cli import charts
+    from relumax.core.files import check_outputs
     from relumax.counting import stats
-    from relumax.formats import figures
+    from relumax.formats import figures, input_files
 
     if plot:
         figures.check_target(plot)
+        check_outputs([plot], input_files(file, *given["identity"]))
     if n and given["frontier"]:
         _frontier(n, plot, as_csv, as_json, given)
         return
@@ -92,8 +94,7 @@ def command(
     elif as_csv:
         _print_csv([asdict(row) for row in rows])
     else:
-        columns = [name.replace("Our", "File's") if file else name for name in _COLUMNS]
-        output.table(columns, map(_cells, rows))
+        _print_rows(rows, is_file=file is not None)
         output.say()
         if span:
             _print_summary(rows)
@@ -175,6 +176,16 @@ def _csv_cell(value: Any) -> Any:
     return " ".join(map(str, value)) if isinstance(value, tuple) else value
 
 
+def _print_rows(rows: list["Row"], is_file: bool) -> None:
+    first = rows[0]
+    if first.tree_layers is None:  # not max, so there is nothing to compare it with
+        cells = [first.n, first.outputs, first.hidden_layers, first.neurons, first.weights]
+        output.table([">Inputs", ">Outputs", ">Layers", ">Neurons", "Weights"], [cells])
+        return
+    columns = [name.replace("Our", "File's") if is_file else name for name in _COLUMNS]
+    output.table(columns, map(_cells, rows))
+
+
 def _cells(row: "Row") -> list[Any]:
     ours = ["-", "-"] if row.refused else [row.hidden_layers, row.neurons]
     bounds = [row.paper_depth, row.refused or row.weights, row.dyadic_lower_bound]
@@ -192,7 +203,7 @@ def _print_summary(rows: list["Row"]) -> None:
         alike = [row for row in built if len(row.widths) == depth]
         inputs = between([row.n for row in alike])
         neurons = between([sum(row.widths) for row in alike])
-        shallower = sum(row.tree_layers > depth for row in alike)
+        shallower = sum((row.tree_layers or 0) > depth for row in alike)
         summary.append([depth, inputs, neurons, f"{shallower:,} of {len(alike):,}"])
     output.table([">Our layers", ">n", ">Neurons", ">Shallower than the tree"], summary)
 

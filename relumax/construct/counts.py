@@ -34,10 +34,11 @@ class Row:
     neurons: int | None
     widths: tuple[int, ...]
     weights: str | None
-    tree_layers: int
-    tree_neurons: int
-    paper_depth: int
-    dyadic_lower_bound: int
+    tree_layers: int | None
+    """This and the next four are about max of n, so they are None for any other function."""
+    tree_neurons: int | None
+    paper_depth: int | None
+    dyadic_lower_bound: int | None
     paper_terms: str | None
     """How many terms the paper's proof makes as written, such as "9^13"."""
     refused: str | None = None
@@ -131,11 +132,35 @@ def of_build(n: int, options: Options, storage: Storage, progress: Progress = si
 
 def of_file(path: Path) -> Row:
     loaded = read(path)
-    return replace(_detailed(loaded.network, loaded.widths), skips=loaded.skips)
+    return replace(_of_any_function(loaded.network, loaded.widths), skips=loaded.skips)
 
 
 def of_network(network: Network) -> Row:
-    return _detailed(network, network.widths)
+    return _of_any_function(network, network.widths)
+
+
+def _of_any_function(network: Network, own: tuple[int, ...]) -> Row:
+    row = _detailed(network, own)
+    if _may_be_maximum(network):
+        return row
+    return replace(
+        row,
+        tree_layers=None,
+        tree_neurons=None,
+        paper_depth=None,
+        dyadic_lower_bound=None,
+        paper_terms=None,
+    )
+
+
+def _may_be_maximum(network: Network) -> bool:
+    """False if it is too shallow for max, or differs from max at a few points. No proof."""
+    n = network.inputs
+    if network.outputs > 1 or network.depth < bounds.lower_bound(n, network.denominators).depth:
+        return False
+    rising = [i * i + 1 for i in range(n)]  # unevenly, so that no mean or difference passes
+    points = rising, [-x for x in rising]
+    return all(network.evaluate_exact(point) == (max(point),) for point in points)
 
 
 def _detailed(network: Network, own: tuple[int, ...]) -> Row:

@@ -61,7 +61,7 @@ def draw(function: Function | Law, path: Path) -> None:
             panels = [surface, flat]
         for panel in panels:
             for axis, text in zip((panel.xaxis, panel.yaxis), function.variables, strict=False):
-                axis.set_label_text(text, parse_math=False)
+                axis.set_label_text(figures.printable(text), parse_math=False)
     figures.save_figure(figure, path)
 
 

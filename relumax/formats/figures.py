@@ -21,6 +21,11 @@ def check_target(path: Path) -> None:
     check_writable(path)
 
 
+def printable(name: str) -> str:
+    """A user's name for a picture. XML cannot hold control characters, even escaped."""
+    return "".join(each if each.isprintable() else "?" for each in name)
+
+
 def new_figure(width: float, height: float) -> "Figure":
     from matplotlib.figure import Figure
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from relumax.core.affine import Array
 from relumax.core.errors import InputError
+from relumax.formats.figures import printable
 from relumax.geometry.convex import Point
 from relumax.geometry.cover import Cover
 from relumax.geometry.notation import coordinates_text, label
@@ -130,7 +131,7 @@ def _solids(
         points = placed[index]
         labels = [text(vertex) if is_labelled else "" for vertex in polytope.vertices]
         colour = _COLOURS[index % len(_COLOURS)]
-        solids.append(Solid(name, colour, points, _polygons(polytope, points), labels))
+        solids.append(Solid(printable(name), colour, points, _polygons(polytope, points), labels))
     return solids
 
 

@@ -7,6 +7,7 @@ from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to
 from relumax.formats.drawing.picture import Label, Span, plain
 from relumax.formats.drawing.terms import Bent
+from relumax.formats.figures import printable
 
 MINUS = "\N{MINUS SIGN}"
 _LONGEST_NAME = 24
@@ -21,7 +22,7 @@ def name(text: str) -> Label:
     if len(text) > _LONGEST_NAME:
         kept = _LONGEST_NAME // 2
         text = f"{text[:kept]}…{text[-kept:]}"
-    return plain("".join(each if each.isprintable() else "?" for each in text))
+    return plain(printable(text))
 
 
 def is_rounded(value: Q) -> bool:
