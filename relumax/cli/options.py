@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from relumax.core.function import Function
     from relumax.formats.sources import Source
     from relumax.formats.text.points import Interpolation
+    from relumax.sources import ReadOptions
     from relumax.verification.decision import Box
     from relumax.verification.sides import Operand
 
@@ -110,8 +111,9 @@ identity = click.option(
 )
 layout = choice(
     "--layout",
-    "auto dense compact",
-    "For .onnx: a Gemm and Relu chain, or sparse. auto is dense up to 16 MB.",
+    "auto dense compact plain",
+    "For .onnx: a Gemm and Relu chain, or sparse. auto is dense up to 16 MB; plain is dense with "
+    "no final Div.",
 )
 storage = together(choice("--dtype", "float64 float32", "The type of the stored numbers."), layout)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
@@ -127,6 +129,7 @@ variables = click.option(
 source = together(
     variables,
     click.option("--min", is_flag=True, help="A table means the minimum of its pieces."),
+    click.option("--no-constant", is_flag=True, help="A table of pieces has gradients alone."),
     click.option(
         "--interpolate", is_flag=True, help="A table holds points: coordinates, then a value."
     ),
@@ -144,6 +147,21 @@ source = together(
 )
 TAKES_EXPRESSIONS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """So that an expression may start with a minus sign."""
+
+
+def reading(given: dict[str, Any]) -> "ReadOptions":
+    """The library's options, from the values of `source`."""
+    from relumax.sources import ReadOptions
+
+    return ReadOptions(
+        variables=listed_variables(given),
+        minimum=given.get("min", False),
+        has_constant=not given.get("no_constant"),
+        interpolate=given.get("interpolate", False),
+        extrapolate=given.get("extrapolate", False),
+        cells=given.get("cells"),
+        as_written=given.get("as_written", False),
+    )
 
 
 def function(sources: Sequence[str], given: dict[str, Any]) -> "Function":
@@ -185,9 +203,9 @@ def check_no_source_options(given: dict[str, Any]) -> None:
     """For a command that was given no --against."""
     if given["vars"] or given["min"]:
         raise click.UsageError("--vars and --min describe the SOURCE of --against.")
-    for name in "interpolate", "extrapolate", "cells":
+    for name in "no_constant", "interpolate", "extrapolate", "cells":
         if given[name]:
-            raise click.UsageError(f"--{name} describes the SOURCE of --against.")
+            raise click.UsageError(f"--{name.replace('_', '-')} describes the SOURCE of --against.")
 
 
 def operands(

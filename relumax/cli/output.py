@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from relumax.construct.request import Options
     from relumax.core.identity import Identity
     from relumax.formats.records import Written
+    from relumax.sources import Source
 
 PIPE_WIDTH = 80  # columns, where there is no terminal to ask
 
@@ -113,6 +114,38 @@ def say_size(lead: str, inputs: int, widths: Sequence[int]) -> None:
     else:
         say(line, "  ")
         say(f"  widths: {listed}", "  ")
+
+
+def reading_json(*sources: "Source") -> dict[str, Any]:
+    """How one source was read, or the two of a claim. Every command gives these keys."""
+    tables = _table_readings(sources)
+    return {
+        "variables": sources[0].variables,
+        "table_reading": " ".join(tables) or None,
+        "reading_notes": [note for source in sources for note in source.notes],
+    }
+
+
+def say_reading(*sources: "Source") -> None:
+    say(f"Inputs, in order: {_listed(sources[0].variables)}", "  ")
+    for line in [*_table_readings(sources), *(note for each in sources for note in each.notes)]:
+        say(line, "  ")
+
+
+def _table_readings(sources: Sequence["Source"]) -> list[str]:
+    tables = [source for source in sources if source.table_reading]
+    if len(tables) == 1:
+        return [str(tables[0].table_reading)]
+    return [f"{table.path}: {table.table_reading}" for table in tables]
+
+
+def _listed(variables: Sequence[str]) -> str:
+    from relumax.core.notation import default_names
+
+    first, last = variables[:2], variables[-1]
+    if len(variables) > 2 * len(first) + 1 and variables == default_names(len(variables)):
+        return ", ".join([*first, "...", last])
+    return ", ".join(variables)
 
 
 def size_json(inputs: int, widths: Sequence[int]) -> dict[str, Any]:

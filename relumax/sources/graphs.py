@@ -1,0 +1,199 @@
+"""Lining up two ONNX graphs tensor by tensor, so that like is compared with like.
+
+Two graphs that take the same tensors must give the same shapes, and the place of the batch axis is
+part of a shape. Values are compared flattened only where one side has nothing but flat rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from relumax.core.affine import Affine, Array
+from relumax.core.compose import side_by_side
+from relumax.core.errors import InputError
+from relumax.core.network import Layer, Network
+from relumax.core.rational import CONSTANT
+from relumax.formats.records import Loaded, OnnxEnds, OnnxTensor
+
+Tensors = tuple[OnnxTensor, ...]
+
+
+def paired(left: Loaded, right: Loaded) -> tuple[Loaded, Loaded, list[str]]:
+    """Both read alike, with the right one's tensors in the left one's order; and notes on that."""
+    notes = []
+    if _batches_are_read_unlike(_ends(left), _ends(right)):
+        left, right = _with_whole_batch(left), _with_whole_batch(right)
+        notes.append("All the rows of the fixed batch were then read as one input.")
+    ends, other = _ends(left), _ends(right)
+    inputs = _in_order_of(ends.inputs, other.inputs, "input")
+    outputs = _in_order_of(ends.outputs, other.outputs, "output")
+    if (inputs, outputs) != (other.inputs, other.outputs):
+        right = _moved(
+            right, _new_places(other.inputs, inputs), _new_places(other.outputs, outputs)
+        )
+        other = replace(other, inputs=inputs, outputs=outputs)
+        right = replace(right, onnx=other)
+        notes.append(f"Tensors were then matched by name, in the order of {ends.path}.")
+    sizes = [(loaded.network.inputs, loaded.network.outputs) for loaded in (left, right)]
+    if sizes[0] == sizes[1]:  # otherwise the claim is refused for that
+        notes += _check_shapes(ends, other)
+    return left, right, notes
+
+
+def with_inputs_at(loaded: Loaded, places: Sequence[int]) -> Loaded:
+    """The same function, with input i moved to `places[i]`."""
+    return _moved(loaded, np.array(places), np.arange(loaded.network.outputs))
+
+
+def _ends(loaded: Loaded) -> OnnxEnds:
+    assert loaded.onnx
+    return loaded.onnx
+
+
+def _in_order_of(left: Tensors, right: Tensors, kind: str) -> Tensors:
+    """The right side's tensors: by name if both have the same names, and else by place."""
+    by_name = {tensor.name: tensor for tensor in right}
+    if len(by_name) == len(right) and sorted(by_name) == sorted(x.name for x in left):
+        return tuple(by_name[tensor.name] for tensor in left)
+    if len(left) > 1 and len(right) > 1:
+        for place, tensor in enumerate(left):
+            if tensor.name in by_name and right.index(by_name[tensor.name]) != place:
+                raise InputError(
+                    f"both graphs have the {kind} {tensor.name!r:.40}, in different places, and "
+                    f"their other {kind}s differ in name.\nGive them the same names or order."
+                )
+    return right
+
+
+def _check_shapes(left: OnnxEnds, right: OnnxEnds) -> list[str]:
+    """Refuse shapes that differ, unless flattening is the only reading; a note then says so."""
+    # Two sizes show both where the batch axis is, and whether a single row loses it.
+    batches = [1] if 1 in (left.batch_size, right.batch_size) else [1, 2]
+
+    def layout(tensors: Tensors) -> list[tuple[int, ...]]:
+        return [tensor.shape_at(rows) for tensor in tensors for rows in batches]
+
+    ends = {"input": (left.inputs, right.inputs), "output": (left.outputs, right.outputs)}
+    unlike = {kind: pair for kind, pair in ends.items() if layout(pair[0]) != layout(pair[1])}
+    may_flatten = left.is_network or right.is_network or "input" in unlike
+    notes = []
+    for kind, (ours, theirs) in unlike.items():
+        shapes = f"the {kind}s have the shapes {_shapes(ours, left)} and {_shapes(theirs, right)}"
+        rows_lead = all(map(_rows_lead, (*ours, *theirs)))
+        if not (may_flatten and rows_lead and _flatten_alike(ours, theirs)):
+            raise InputError(
+                f"{shapes}, so the graphs are not the same.\n"
+                "Give them the same shapes. To compare their rows flattened, export one as .json."
+            )
+        notes.append(f"As {shapes}, each row was compared flattened, last axis fastest.")
+    return notes
+
+
+def _rows_lead(tensor: OnnxTensor) -> bool:
+    return all(size == 1 for size in tensor.shape[: tensor.batch_axis or 0])
+
+
+def _flatten_alike(left: Tensors, right: Tensors) -> bool:
+    """Whether one side is a single flat row, or each tensor's partner is flat or has its axes."""
+    if any(len(side) == 1 and len(_axes(side[0])) <= 1 for side in (left, right)):
+        return True
+    return len(left) == len(right) and all(
+        a.size == b.size and (_axes(a) == _axes(b) or min(len(_axes(a)), len(_axes(b))) <= 1)
+        for a, b in zip(left, right, strict=True)
+    )
+
+
+def _axes(tensor: OnnxTensor) -> list[int]:
+    return [size for size in tensor.shape if size > 1]
+
+
+def _shapes(tensors: Tensors, ends: OnnxEnds) -> str:
+    def text(tensor: OnnxTensor) -> str:
+        sizes = list(
+            map(str, tensor.shape_at(ends.batch_size) if ends.batch_size else tensor.shape)
+        )
+        if ends.batch_size is None and tensor.batch_axis is not None:
+            sizes[tensor.batch_axis] = "N" if sizes[tensor.batch_axis] == "1" else "kN"
+        return f"[{', '.join(sizes)}]"
+
+    return f"{' + '.join(map(text, tensors)):.40}"
+
+
+def _batches_are_read_unlike(left: OnnxEnds, right: OnnxEnds) -> bool:
+    """Whether two graphs of one fixed shape do not keep their rows apart in the same way."""
+    if left.batch_size is None or right.batch_size is None:
+        return False
+    sides = (left, left.batch_size), (right, right.batch_size)
+    ours, theirs = (sorted(x.shape_at(rows) for x in ends.inputs) for ends, rows in sides)
+    axes = [sorted(y.batch_axis or 0 for y in ends.outputs) for ends in (left, right)]
+    return ours == theirs and (left.batch_size != right.batch_size or axes[0] != axes[1])
+
+
+def _with_whole_batch(loaded: Loaded) -> Loaded:
+    """One copy of the network for each row of a fixed batch."""
+    ends = _ends(loaded)
+    rows = ends.batch_size or 1
+    if rows == 1:
+        return loaded
+    layers = tuple(side_by_side([(layer, rows)]) for layer in loaded.network.undivided().layers)
+    inputs, outputs = (
+        tuple(replace(x, shape=x.shape_at(rows), batch_axis=None) for x in tensors)
+        for tensors in (ends.inputs, ends.outputs)
+    )
+    places = _places_in_batch(ends.inputs, rows), _places_in_batch(ends.outputs, rows)
+    return replace(
+        loaded,
+        network=_rearranged(Network(layers), *places),
+        widths=tuple(rows * width for width in loaded.widths),
+        onnx=replace(ends, inputs=inputs, outputs=outputs, batch_size=1),
+        run=None,
+        opened=None,
+    )
+
+
+def _places_in_batch(tensors: Tensors, rows: int) -> Array:
+    """Row after row, where each value stands once the whole tensors are flattened and joined."""
+    start = 0
+    parts = []
+    for tensor in tensors:
+        places = np.arange(start, start + rows * tensor.size).reshape(tensor.shape_at(rows))
+        parts.append([row.ravel() for row in np.split(places, rows, tensor.batch_axis or 0)])
+        start += places.size
+    return np.hstack(parts).ravel()
+
+
+def _new_places(old: Tensors, new: Tensors) -> Array:
+    stops = dict(zip(new, accumulate(tensor.size for tensor in new), strict=True))
+    return np.concatenate([np.arange(stops[x] - x.size, stops[x]) for x in old])
+
+
+def _moved(loaded: Loaded, inputs: Array, outputs: Array) -> Loaded:
+    """Values beyond those listed, which an opened graph has, stay where they are."""
+    network = loaded.network
+    all_inputs = np.append(inputs, np.arange(len(inputs), network.inputs))
+    all_outputs = np.append(outputs, np.arange(len(outputs), network.outputs))
+    opened = loaded.opened
+    return replace(
+        loaded,
+        network=_rearranged(network, all_inputs, all_outputs),
+        run=None,  # the file takes and gives its values in the old order
+        opened=opened and (lambda: _moved(opened(), inputs, outputs)),
+    )
+
+
+def _rearranged(network: Network, inputs: Array, outputs: Array) -> Network:
+    """Input i moves to `inputs[i]`, and output j to `outputs[j]`."""
+    layers = [list(layer.factors) for layer in network.undivided().layers]
+    first = layers[0][0]
+    columns = np.where(first.columns == CONSTANT, CONSTANT, inputs[first.columns])
+    layers[0][0] = _with_entries_at(first, first.owners, columns)
+    last = layers[-1][-1]
+    layers[-1][-1] = _with_entries_at(last, outputs[last.owners], last.columns)
+    return Network(tuple(Layer(tuple(factors)) for factors in layers))
+
+
+def _with_entries_at(factor: Affine, rows: Array, columns: Array) -> Affine:
+    shape = (factor.outputs, factor.inputs)
+    return Affine.from_entries(shape, rows, columns, factor.codes, factor.values)

@@ -1,0 +1,104 @@
+"""A function as a user gave it, with what was learnt in reading it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from relumax.core.errors import InputError
+from relumax.core.files import PathLike
+from relumax.core.function import Function
+from relumax.core.identity import Identity
+from relumax.core.law import Law
+from relumax.core.network import Network
+from relumax.core.rational import Q
+from relumax.formats.records import Loaded
+from relumax.formats.text.expression import Equations
+from relumax.sources.identities import written_out
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How sources are to be read. The fields are the command line's flags."""
+
+    variables: Sequence[str] | None = None
+    """All the inputs, in order."""
+    minimum: bool = False
+    """A table of pieces means their minimum."""
+    has_constant: bool = True
+    """Whether a table of pieces has a column of constants."""
+    interpolate: bool = False
+    """A table holds points."""
+    extrapolate: bool = False
+    cells: PathLike | None = None
+    """A table of the simplices between the points."""
+    as_written: bool = False
+    """An expression's maximum of maxima keeps its brackets."""
+
+    def __post_init__(self) -> None:
+        listed = self.variables
+        if listed is not None and (len(set(listed)) < len(listed) or not all(listed)):
+            raise InputError("the variables must be distinct names, such as x,y,z.")
+        for flag, is_given in ("--extrapolate", self.extrapolate), ("--cells", self.cells):
+            if is_given and not self.interpolate:
+                raise InputError(f"{flag} is for a table of points; add --interpolate.")
+        for flag in self.flags_for_pieces if self.interpolate else ():
+            raise InputError(
+                f"{flag} is for pieces, and --interpolate for points; give one of them."
+            )
+
+    @property
+    def flags_for_pieces(self) -> list[str]:
+        flags = {"--min": self.minimum, "--no-constant": not self.has_constant}
+        return [flag for flag, is_given in flags.items() if is_given]
+
+
+@dataclass(frozen=True)
+class Source:
+    meaning: Function | Law | Network | Identity
+    variables: tuple[str, ...]
+    """The inputs in order. A constant has none until it is lined up, and fits any."""
+    is_named: bool = False
+    """Whether the user chose those names. If not, the inputs have only their places."""
+    path: Path | None = None
+    notes: tuple[str, ...] = ()
+    """How it was read."""
+    table_reading: str | None = None
+    """For a table: how it was read, in one line."""
+    box: Mapping[str, tuple[Q, Q]] = field(default_factory=dict)
+    """For a table of points: the range of each variable."""
+    loaded: Loaded | None = None
+    """For a network: what else its file tells."""
+    equations: Equations | None = None
+    """What its text claims."""
+    keeps_order: bool = True
+    """False if its file orders the variables in another way than the other side does."""
+
+    @property
+    def network(self) -> Network | None:
+        return self.meaning if isinstance(self.meaning, Network) else None
+
+    @property
+    def law(self) -> Law | None:
+        """For regions or a mesh, which give a function on their domain alone."""
+        return self.meaning if isinstance(self.meaning, Law) else None
+
+    @property
+    def is_claim(self) -> bool:
+        """Whether it is equations alone, with no function to compare with another."""
+        return isinstance(self.meaning, Function) and not self.meaning.outputs
+
+    @cached_property
+    def function(self) -> Function:
+        """For whatever needs a value at every point."""
+        meaning = self.meaning
+        if isinstance(meaning, Network):
+            return Function.from_network(meaning, self.variables)
+        if isinstance(meaning, Identity):
+            return written_out(meaning, self.variables)
+        if isinstance(meaning, Law):
+            raise InputError(
+                "regions and points give a function only on their domain.\n"
+                "`relumax compile` writes a network for it; give that here."
+            )
+        return meaning
