@@ -160,7 +160,7 @@ def _may_be_maximum(network: Network) -> bool:
         return False
     rising = [i * i + 1 for i in range(n)]  # unevenly, so that no mean or difference passes
     points = rising, [-x for x in rising]
-    return all(network.evaluate_exact(point) == (max(point),) for point in points)
+    return all(network.evaluate_exact(point)[0] == max(point) for point in points)
 
 
 def _detailed(network: Network, own: tuple[int, ...]) -> Row:

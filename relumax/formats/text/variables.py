@@ -8,14 +8,14 @@ from typing import NoReturn
 from relumax.core.errors import InputError
 from relumax.formats.text import spelling
 from relumax.formats.text.declaration import declared
-from relumax.formats.text.language import Language, is_name, may_be_listed
+from relumax.formats.text.language import EXPRESSIONS, Language, is_name, may_be_listed
 from relumax.formats.text.lexer import MAX_OF_N, Token
 from relumax.formats.text.ranges import Implied
 from relumax.formats.text.tokens import Text
 
 # A Latin or small Greek letter, perhaps with an index. In other scripts two letters are a word.
 _SYMBOL = re.compile(r"[a-zA-Z\u03b1-\u03c9](?:_?\d+)?")
-_LISTING = "--vars or `# variables:`"
+_LISTING = EXPRESSIONS.variables_from
 _TWO_DIGITS = re.compile(r"(?P<stem>.*\D)(?P<row>[1-9])(?P<column>[1-9])")
 
 
