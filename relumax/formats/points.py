@@ -1,29 +1,30 @@
-"""The function through given points: a lookup table in one variable, or a mesh in more."""
+"""The function through given points: a lookup table on a full grid, or else a mesh."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cached_property
+from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
-from relumax.core.function import Function, Program
+from relumax.core.function import Function
 from relumax.core.law import Cell, Law
 from relumax.core.notation import default_names
-from relumax.core.progress import Progress, silent
-from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, add_to, exact
+from relumax.core.rational import CONSTANT, Form, Q, exact
+from relumax.formats.lookup import lookup
 from relumax.polyhedra import triangulation
 from relumax.polyhedra.delaunay import delaunay, dimension_of
-from relumax.polyhedra.triangulation import Corners, Point, Triangulation, Weights
+from relumax.polyhedra.triangulation import Corners, Point, Triangulation, Weights, height
 
 # A cell whose slope would cross the range of the values this many times, within the range of the
 # points, costs a float64 network half of its digits.
 _STEEP = 10**8
-# A point this near to an edge of the hull, as a share of the points' range, was on it until it was
+# A point this near to a face of the hull, as a share of the points' range, was on it until it was
 # rounded to ten digits or more.
-_ON_EDGE = Q(1, 10**9)
+_ON_FACE = Q(1, 10**9)
 
 Naming = Callable[[Sequence[int]], str]
 """Names some rows or cells for the user, given their places from 0."""
@@ -36,6 +37,11 @@ class Samples:
     values: Sequence[tuple[Q, ...]]
     """For each point, one for each output."""
     name: Naming
+
+    @cached_property
+    def ticks(self) -> list[list[Q]]:
+        """The values that each variable takes, in rising order."""
+        return [sorted(set(axis)) for axis in zip(*self.points, strict=True)]
 
     def distinct(self) -> list[int]:
         """The first row of each point, in the order of the points and not that of the rows."""
@@ -68,9 +74,10 @@ def interpolate(
 ) -> Function | Law:
     """The piecewise linear function with values[i] at points[i].
 
-    One variable gives a Function, which holds its end values unless `extrapolate` is set. More
-    give a Law on the points' convex hull. Its cells are Delaunay's, unless `cells` lists the
-    corners of each by their rows, from 0.
+    One variable or a full grid gives a Function, which holds its edge values outside; in one
+    variable, `extrapolate` continues the end slopes instead. Other points give a Law on their
+    convex hull. Its cells are Delaunay's, unless `cells` lists the corners of each by their rows,
+    from 0.
     """
     coordinates, heights = _rows(points, "points"), _rows(values, "values")
     if len(coordinates) != len(heights):
@@ -123,64 +130,57 @@ def mesh_of(rows: Sequence[Sequence[Q]], start: int, samples: Samples, name: Nam
     return Mesh([tuple(int(number) - start for number in row) for row in rows], name)
 
 
-def interpolant(
-    samples: Samples,
-    mesh: Mesh | None,
-    extrapolate: bool,
-    warn: Progress = silent,
-) -> Function | Law:
+def interpolant(samples: Samples, mesh: Mesh | None, extrapolate: bool) -> Function | Law:
     rows = samples.distinct()
-    if len(samples.variables) == 1:
-        return _lookup(samples, rows, extrapolate)
-    if extrapolate:
-        raise InputError(
-            "only one variable can be extrapolated: in more, the slopes of neighbouring cells "
-            "disagree outside the hull.\nLeave out --extrapolate, or add points farther out."
-        )
     points = [samples.points[row] for row in rows]
-    _check_not_flat(points)
-    found = delaunay(points) if mesh is None else _own_cells(samples, rows, mesh, warn)
-    outputs = list(zip(*(samples.values[row] for row in rows), strict=True))
-    maps = _maps(found, outputs)
-    steep = _steep_cell(points, outputs, maps)
-    if steep is not None and mesh is None and len(samples.variables) == 2:
-        moved = _moved_to_edges(points, found)
-        if moved:
-            warn(_moves_in_words(samples, {rows[at]: point for at, point in moved.items()}))
-            points = [moved.get(at, point) for at, point in enumerate(points)]
-            found = delaunay(points)
-            maps = _maps(found, outputs)
-            steep = _steep_cell(points, outputs, maps)
-    if steep is not None:
-        corners = sorted(rows[corner] for corner in found.simplices[steep].corners)
-        warn(
-            f"{samples.name(corners)} span a sliver, so steep that floats will lose digits. "
-            "If they are meant to line up, write them exactly, such as 1/3."
-        )
+    values = [samples.values[row] for row in rows]
+    if len(samples.variables) > 1:
+        if extrapolate:
+            raise InputError(
+                "only one variable can be extrapolated: in more, the slopes of neighbouring cells "
+                "disagree outside.\nLeave out --extrapolate, or add points farther out."
+            )
+        _check_not_flat(points)
+    elif extrapolate and len(rows) == 1:
+        raise InputError("one point has no slope to continue.\nAdd one, or drop --extrapolate.")
+    if mesh:
+        return _law(samples, _own_cells(samples, rows, mesh), values)
+    if prod(map(len, samples.ticks)) == len(points):
+        return lookup(samples.variables, samples.ticks, values, extrapolate)
+    return _delaunay_law(samples, rows)
+
+
+def _law(samples: Samples, found: Triangulation, values: Sequence[Sequence[Q]]) -> Law:
+    outputs = list(zip(*values, strict=True))
     cells = (
-        Cell(tuple(map(_form, simplex.shares)), tuple(map(_form, own)))
-        for simplex, own in zip(found.simplices, maps, strict=True)
+        Cell(
+            tuple(map(_form, simplex.shares)),
+            tuple(_form(simplex.through(heights)) for heights in outputs),
+        )
+        for simplex in found.simplices
     )
     return Law(samples.variables, tuple(cells))
 
 
-def _lookup(samples: Samples, rows: list[int], extrapolate: bool) -> Function:
-    """The first piece, plus (the change of slope) * ReLU(x - knot) for each knot."""
-    if extrapolate and len(rows) == 1:
-        raise InputError("one point has no slope to continue.\nAdd one, or drop --extrapolate.")
-    program = Program(samples.variables)
-    knots = [samples.points[row][0] for row in rows]
-    hinges = [program.maximum([{}, _form((ONE, -knot))]) for knot in knots]
-    outputs = []
-    for values in zip(*(samples.values[row] for row in rows), strict=True):
-        steps = zip(pairwise(knots), pairwise(values), strict=True)
-        inner = [(high - low) / (right - left) for (left, right), (low, high) in steps]
-        slopes = [inner[0], *inner, inner[-1]] if extrapolate else [ZERO, *inner, ZERO]
-        total = _form((slopes[0], values[0] - slopes[0] * knots[0]))
-        for hinge, (before, after) in zip(hinges, pairwise(slopes), strict=True):
-            add_to(total, hinge, after - before)
-        outputs.append(total)
-    return program.function(outputs)
+def _delaunay_law(samples: Samples, rows: list[int]) -> Law:
+    """Rounding leaves the points of a flat face of the hull slightly inside, behind a steep sliver.
+    Each such point gets a twin on the face, with its value, so that the gap between is level."""
+    points = [samples.points[row] for row in rows]
+    found = delaunay(points)
+    law = _law(samples, found, [samples.values[row] for row in rows])
+    steep = _steep_cell(samples, law)
+    if steep is None:
+        return law
+    corners = sorted(rows[corner] for corner in found.simplices[steep].corners)
+    if twins := _twins_on_faces(samples, points, found):
+        values = [samples.values[rows[at]] for at in (*range(len(rows)), *twins.values())]
+        law = _law(samples, delaunay([*points, *twins]), values)
+    if _steep_cell(samples, law) is not None:
+        raise InputError(
+            f"{samples.name(corners)} may be meant to line up, or span a very steep sliver.\n"
+            "Write them exactly, such as 1/3, or keep the sliver by giving --cells."
+        )
+    return law
 
 
 def _form(weights: Weights) -> Form:
@@ -199,7 +199,7 @@ def _check_not_flat(points: Sequence[Point]) -> None:
         )
 
 
-def _own_cells(samples: Samples, rows: list[int], mesh: Mesh, warn: Progress) -> Triangulation:
+def _own_cells(samples: Samples, rows: list[int], mesh: Mesh) -> Triangulation:
     points = [samples.points[row] for row in rows]
     # A mesh may list one point several times, once for each cell around it.
     place = {point: at for at, point in enumerate(points)}
@@ -224,58 +224,40 @@ def _own_cells(samples: Samples, rows: list[int], mesh: Mesh, warn: Progress) ->
     used = {corner for cell in cells for corner in cell}
     unused = sorted(row for at, row in enumerate(rows) if at not in used)
     if unused:
-        others = f", nor {len(unused) - 1:,} more" if len(unused) > 1 else ""
-        warn(f"no cell uses {samples.name(unused[:1])}{others}; such values are ignored.")
+        raise InputError(
+            f"no cell uses {samples.name(unused[:1])}, so its value would be lost.\n"
+            "Make it a corner, or remove it and renumber the corners."
+        )
     return found
 
 
-def _maps(found: Triangulation, outputs: Sequence[Sequence[Q]]) -> list[list[Weights]]:
-    return [[simplex.through(heights) for heights in outputs] for simplex in found.simplices]
-
-
-def _moved_to_edges(points: Sequence[Point], found: Triangulation) -> dict[int, Point]:
-    """New places for the points of a plane that rounding has left just inside their hull."""
-    widths = [max(axis) - min(axis) for axis in zip(*points, strict=True)]
-    taken = set(points)
-    moved: dict[int, Point] = {}
-    for edge in (face for face, sides in found.faces.items() if len(sides) == 1):
-        start, end = (points[corner] for corner in edge)
-        steps = [b - a for a, b in zip(start, end, strict=True)]
-        across, along = sorted(range(2), key=lambda axis: abs(steps[axis]) / widths[axis])
+def _twins_on_faces(
+    samples: Samples, points: Sequence[Point], found: Triangulation
+) -> dict[Point, int]:
+    """Places on the hull's faces, each with the point that lies just inside it."""
+    widths = [ticks[-1] - ticks[0] for ticks in samples.ticks]
+    twins: dict[Point, int] = {}
+    for side, *others in found.faces.values():
+        if others:
+            continue
+        steepness = [abs(c) * width for c, width in zip(side.share, widths, strict=False)]
+        across = steepness.index(max(steepness))
         for at, point in enumerate(points):
-            share = (point[along] - start[along]) / steps[along]
-            if at in moved or not 0 < share < 1:
-                continue
-            place = tuple(a + share * step for a, step in zip(start, steps, strict=True))
-            is_near = abs(place[across] - point[across]) <= _ON_EDGE * widths[across]
-            if is_near and place not in taken:
-                taken.add(place)
-                moved[at] = place
-    return moved
+            gap = height(side.share, point) / side.share[across]
+            if 0 < abs(gap) <= _ON_FACE * widths[across]:
+                place = (*point[:across], point[across] - gap, *point[across + 1 :])
+                shares = found.simplices[side.simplex].shares
+                if all(height(share, place) >= 0 for share in shares) and place not in points:
+                    twins[place] = at
+    return twins
 
 
-def _moves_in_words(samples: Samples, moved: dict[int, Point]) -> str:
-    farthest = max(
-        abs(new - old)
-        for row, place in moved.items()
-        for new, old in zip(place, samples.points[row], strict=True)
-    )
-    others = f" and {len(moved) - 1:,} more" if len(moved) > 1 else ""
-    return (
-        f"moved {samples.name([min(moved)])}{others} onto the edge of the hull, by up to "
-        f"{float(farthest):.1e}, since a sliver there would be too steep for floats."
-    )
-
-
-def _steep_cell(
-    points: Sequence[Point], outputs: Sequence[Sequence[Q]], maps: Sequence[Sequence[Weights]]
-) -> int | None:
-    """The first, if any. Rounded points on a straight edge of the hull make such cells."""
-    widths = [max(axis) - min(axis) for axis in zip(*points, strict=True)]
-    limits = [_STEEP * (max(values) - min(values)) for values in outputs]
-    for number, own in enumerate(maps):
-        for weights, limit in zip(own, limits, strict=True):
-            gradient = weights[:-1]
-            if any(abs(c) * width > limit for c, width in zip(gradient, widths, strict=True)):
+def _steep_cell(samples: Samples, law: Law) -> int | None:
+    """The first, if any."""
+    widths = [ticks[-1] - ticks[0] for ticks in samples.ticks]
+    limits = [_STEEP * (max(own) - min(own)) for own in zip(*samples.values, strict=True)]
+    for number, cell in enumerate(law.cells):
+        for form, limit in zip(cell.outputs, limits, strict=True):
+            if any(abs(form.get(axis, 0)) * width > limit for axis, width in enumerate(widths)):
                 return number
     return None

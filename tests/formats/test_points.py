@@ -15,14 +15,14 @@ from scipy.spatial import ConvexHull
 import relumax
 from relumax import InputError, interpolate
 from relumax.core.rational import Q
-from relumax.formats.sources import read_source
-from relumax.formats.text.points import Interpolation
+from relumax.formats.tables.points import Interpolation, read_points
 from relumax.polyhedra.delaunay import delaunay, dimension_of, is_delaunay
 from relumax.polyhedra.triangulation import checked
 
 KNOTS = "x,y\n2,1\n0,0\n3,3\n1,2\n"
 SLIVER = "0,0,0\n1,0.33333333333334,1\n3,1,0\n0,1,0"
 SQUARE = "x,y,z\n0,0,0\n1,0,0\n0,1,0\n1,1,1\n"
+GRID = ",20,40,60,80\n1000,10,12,15,16\n2000,14,18,22,23\n3000,18,25,28,27\n4000,20,27,31,30\n"
 CORNERS = [[0, 0], [2, 0], [0, 2], [2, 2]]
 
 
@@ -34,12 +34,10 @@ def exact_points(rows):
 def read(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def read(text, cells=None, variables=None, warnings=None):
+    def read(text, cells=None):
         Path("p.csv").write_text(text)
         Path("c.csv").write_text(cells or "")
-        how = Interpolation(cells=Path("c.csv") if cells else None)
-        warn = pytest.fail if warnings is None else warnings.append
-        return read_source(["p.csv"], variables, warn=warn, points=how)
+        return read_points(Path("p.csv"), Interpolation(cells=Path("c.csv") if cells else None))
 
     return read
 
@@ -82,7 +80,7 @@ def test_points_with_many_ties_are_triangulated_in_any_order(data, d):
         return interpolate(rows, [row[0] * row[1] ** 2 for row in rows])
 
     shuffled = law(data.draw(st.permutations(rows)))
-    assert shuffled.cells == law(rows).cells
+    assert vars(shuffled) == vars(law(rows))
     assert all(shuffled.evaluate_exact(row) == (row[0] * row[1] ** 2,) for row in rows)
 
 
@@ -155,15 +153,15 @@ def test_faulty_points(points, values, options, words):
 )
 def test_cells_count_from_0_or_1(read, cells, start):
     source = read(SQUARE, cells)
-    assert source.law.evaluate_exact([0.5, 0.5]) == (0,)
-    assert f"counts rows from {start}" in source.table_reading
-    assert read(SQUARE).law.evaluate_exact([0.5, 0.5]) == (0.5,)
+    assert source.meaning.evaluate_exact([0.5, 0.5]) == (0,)
+    assert f"counts rows from {start}" in source.reading
+    assert read(SQUARE).meaning.evaluate_exact([0.5, 0.5]) == (0.5,)
 
 
 def test_cells_may_use_either_of_two_repeated_rows(read):
     source = read(SQUARE + "1,0,0\n", "0,1,2\n4,2,3")
-    assert "4 points (and 1 repeated row)" in source.table_reading
-    assert source.law.evaluate_exact([1, 0.5]) == (0.5,)
+    assert "4 points (and 1 repeated row)" in source.reading
+    assert source.meaning.evaluate_exact([1, 0.5]) == (0.5,)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +171,19 @@ def test_cells_may_use_either_of_two_repeated_rows(read):
         (SQUARE, "0,1,2\n2,3,4", "line 1 counts the 4 rows from 0, and line 2 from 1"),
         (SQUARE, "0,1,2\n\n0,1,3", "the cells on lines 1 and 3 of c.csv overlap"),
         (KNOTS + "\n0,5", None, "p.csv: the rows on lines 3 and 7 give two values"),
+        ("value,x\n0,1\n2,3", None, "Put the value last"),
+        ("height,x,y\n5,0,0\n1,1,0\n2,0,1", None, "'y' may be the value, or a coordinate"),
+        ("0,1\n2.0,3.0\n4.5,1.0", None, "line 1 may number the columns"),
+        ("x,y,height\n0,0,\n1,0,", None, "line 2, column 3: a number is missing"),
+        (SQUARE, "0,1,2", "no cell uses the row on line 5"),
+        ("0,0,0\n1e-9,0,5\n3,1,0\n0,1,0", None, "very steep sliver"),
+        ("0" + GRID, None, "line 1, column 1 may start a point, or be the corner"),
+        (",0,1\n0,5,6\n1,7,9", None, "may number the columns, or be an axis"),
+        (",5,6\n1,0,0\n3,0,0\n2,0,0", None, "neither rises nor falls"),
+        (GRID.replace("25", ""), None, "line 4, column 3: a number is missing"),
+        (GRID.replace(",40,", ",4o,"), None, "line 1, column 3"),
+        ("rpm,20 kW,40 kW\n5,0,0\n7,0,1\n8,3,3", None, "column 2 '20 kW'"),
+        (GRID, "0,1,2", "leave out --cells"),
         ("x,y,height\n0,0,low\n1,0,high", None, "text where the value belongs"),
     ],
 )
@@ -184,32 +195,75 @@ def test_faults_in_files_name_their_lines(read, text, cells, words):
 @pytest.mark.parametrize(
     "text, point, value",
     [
-        ("0,1\n1,1\n2,1\n3,3", [2.5], 2),  # counts, starts with 0,1 and ends with the total
-        ("0,1,2\n1,0,0\n2,5,1", [2, 5], 1),
+        ("0,0\n1,1\n2,1\n3,3", [2.5], 2),
+        ("t,x,value\n0,1,2\n1,0,0\n2,5,1", [2, 5], 1),
         ("index,value\n0,5\n1,7\n2,0", [0.5], 6),
         (",x,y\n0,4,5\n1,6,7", [5], 6),
         ("offset;gain\n0;0,5\n2;1,5", [1], 1),
     ],
 )
 def test_coordinates_are_not_taken_for_anything_else(read, text, point, value):
-    assert read(text).given.evaluate_exact(point) == (value,)
+    assert read(text).meaning.evaluate_exact(point) == (value,)
 
 
 @pytest.mark.parametrize(
-    "text, cells, words",
+    "text", [SLIVER, "0,0,0,0\n1,0,0,1\n0,1,0,1\n0,0,1,1\n" + f"{1 / 3}," * 3 + "0.3"]
+)
+def test_a_point_just_inside_the_hull_keeps_its_value_and_makes_no_steep_cell(read, text):
+    law = read(text).meaning
+    for *point, value in (line.split(",") for line in text.splitlines()):
+        assert law.evaluate_exact(point) == (Fraction(value),)
+    assert max(abs(c) for cell in law.cells for c in cell.outputs[0].values()) < 10
+
+
+def test_a_sliver_among_the_users_own_cells_is_kept(read):
+    law = read(SLIVER, "0,1,2\n0,1,3\n1,2,3").meaning
+    assert law.evaluate_exact([1, "1/3"]) == (0,)
+
+
+@given(st.data(), st.integers(2, 3))
+def test_a_grid_is_its_mesh_inside_and_holds_its_edge_values_outside(data, d):
+    axes = [
+        sorted(data.draw(st.sets(st.integers(-5, 5), min_size=2, max_size=3))) for _ in range(d)
+    ]
+    points = list(product(*axes))
+    values = [data.draw(st.integers(-9, 9)) for _ in points]
+    cells = [simplex.corners for simplex in delaunay(exact_points(points)).simplices]
+    grid, mesh = interpolate(points, values), interpolate(points, values, cells)
+    for x in np.random.default_rng(0).integers(-48, 48, (10, d)) / 8:
+        inside = np.clip(x, points[0], points[-1])
+        assert grid.evaluate_exact(x) == mesh.evaluate_exact(inside)
+
+
+@pytest.mark.parametrize(
+    "text, variables",
     [
-        ("value,x\n0,1\n2,3", None, "put it last"),
-        ("height,x,y\n5,0,0\n1,1,0\n2,0,1", None, "'y' is read as the value"),
-        ("0,1\n2.0,3.0\n4.5,1.0", None, "only numbers the columns"),
-        (SQUARE, "0,1,2", "no cell uses the row on line 5"),
-        (SLIVER, None, "moved the row on line 2 onto the edge of the hull, by up to 2.0e-14"),
-        (SLIVER, "0,1,2\n0,1,3\n1,2,3", "lines 1, 2 and 3 span a sliver"),
+        ("rpm\\load,20,40\n1000,10,12\n2000,14,18", ("rpm", "load")),
+        ("Torque\nrpm \\ load;20,0;40\n1000;10;12\n\n2000;14;18", ("rpm", "load")),
+        ("rpm\\load,40,20\n2000,18,14\n1000,12,10", ("rpm", "load")),
+        ("rpm,load,torque\n1000,20,10\n2000,40,18\n1000,40,12\n2000,20,14", ("rpm", "load")),
+        (",20,40\n1000,10,12\n2000,14,18", ("x1", "x2")),
+        ("rpm,20,40\n1000,10,12\n2000,14,18", ("x1", "x2")),
     ],
 )
-def test_warnings(read, text, cells, words):
-    warnings = []
-    read(text, cells, warnings=warnings)
-    assert len(warnings) == 1 and words in warnings[0]
+def test_a_table_over_two_axes(read, text, variables):
+    table = read(text)
+    assert (table.meaning.variables, table.is_named) == (variables, "rpm" in variables)
+    assert table.box == ((1000, 2000), (20, 40)) and "2 by 2 grid" in table.reading
+    points = [1000, 40], [1500, 30], [0, 30], [9000, 0], [9000, 99]
+    assert [table.meaning.evaluate_exact(x)[0] for x in points] == [12, 14, 11, 14, 18]
+
+
+def test_every_command_takes_a_table_over_two_axes(run):
+    Path("g.csv").write_text("rpm\\load" + GRID)
+    Path("other.csv").write_text("rpm\\load" + GRID.replace("25", "26"))
+    assert run("compile g.csv --interpolate --out g.json").status == 0
+    network = relumax.load("g.json")
+    assert network.depth == 2 and network.evaluate_exact([3000, 99]) == (27,)
+    assert run("prove g.json g.csv --interpolate").status == 0
+    assert run("verify g.json --against g.csv --interpolate --samples 5").status == 0
+    assert run("prove g.json other.csv --interpolate").status == 1
+    assert run("compile g.csv --interpolate --extrapolate").refused("only one variable")
 
 
 @pytest.mark.parametrize("angle", [0, 0.3, 2])
@@ -225,27 +279,10 @@ def test_rounded_points_on_a_slanted_edge_give_an_accurate_file(tmp_path, angle,
     assert np.abs(found[:, 0] - values).max() < 1e-10
 
 
-def test_variables_reorder_the_columns(read):
-    law = read("x,y,z\n0,0,0\n1,0,1\n0,1,5", variables=["y", "x"]).law
-    assert (law.variables, law.evaluate_exact([1, 0])) == (("y", "x"), (5,))
-
-
-@pytest.mark.parametrize(
-    "text, is_hinted",
-    [
-        (KNOTS, True),
-        ("1,5\n2,7\n4,1\n5,0", True),
-        ("0,0,4\n0,1,2\n1,0,7\n1,1,1", True),
-        ("x,y,constant\n0,0,4\n0,1,2\n1,0,7\n1,1,1", False),
-        ("a,b\n1,5\n2,7\n4,1\n5,0", False),
-        ("1,0,0\n0,1,0\n-1,-1,2", False),
-    ],
-)
-def test_pieces_that_look_like_points_get_a_hint(run, text, is_hinted):
-    Path("t.csv").write_text(text)
-    result = run("compile t.csv")
-    assert "Read as the maximum" in result.text
-    assert ("--interpolate" in result.text) == is_hinted
+def test_variables_reorder_the_columns(run):
+    Path("p.csv").write_text("x,y,z\n0,0,0\n1,0,1\n0,1,5")
+    assert run("compile p.csv --interpolate --vars y,x --out p.json").status == 0
+    assert relumax.load("p.json").evaluate_exact([1, 0]) == (5,)
 
 
 def test_every_command_takes_a_lookup_table(run):

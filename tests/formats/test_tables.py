@@ -1,17 +1,26 @@
 """No row or column of a table is dropped or reinterpreted in silence."""
 
+import csv
+import io
 from fractions import Fraction
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from relumax import Function, InputError
-from relumax.formats.text.grid import read_grid
-from relumax.formats.text.table import read_table
+from relumax.formats.tables.pieces import read_pieces
 
 RIGHT = Function.parse("max(2x - y + 5, 3y + 7)")
+
+
+def read_table(text, **options):
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "t.csv")
+        path.write_bytes(text.encode())
+        return read_pieces(path, **options)
 
 
 @pytest.mark.parametrize(
@@ -23,112 +32,99 @@ RIGHT = Function.parse("max(2x - y + 5, 3y + 7)")
         ),
         ("(Intercept),x,y\n5,2,-1\n7,0,3", "constant is column 1"),
         ("x,Bias (m),y\n2,5,-1\n0,7,3", "constant is column 2"),
-        ("\u0441onst,x,y\n5,2,-1\n7,0,3", "constant is column 1"),
         ("# constant x y\n5 2 -1\n7 0 3", "constant is column 1"),
-        ("```csv\nx,y,c\n2,-1,5\n0,3,7\n```", "lines 1, 5"),
-        ("x,y,c\n(m),(10^3 s),(1)\n2,-1,5\n0,3,7", "line 2 (units"),
-        ("Offset,table\nx,y,c\n2,-1,5\n#TODO, more\n0,3,7", "line 4 (comment), line 1 (title)"),
+        ("Offset,table\nx,y,c\n2,-1,5\n# TODO, more\n0,3,7", "line 4 (comment), line 1 (title)"),
         ("x y c\n2 -1,0 5\n0 3,0 7", "commas mark decimals"),
-        ("x,y,1\n2,-1,5\n0,3,7", "header is line 1"),
         ("x,y,c\n2,\u20131,5\n0,3,7", "2 pieces"),
         ("x,y,c\n\u200b2,\u200e\u22121,\uff15\n\u0660,3\u00a0,7", "2 pieces"),
-        (",x,y,c\n0,2,-1,5\n1,0,3,7", "column 1 (row numbers)"),
-        (",x,y,c\n9,2,-1,5\n4,0,3,7", "column 1 (row numbers)"),
-        (",Unnamed: 0,x,y,c\n0,0,2,-1,5\n1,1,0,3,7", "column 2 'Unnamed: 0' (row numbers)"),
-        ('"","x","y","c"\n"1",2,-1,5\n"2",0,3,7', "column 1 (row numbers)"),
-        ('"x" "y" "c"\n"1" 2 -1 5\n"2" 0 3 7', "column 1 (row numbers)"),
-        ("#,x,y,c\n1,2,-1,5\n2,0,3,7", "'#' (row numbers)"),
-        ("No.,x,y,c\n1,2,-1,5\n2,0,3,7", "'No.' (row numbers)"),
-        ("x,y,c,ID\n2,-1,5,17\n0,3,7,4", "'ID' (row numbers)"),
-        ("No.,x,y,c\n3,2,-1,5\n1,0,3,7", "'No.' (row numbers)"),
-        ("piece_id,x,y,c\n101,2,-1,5\n105,0,3,7", "'piece_id' (row numbers)"),
-        ("name,x,y,c\n#1,2,-1,5\nfloor,0,3,7", "'name' (labels)"),
-        ("name,x,y,c\n#1,2,-1,5\n# 2,0,3,7", "'name' (labels)"),
-        ("x,y,c\n#1,2,3\n2,-1,5\n0,3,7", "line 2 (comment)"),
+        (",x,y,c\n0,2,-1,5\n1,0,3,7", "column 1 (index)"),
+        (",x,y,c\n9,2,-1,5\n4,0,3,7", "column 1 (index)"),
+        (",Unnamed: 0,x,y,c\n0,0,2,-1,5\n1,1,0,3,7", "column 2 'Unnamed: 0' (index)"),
+        ('"","x","y","c"\n"1",2,-1,5\n"2",0,3,7', "column 1 (index)"),
+        ('"x" "y" "c"\n"1" 2 -1 5\n"2" 0 3 7', "column 1 (index)"),
+        ("#,x,y,c\n1,2,-1,5\n2,0,3,7", "'#' (index)"),
+        ("No.,x,y,c\n1,2,-1,5\n2,0,3,7", "'No.' (index)"),
         ("# constant,x,y\n\n5,2,-1\n7,0,3", "constant is column 1"),
         ("# constant,x,y\n# fitted 2026\n5,2,-1\n7,0,3", "constant is column 1"),
         ("# constant x y\n5,2,-1\n7,0,3", "constant is column 1"),
-        ("x,y,c\nm,s,1\n2,-1,5\n0,3,7", "line 2 (units"),
-        ("x,y,c\n1/m,1/s,1\n2,-1,5\n0,3,7", "line 2 (units"),
-        ("x,y,c\n\u20ac/kg,$,1000 \u20ac\n2,-1,5\n0,3,7", "line 2 (units"),
-        ("x,y,c\nprice,weight,base\nEUR,kg,EUR\n2,-1,5\n0,3,7", "line 3 (units"),
-        ("name,x,y,c\nup,2,-1,5\n2,0,3,7", "'name' (labels)"),
         ("name,x,y,c\noffset,2,-1,5\nbias,0,3,7", "'name' (labels)"),
-        ("x,plant,y,c\n2,A 1,-1,5\n0,B 2,3,7", "'plant' (labels)"),
-        ("x,y,bias,plant\n2,-1,5,old\n0,3,7,", "'plant' (labels)"),
+        ("x,y,bias,plant\n2,-1,5,old\n0,3,7,new", "'plant' (labels)"),
         ("x,y,c,notes\n2,-1,5,\n0,3,7,", "'notes' (labels)"),
-        ("Costs\nx,y,c\nm,1/s,[1]\n2,-1,5\n0,3,7", "line 1 (title), line 3 (units"),
         ('x,y,c\n2,-1,5\n# 9,"9,9\n####\n0,3,7', "lines 3, 4 (comments)"),
-        ("| x | y | c |\n|---|---|---|\n| 2 | -1 | 5 |\n| 0 | 3 | 7 |", "line 2"),
+        ("| x | y | c |\n|---|---|---|\n| 2 | -1 | 5 |\n| 0 | 3 | 7 |", "2 pieces"),
+        ("piece_id,x,y,c\n1,2,-1,5\n2,0,3,7", "'piece_id' (index)"),
+        ("x,y,c,ID\n2,-1,5,1\n0,3,7,2", "'ID' (index)"),
+        (",x,y,c\n2026-01-01,2,-1,5\n2026-02-01,0,3,7", "column 1 (index)"),
+        ("part,x,y,c\npiece 1,2,-1,5\npiece 2,0,3,7", "'part' (labels)"),
+        ("label,x,y,c\n5 kW,2,-1,5\n7 kW,0,3,7", "'label' (labels)"),
+        ("\ufeffCosts 2026;;\r\n\r\nx;y;c\r\n2;-1;5\r\n;;\r\n0;3;7", "line 1 (title)"),
+        ("The pieces of my function\nx y c\n2 -1 5\n0 3 7", "line 1 (title)"),
+        ("#x,y,constant\n2,-1,5\n0,3,7", "header is line 1"),
+        ("# x,y,constant\n2,-1,5\n0,3,7", "header is line 1"),
         ("x;y;c\n2,0;-1;5\n0;3;7", "commas mark decimals"),
-        ("# Variables: x,y\ny,x,c\n-1,2,5\n3,0,7", "line 1 (comment)"),
     ],
 )
 def test_read_as_meant_and_said(text, said):
     table = read_table(text)
-    assert (table.function.variables, table.function.gates) == (RIGHT.variables, RIGHT.gates)
-    assert said in table.reading
+    assert (table.meaning.variables, table.meaning.gates) == (RIGHT.variables, RIGHT.gates)
+    assert said in table.reading and table.is_named
 
 
 @pytest.mark.parametrize(
     "text",
-    [",0,1,2\n0,2,-1,5\n1,0,3,7", "2020,2021,constant\n2,-1,5\n0,3,7", "a,2,-1,5\nb,0,3,7"],
+    [",0,1,2\n0,2,-1,5\n1,0,3,7", "# fitted by hand\n2 -1 5\n0 3 7", "a,2,-1,5\nb,0,3,7"],
 )
 def test_columns_without_names(text):
-    assert read_table(text).function.gates == RIGHT.gates
+    table = read_table(text)
+    assert table.meaning.gates == RIGHT.gates and not table.is_named
 
 
 @pytest.mark.parametrize(
     "top",
     [
         "Level 1,Level 2,constant",
-        "price,index,constant",
-        "iq,id,constant",
+        "price,level,constant",
         "x_const,y,b",
         "Na,K,b",
         "inf,gdp,b",
-        "10y,30y,c",
         "2026 Q1",
-        "# constant comes last",
     ],
 )
 def test_odd_headings_and_titles_leave_the_data_whole(top):
     expected = Function.parse("max(x + 5, 2y + 7, 3x + y)")
-    assert read_table(f"{top}\n1,0,5\n0,2,7\n3,1,0").function.gates == expected.gates
+    assert read_table(f"{top}\n1,0,5\n0,2,7\n3,1,0").meaning.gates == expected.gates
 
 
 @pytest.mark.parametrize("text", [",0,1\n0,1.5,2.5\n1,3.5,4.5", "1,5 2,5\n3,5 4,5"])
 def test_tables_of_one_variable(text):
-    assert read_table(text).function.gates == Function.parse("max(1.5x + 2.5, 3.5x + 4.5)").gates
+    assert read_table(text).meaning.gates == Function.parse("max(1.5x + 2.5, 3.5x + 4.5)").gates
 
 
 @pytest.mark.parametrize(
     ("cell", "value"),
     [
-        ("-1\u00bd", Fraction(-3, 2)),
         ("1\u20443", Fraction(1, 3)),
         ("1e\u22123", Fraction(1, 1000)),
         ("1,234.5", Fraction(2469, 2)),
         ("1.234,5", Fraction(2469, 2)),
         ("1\u202f234", 1234),
         ("1'234'000", 1234000),
-        ("1.250", Fraction(5, 4)),
+        ("1.2500", Fraction(5, 4)),
     ],
 )
 def test_numbers(cell, value):
-    assert read_table(f"x\tc\n{cell}\t0").function.evaluate_exact([1]) == (value,)
+    assert read_table(f"x\tc\n{cell}\t0").meaning.evaluate_exact([1]) == (value,)
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("x,y,constant\n1,0,0\n#####,1,0\n0,1,0", "line 3, column 1.*\n.*too narrow"),
+        ("x,y,constant\n1,0,0\n#####,1,0\n0,1,0", "line 3, column 1"),
         ("x,y,c\n###,###,###\n0,1,0", "line 2, column 1"),
-        ("1 0 0\n#### 1 0\n0 1 0", "line 2, column 1"),
         ("x;y;c\n1;0;0\n#WERT!;1;0", "line 3, column 1"),
         ("x,y,c\n1,0,0\n#Ref,1,0", "line 3, column 1"),
         ("x,y,c\n1,#DIV/0!,0\n1,0,0", "line 2, column 2"),
-        ("name,x,c\na,1,0\n#REF!,1,2", "line 3, column 1.*error"),
+        ("name,x,c\na,1,0\n#REF!,1,2", "line 3, column 1"),
         ("x,y,c\none,two,2\n0,1,0", "line 2, column 1"),
         ("one,two,2\n0,1,0\n1,0,0", "line 1, column 1"),
         ("x,y,c\n(1),(1),(2)\n0,1,0", "line 2, column 1"),
@@ -144,10 +140,10 @@ def test_numbers(cell, value):
         ("x,cost,c\n1,5%,0\n0,6%,0", "line 2, column 2"),
         ("x;y;constant\n1;0;1.250\n0,5;1;2", "line 2, column 3.*decimals or thousands"),
         ("x;c\n1.250;1.000.000", "decimals or thousands"),
-        ("1,000,2\n2,000,3", "line 1, column 2.*thousands"),
-        ("x,c\n1,2\n1,5,2", "line 3 fills 3"),
-        ("name,x,c\na,1,2\nb,3,4\nTotal,4,6", "line 4.*summary"),
-        ("name,x,c\na,1,2\nb,3,4\nOverall total,4,6", "line 4.*summary"),
+        ("1,000,2\n2,000,3", "line 1, column 2.*1,000"),
+        ("x,c\n1,2\n1,5,2", "line 2, column 3.*missing"),
+        ("name,x,c\na,1,2\nb,3,4\nTotal,4,6", "line 4.*sum up"),
+        ("name,x,c\na,1,2\nb,3,4\nOverall total,4,6", "line 4.*sum up"),
         ("hours;fee;c\n1;EUR 5;0\n0;EUR 7;1", "line 2, column 2"),
         ("fee;hours;c\nR$ 5;1;0\nR$ 7;0;1", "line 2, column 1"),
         ("hours;fee;c\n1;SEK 5;0\n0;SEK 7;1", "line 2, column 2"),
@@ -158,15 +154,26 @@ def test_numbers(cell, value):
         ("x,y,c\n $- , $- , $- \n1,0,0", "line 2, column 1"),
         ("x,y,c\nsqrt(2),-sqrt(2),pi\n1,0,0", "line 2, column 1"),
         ("name,x,y,c\nfloor,-,-,1\nup,1,0,0", "line 2, column 2"),
-        ("name,x,c\n#old,1,2\nnew,3,4", "line 2.*label or start a comment"),
-        ("id,iq,c\n0,1,5\n2,0,7\n1,3,0", "column 1 'id' may hold row numbers"),
-        ("x,index,c\n5,1,5\n2,2,7\n1,3,0", "column 2 'index' may hold row numbers"),
+        ("name,x,c\n#old,1,2\nnew,3,4", "line 2.*start a comment"),
+        ("id,iq,c\n0,1,5\n2,0,7\n1,3,0", "column 1 'id' may number the rows"),
         ("bias (V),temp,c\n1,3,5", "column 1.*or column 3 'c' may be the constant"),
         ("# Offset model fit\n1,0,5\n0,2,7", "line 1 may be a remark"),
-        ("bias,x,constant\n1,2,3", "both name the constant"),
-        ("x,y,cost\n1,2,low\n3,4,high", "column 3.*where the constant belongs"),
-        (",x,c\n0.5,1,2\n1,3,4", "no heading"),
-        ('x,c,name\n1,2,"a\n3,4,b\n5,6,c', "line 2.*quote"),
+        ("bias,x,constant\n1,2,3", "column 1 'bias' or column 3 'constant'"),
+        ("a,b,cost\n1,2,low\n3,4,high", "column 3.*where the constant belongs"),
+        (",x,c\n0.5,1,2\n1,3,4", "column 1.*no name"),
+        ("x,y,c\nm,s,kg\n2,-1,5", "line 2, column 1: 'm'"),
+        (",x,y,c\nunit,m,s,kg\na,2,-1,5", "line 2, column 2"),
+        ("x,y,c,note\nm,s,kg,\n2,-1,5,", "line 2, column 1"),
+        ("x,y,c\n,s,kg\n2,-1,5", "line 2, column 1"),
+        ("x,y,c\n#1,2,3\n2,-1,5", "line 2, column 1.*comment"),
+        ("nan,nan,nan\n1,2,3", "one name"),
+        ("5%,6%,7%\n1,2,3\n4,5,7", "line 1, column 1"),
+        ("x,y,c\n1,2,3,4", "column 4.*no name"),
+        ("x,y,c\n1,2\n3,4", "line 2, column 3.*missing"),
+        ("x,x,c\n1,5,2", "one name"),
+        ("1\n2", "one column"),
+        ("x,y,c", "no row of numbers"),
+        ("# variables: y,x\n1,2,3", "line 1.*\n.*--vars"),
     ],
 )
 def test_refused_with_the_place(text, words):
@@ -175,52 +182,82 @@ def test_refused_with_the_place(text, words):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "words", "settled"),
     [
-        ("X,x,c\n1,5,2\n2,3,4\n3,0,0", "numbers the rows"),
-        ("1,5\n2,3\n3,0\n6,8", "total"),
-        ("0,1\n2,5\n3,7", "numbers the columns"),
-        ("price,index,c\n1,3,5\n0,3,7", "numbers the rows"),
-        ("b,x,y\n1,5,2", "If it is the constant"),
-        ("x,x,c\n1,5,2", "headings repeat"),
-        ("x;c\n1.250;2", "read as 1.25"),
+        ("x;y;c\n1.250;0;0", "decimals or thousands.\n.*1.2500 or 1250", "x;y;c\n1.2500;0;0"),
+        ("x\tc\n1.250\t0", "decimals or thousands", "x,c\n1.250,0"),
+        ("x;c\n1,250;0", "decimals or thousands", "x;c\n1,250;0,5"),
+        ("x1,x2,x3\n1,2,3", "'x3' may be.*\n.*--no-constant, or --interpolate", "x1,x2,c\n1,2,3"),
+        ("# x1,x2,x3\n1,2,3", "--no-constant", "# x1,x2,constant\n1,2,3"),
+        ("b,x,y\n1,5,2", "'y' may be the constant", "constant,x,y\n1,5,2"),
+        ("X,x,c\n1,5,2\n2,3,4", "number the rows", "X,x,c\n1.0,5,2\n2,3,4"),
+        ("0,5,2\n1,3,4\n2,0,0", "number the rows", "x,y,c\n0,5,2\n1,3,4\n2,0,0"),
+        ("id,x,c\n17,5,2\n4,3,4", "number the rows", "#,x,c\n17,5,2\n4,3,4"),
+        ("0,1\n2,5\n3,7", "number the columns", "x,c\n0,1\n2,5\n3,7"),
+        ("1,5\n2,3\n3,0\n6,8", "line 4 may be the total", "6,8\n1,5\n2,3\n3,0"),
+        ("a\\b,1,2\n1,2,3\n2,4,5", "--interpolate", "7,1,2\n1,2,3\n2,4,5"),
     ],
 )
-def test_doubts_are_warnings(text, words):
-    warnings = []
-    read_table(text, warn=warnings.append)
-    assert len(warnings) == 1 and words in warnings[0]
+def test_a_second_reading_is_refused_and_its_remedy_works(text, words, settled):
+    with pytest.raises(InputError, match=words):
+        read_table(text)
+    assert read_table(settled).meaning.outputs
 
 
-def test_variables_cannot_move_a_heading_to_another_column():
-    with pytest.raises(InputError, match="column 1 'x' the name of column 2 'y'"):
-        read_table("x,y,c\n1,2,3", ["y", "z"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,0,0\n0,1,0\n0,0,0\n1,1,0", "max(x, y, 0, x + y)"),
+        ("0,0\n1,-1\n2,-4\n3,-9", "max(0, x - 1, 2x - 4, 3x - 9)"),
+        ("id,iq,c\n0,1,5\n0,2,7", "max(y + 5, 2y + 7) + 0x"),
+    ],
+)
+def test_ordinary_patterns_are_data(text, expected):
+    assert read_table(text).meaning.gates == Function.parse(expected).gates
 
 
-def test_a_grid_knows_nothing_of_pieces():
-    grid = read_grid("Points\nid,x,value\n\n7,1,2\n8,3,4", lambda heading: False)
-    assert [column.heading for column in grid.columns] == ["x", "value"]
-    assert (grid.rows, grid.lines) == (((1, 2), (3, 4)), (4, 5))
-    assert grid.skipped == ("line 1 (title)", "column 1 'id' (row numbers)")
+@given(
+    st.lists(st.tuples(*[st.integers(-9, 9)] * 3), min_size=1, max_size=5),
+    st.sampled_from(",;\t| "),
+    st.sampled_from(["", "Costs\n", "# by hand\n\n"]),
+    st.sampled_from([None, "index", "name"]),
+    st.booleans(),
+)
+def test_what_programs_add_changes_nothing(rows, separator, top, extra, has_decimal_commas):
+    mark = "," if has_decimal_commas else "."
+    cells = [["x", "y", "c"], *([f"{n}{mark}0" for n in row] for row in rows)]
+    if extra:
+        firsts = [f"p{at}" if extra == "name" else at for at in range(len(rows))]
+        heading = "name" if extra == "name" else "Unnamed: 0"
+        cells = [[first, *row] for first, row in zip([heading, *firsts], cells, strict=True)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(cells)
+    expected = Function.from_pieces([row[:2] for row in rows], [row[2] for row in rows])
+    try:
+        found = read_table(top + text.getvalue()).meaning
+    except InputError as error:
+        assert "may be the total" in str(error)
+    else:
+        assert (found.gates, found.outputs) == (expected.gates, expected.outputs)
 
 
 @given(st.lists(st.lists(st.sampled_from([*'01x#-" ', "", "bias", "id"]), max_size=4), max_size=4))
 def test_any_table_is_read_or_refused(rows):
     try:
-        assert read_table("\n".join(map(",".join, rows))).function.outputs
+        assert read_table("\n".join(map(",".join, rows))).meaning.outputs
     except InputError as error:
         assert len(str(error).splitlines()) <= 2
 
 
 def test_dashes_in_the_first_row():
     table = read_table("x,y,constant\n\u20131,\u20131,2\n0,1,0\n1,0,0\n")
-    assert table.function.gates == Function.parse("max(2 - x - y, y, x)").gates
+    assert table.meaning.gates == Function.parse("max(2 - x - y, y, x)").gates
 
 
 def test_every_command_says_how_it_read_a_table(run):
-    Path("knots.csv").write_text("x,y\n0,0\n1,2\n2,1\n3,3\n")
+    Path("knots.csv").write_text("x,b\n0,0\n1,2\n2,1\n3,3\n")
     said = run("compile knots.csv --out a.onnx --json").json["table_reading"]
-    assert "maximum of 4 pieces" in said and "the constant is column 2 'y'" in said
+    assert "maximum of 4 pieces" in said and "the constant is column 2 'b'" in said
     assert said in run("compile knots.csv").text
     assert "minimum of 4 pieces" in run("compile knots.csv --min").text
     assert run("compile x --json").json["table_reading"] is None
@@ -231,5 +268,7 @@ def test_every_command_says_how_it_read_a_table(run):
 
 def test_a_table_without_a_constant():
     table = read_table("x1,x2,x3\n1,2,3\n3,2,1", has_constant=False)
-    assert table.is_named and table.function.evaluate_exact([0, 0, 2]) == (6,)
+    assert table.is_named and table.meaning.evaluate_exact([0, 0, 2]) == (6,)
     assert not read_table("# exported from box1\n1,0,0\n0,1,0").is_named
+    with pytest.raises(InputError, match="Leave out --no-constant"):
+        read_table("x,constant\n1,2", has_constant=False)

@@ -1,0 +1,1 @@
+"""Tables of pieces and of points. docs/tables.md states their grammar."""
