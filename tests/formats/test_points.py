@@ -13,9 +13,8 @@ from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import ConvexHull
 
 import relumax
-from relumax import InputError, interpolate
+from relumax import InputError, interpolate, sources
 from relumax.core.rational import Q
-from relumax.formats.tables.points import Interpolation, read_points
 from relumax.polyhedra.delaunay import delaunay, dimension_of, is_delaunay
 from relumax.polyhedra.triangulation import checked
 
@@ -37,7 +36,8 @@ def read(tmp_path, monkeypatch):
     def read(text, cells=None):
         Path("p.csv").write_text(text)
         Path("c.csv").write_text(cells or "")
-        return read_points(Path("p.csv"), Interpolation(cells=Path("c.csv") if cells else None))
+        how = sources.ReadOptions(interpolate=True, cells="c.csv" if cells else None)
+        return sources.read(Path("p.csv"), how)
 
     return read
 
@@ -154,13 +154,13 @@ def test_faulty_points(points, values, options, words):
 def test_cells_count_from_0_or_1(read, cells, start):
     source = read(SQUARE, cells)
     assert source.meaning.evaluate_exact([0.5, 0.5]) == (0,)
-    assert f"counts rows from {start}" in source.reading
+    assert f"counts rows from {start}" in source.table_reading
     assert read(SQUARE).meaning.evaluate_exact([0.5, 0.5]) == (0.5,)
 
 
 def test_cells_may_use_either_of_two_repeated_rows(read):
     source = read(SQUARE + "1,0,0\n", "0,1,2\n4,2,3")
-    assert "4 points (and 1 repeated row)" in source.reading
+    assert "4 points (and 1 repeated row)" in source.table_reading
     assert source.meaning.evaluate_exact([1, 0.5]) == (0.5,)
 
 
@@ -249,7 +249,8 @@ def test_a_grid_is_its_mesh_inside_and_holds_its_edge_values_outside(data, d):
 def test_a_table_over_two_axes(read, text, variables):
     table = read(text)
     assert (table.meaning.variables, table.is_named) == (variables, "rpm" in variables)
-    assert table.box == ((1000, 2000), (20, 40)) and "2 by 2 grid" in table.reading
+    assert list(table.box.values()) == [(1000, 2000), (20, 40)]
+    assert "2 by 2 grid" in table.table_reading
     points = [1000, 40], [1500, 30], [0, 30], [9000, 0], [9000, 99]
     assert [table.meaning.evaluate_exact(x)[0] for x in points] == [12, 14, 11, 14, 18]
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relumax import Function, InputError
-from relumax.formats.tables.pieces import read_pieces
+from relumax.sources import ReadOptions, read
 
 RIGHT = Function.parse("max(2x - y + 5, 3y + 7)")
 
@@ -20,7 +20,7 @@ def read_table(text, **options):
     with TemporaryDirectory() as folder:
         path = Path(folder, "t.csv")
         path.write_bytes(text.encode())
-        return read_pieces(path, **options)
+        return read(path, ReadOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def read_table(text, **options):
 def test_read_as_meant_and_said(text, said):
     table = read_table(text)
     assert (table.meaning.variables, table.meaning.gates) == (RIGHT.variables, RIGHT.gates)
-    assert said in table.reading and table.is_named
+    assert said in table.table_reading and table.is_named
 
 
 @pytest.mark.parametrize(
