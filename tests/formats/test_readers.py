@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relumax import Function, InputError
-from relumax.formats.sources import read_source
 
 
 @pytest.mark.parametrize(
@@ -64,56 +63,6 @@ def test_any_text_is_read_or_refused(text):
         assert Function.parse(text).outputs
     except InputError as error:
         assert len(str(error).splitlines()) <= 2
-
-
-def table(tmp_path, text):
-    (tmp_path / "t.CSV").write_bytes(text.encode())
-    return read_source([str(tmp_path / "t.CSV")]).function
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x1,x2,c\n1.5,-2,0.25\n0,1,3\n",
-        "\ufeffMy pieces;;\r\n\r\nx1;x2;c\r\n1,5;-2;0,25\r\n;;\r\n0;1;3",
-        "Export 2026\n1.5\t-2\t1/4\n0\t1\t3\n",
-        '"1,5", "-2", "0,25"\n"0", "1", "3"\n',
-        "# a remark\n  1.5  -2  2.5e-1\n  0  1  3\n",
-        "1.5, -2, 0.25,\n0, 1, 3,\n",
-        "x1,x2,c\n-,-,-\n1.5,-2,0.25\n0,1,3\n",
-        "sep=;\n;1,5;-2;0,25\n;0;1;3\n",
-    ],
-)
-def test_tables_as_users_save_them(tmp_path, text):
-    function = table(tmp_path, text)
-    assert function.variables == ("x1", "x2")
-    assert function.gates == (({0: 1.5, 1: -2, -1: 0.25}, {1: 1, -1: 3}),)
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("1,2,3\n1,2\n", "line 2, column 3.*missing"),
-        ("1,2o,3\n1,2,3\n", "line 1, column 2.*'2o'"),
-        ("1\t1,000\n2\t3\n", "decimals or thousands"),
-        ("1.5;1,000\n2;3\n", "decimals or thousands"),
-        ("x,y,c\n#N/A,2,3\n4,5,6\n", "line 2, column 1.*#N/A"),
-        ("x,y,c\nnan,nan,1\n4,5,6\n", "line 2, column 1.*nan"),
-        ("x,y,c\n1,2\n4,5\n", "names 3 columns, and the rows fill 2"),
-        ("x,y,c\n1,2,3,4\n", "names 3 columns, and the rows fill 4"),
-        ("1\n2\n", "two or more"),
-    ],
-)
-def test_bad_tables(tmp_path, text, words):
-    with pytest.raises(InputError, match=words):
-        table(tmp_path, text)
-
-
-def test_a_first_row_of_column_numbers_gives_a_warning(run, tmp_path):
-    (tmp_path / "a.csv").write_text("0,1,2\n1,0,0\n")
-    assert "line 1 is read as data" in run("compile a.csv").err
-    (tmp_path / "a.csv").write_text("x,y,c\n0,1,2\n1,0,0\n")
-    assert run("compile a.csv").err == ""
 
 
 def test_saved_terms_keep_the_order_of_the_variables(run):

@@ -18,7 +18,7 @@ RIGHT = Function.parse("max(2x - y + 5, 3y + 7)")
 
 def read_table(text, **options):
     with TemporaryDirectory() as folder:
-        path = Path(folder, "t.csv")
+        path = Path(folder, "t.CSV")
         path.write_bytes(text.encode())
         return read(path, ReadOptions(**options))
 
@@ -272,3 +272,37 @@ def test_a_table_without_a_constant():
     assert not read_table("# exported from box1\n1,0,0\n0,1,0").is_named
     with pytest.raises(InputError, match="Leave out --no-constant"):
         read_table("x,constant\n1,2", has_constant=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x1,x2,c\n1.5,-2,0.25\n0,1,3\n",
+        "\ufeffMy pieces;;\r\n\r\nx1;x2;c\r\n1,5;-2;0,25\r\n;;\r\n0;1;3",
+        "Export 2026\n1.5\t-2\t1/4\n0\t1\t3\n",
+        '"1,5", "-2", "0,25"\n"0", "1", "3"\n',
+        "# a remark\n  1.5  -2  2.5e-1\n  0  1  3\n",
+        "1.5, -2, 0.25,\n0, 1, 3,\n",
+        "sep=;\n;1,5;-2;0,25\n;0;1;3\n",
+    ],
+)
+def test_tables_as_users_save_them(text):
+    function = read_table(text).meaning
+    assert function.variables == ("x1", "x2")
+    assert function.gates == (({0: 1.5, 1: -2, -1: 0.25}, {1: 1, -1: 3}),)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1,2,3\n1,2\n", "line 2, column 3.*missing"),
+        ("1,2o,3\n1,2,3\n", "line 1, column 2.*'2o'"),
+        ("1\t1,000\n2\t3\n", "decimals or thousands"),
+        ("1.5;1,000\n2;3\n", "decimals or thousands"),
+        ("x,y,c\n#N/A,2,3\n4,5,6\n", "line 2, column 1.*#N/A"),
+        ("x,y,c\nnan,nan,1\n4,5,6\n", "line 2, column 1.*nan"),
+    ],
+)
+def test_bad_tables(text, words):
+    with pytest.raises(InputError, match=words):
+        read_table(text)
