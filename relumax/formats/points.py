@@ -13,7 +13,7 @@ from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.law import Cell, Law
 from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT, Form, Q, exact
+from relumax.core.rational import CONSTANT, ZERO, Form, Q, exact
 from relumax.formats.lookup import lookup
 from relumax.polyhedra import triangulation
 from relumax.polyhedra.delaunay import delaunay, dimension_of
@@ -258,6 +258,6 @@ def _steep_cell(samples: Samples, law: Law) -> int | None:
     limits = [_STEEP * (max(own) - min(own)) for own in zip(*samples.values, strict=True)]
     for number, cell in enumerate(law.cells):
         for form, limit in zip(cell.outputs, limits, strict=True):
-            if any(abs(form.get(axis, 0)) * width > limit for axis, width in enumerate(widths)):
+            if any(abs(form.get(axis, ZERO)) * width > limit for axis, width in enumerate(widths)):
                 return number
     return None
