@@ -16,7 +16,7 @@ from relumax.core.network import Network
 from relumax.core.rational import Q
 
 Dtype = Literal["float64", "float32"]
-Layout = Literal["auto", "dense", "compact"]
+Layout = Literal["auto", "dense", "compact", "plain"]
 MaxNetwork = Callable[[int], Network]
 """Gives a network for the maximum of that many values, three or more."""
 

@@ -14,8 +14,9 @@ from onnx import helper
 from relumax.core.affine import Array
 from relumax.formats.onnx.bends import BENDS, NEAR, Bend, bound_value, clip_bounds
 from relumax.formats.onnx.graph import Graph
+from relumax.formats.onnx.nodes import attributes_of
 from relumax.formats.onnx.trace import Unreadable
-from relumax.rewriting.facts import Fact, attributes_of, swamping
+from relumax.rewriting.facts import Fact, swamping
 from relumax.rewriting.windows import Cost, Left
 
 _LOWER, _UPPER = -1, 1

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass
 from math import inf
-from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
 
 from relumax.core.affine import Array
+from relumax.formats.onnx.nodes import attributes_of as attributes_of
+from relumax.formats.onnx.nodes import is_standard as is_standard
+from relumax.formats.onnx.nodes import opset_versions
+from relumax.formats.onnx.shapes import Shape as Shape
+from relumax.formats.onnx.shapes import declared_shape
 
 TOLERANCES = {"float64": 1e-9, "float32": 1e-3, "float16": 0.25}
 """The types that are rewritten, and the error allowed on values of size about 1."""
 MAX_PLACES = 2**22  # the most numbers that are worked out one by one for a tensor
-
-Shape = tuple[int | None, ...]
 
 
 @dataclass(frozen=True)
@@ -91,11 +93,7 @@ NONNEGATIVE = Bounds(0.0, inf)
 def declared(value: onnx.ValueInfoProto) -> Fact:
     kind = value.type.tensor_type
     dtype = helper.tensor_dtype_to_np_dtype(kind.elem_type).name if kind.elem_type else None
-    sizes = (
-        d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else None
-        for d in kind.shape.dim
-    )
-    return Fact(dtype, tuple(sizes) if kind.HasField("shape") else None)
+    return Fact(dtype, declared_shape(value))
 
 
 def constant(name: str, array: Array) -> Fact:
@@ -123,13 +121,5 @@ def offsets_of(fact: Fact) -> Array | None:
     return fact.offsets
 
 
-def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
-    return {a.name: helper.get_attribute_value(a) for a in node.attribute}
-
-
-def is_standard(node: onnx.NodeProto) -> bool:
-    return node.domain in ("", "ai.onnx")
-
-
 def opset_of(model: onnx.ModelProto) -> int:
-    return max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=0)
+    return opset_versions(model).get("", 0)

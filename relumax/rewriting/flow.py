@@ -7,8 +7,9 @@ from math import inf, isnan
 import numpy as np
 import onnx
 
+from relumax.formats.onnx.nodes import is_standard
 from relumax.rewriting.bounds import bounds_of
-from relumax.rewriting.facts import TOLERANCES, Bounds, Fact, Reach, is_standard
+from relumax.rewriting.facts import TOLERANCES, Bounds, Fact, Reach
 from relumax.rewriting.norms import is_normalising, norm_of
 from relumax.rewriting.operands import operands_of
 from relumax.rewriting.reach import reach_of

@@ -51,12 +51,14 @@ def emit(graph: Graph, job: Job, network: Network, is_min: bool, groups: bool) -
         graph.node("Identity", y)
 
 
-def fits_any_image(axis: Axis, opset: int) -> bool:
-    """Whether the layers work on every dynamic length for which the pool does."""
+def _check_small_images(axis: Axis, opset: int) -> None:
+    """The layers must work on every dynamic length for which the pool does."""
     if not _shortfall(axis) and not _may_overreach(axis):
-        return True
-    short = (replace(axis, length=length) for length in range(1, axis.dilation))
-    return opset >= 10 and not any(case.has_empty_window for case in short)
+        return
+    if opset < 10:
+        raise Left("on an image whose size is not fixed, it needs opset 10")
+    if any(replace(axis, length=length).has_empty_window for length in range(1, axis.dilation)):
+        raise Left("its image size is not fixed, and on a small image one of its windows is empty")
 
 
 def _shortfall(axis: Axis) -> int:
@@ -74,16 +76,13 @@ def _may_overreach(axis: Axis) -> bool:
 def _pool(graph: Graph, x: str, fact: Fact, window: Window, network: Network, groups: bool) -> str:
     """Conv rejects an image smaller than its window. So a dynamic one gets more padding, and the
     result is cut to the length that the pool gives."""
-    short = {
-        index: axis
-        for index, axis in enumerate(window.pool, 2)
-        if _shortfall(axis) and fits_any_image(axis, graph.opset)
-    }
+    for axis in window.pool:
+        _check_small_images(axis, graph.opset)
+    short = {index: axis for index, axis in enumerate(window.pool, 2) if _shortfall(axis)}
     axes = list(window.pool)
     for index, axis in short.items():
         axes[index - 2] = replace(axis, after=axis.after + _shortfall(axis) * axis.stride)
-    wraps = [fits_any_image(axis, graph.opset) for axis in window.pool]
-    y = _slid(graph, x, fact, replace(window, pool=tuple(axes)), network, groups, wraps)
+    y = _slid(graph, x, fact, replace(window, pool=tuple(axes)), network, groups)
     return _cut(graph, x, y, short) if short else y
 
 
@@ -102,23 +101,15 @@ def _cut(graph: Graph, x: str, y: str, axes: dict[int, Axis]) -> str:
     return graph.node("Slice", y, graph.integers([0] * len(axes)), counts, graph.integers(axes))
 
 
-def _slid(
-    graph: Graph,
-    x: str,
-    fact: Fact,
-    window: Window,
-    network: Network,
-    groups: bool,
-    wraps: Sequence[bool],
-) -> str:
+def _slid(graph: Graph, x: str, fact: Fact, window: Window, network: Network, groups: bool) -> str:
     # onnxruntime has no Conv in float64.
     if graph.dtype == np.float64 or dense_entries(network) > _DENSE:
         if window.axes:
             return _reduction(graph, x, fact, window, network)
-        return _by_taps(graph, _padded(graph, x, window.pool, wraps), window.pool, network)
+        return _by_taps(graph, _padded(graph, x, window.pool), window.pool, network)
     rank = len(window.pool)
     channels = fact.shape[1] if fact.shape else None
-    x = x if fact.nonnegative else _padded(graph, x, window.pool, wraps)
+    x = x if fact.nonnegative else _padded(graph, x, window.pool)
     size = dense_entries(network) * (channels or 0)
     if not groups:
         size *= (channels or 0) * prod(axis.dilation for axis in window.pool)
@@ -170,11 +161,11 @@ def _elementwise(graph: Graph, xs: Sequence[str], facts: Sequence[Fact], network
     return _on_stack(graph, xs, max(map(len, shapes)), network)
 
 
-def _padded(graph: Graph, x: str, axes: Sequence[Axis], wraps: Sequence[bool]) -> str:
+def _padded(graph: Graph, x: str, axes: Sequence[Axis]) -> str:
     """Each padded place repeats the nearest real one that is a whole number of dilations away.
 
     A window that holds the first holds the second, so no maximum changes, whatever the signs.
-    A dynamic image may lack that place; where `wraps` says that no window needs it, any will do.
+    A dynamic image may lack that place; then no window needs it, and any will do.
     """
     for index, axis in enumerate(axes, 2):
         step = axis.dilation
@@ -183,7 +174,7 @@ def _padded(graph: Graph, x: str, axes: Sequence[Axis], wraps: Sequence[bool]) -
         back = [max(place % step - step, -1 - last) for place in range(axis.after)]
         back = [place + (axis.length or 0) for place in back]
         if front or back:
-            wrap = wraps[index - 2] and _may_overreach(axis)
+            wrap = _may_overreach(axis)
             before = _copies(graph, x, index, front, wrap)
             after = _copies(graph, x, index, back, wrap)
             x = graph.node("Concat", *before, x, *after, axis=index)

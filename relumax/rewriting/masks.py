@@ -9,7 +9,8 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 
 from relumax.core.affine import Array
-from relumax.rewriting.facts import MAX_PLACES, TOLERANCES, Fact, Reach, Shape, offsets_of, swamping
+from relumax.formats.onnx.shapes import Shape
+from relumax.rewriting.facts import MAX_PLACES, TOLERANCES, Fact, Reach, offsets_of, swamping
 from relumax.rewriting.places import with_rank
 from relumax.rewriting.reach import merged
 from relumax.rewriting.windows import OPERATORS, Left, Window, widened
@@ -46,7 +47,7 @@ class Job:
     mask: str | None = None
     """Where the mask arises."""
     dropped: float | None = None
-    """The mildest mask among the places that were dropped."""
+    """The mildest mask among the places that were dropped, unless no value can beat it."""
 
     @property
     def n(self) -> int:
@@ -103,6 +104,15 @@ def unmasked(
     return replace(job, floor=floor)
 
 
+def check_dropping(job: Job, floor: float | None) -> None:
+    """A place under a finite mask wins on some inputs, which only a floor can rule out."""
+    if job.dropped is not None and (floor is None or 2 * floor > abs(job.dropped)):
+        raise Left(
+            f"{job.mask!r:.60} holds {job.dropped:.2g}, which would swamp the other values. If "
+            "that is a mask, make it infinite, or give --floor L for values between -L and L"
+        )
+
+
 def extreme_value(fact: Fact) -> str | None:
     """A mask of either sign that the tensor may hold, in words."""
     for sign in 1, -1:
@@ -141,6 +151,10 @@ class _Side:
 
     def never_wins(self, offsets: Array) -> Array:
         return -self.sign * offsets >= min(_NEVER_WINS, self.largest)
+
+    def beatable(self, mask: float) -> float | None:
+        """None for a mask so large that a value beyond it would overflow the layers."""
+        return mask if abs(mask) < float(np.finfo(self.dtype).max) / 2 else None
 
     def described(self, fact: Fact, oriented: float) -> str:
         value = self.sign * oriented
@@ -190,7 +204,7 @@ def _without_padding(job: Job, side: _Side, visible: Container[str]) -> Job | No
     if any(axis.has_empty_window for axis in axes):
         return None
     window = replace(job.window, pool=axes)
-    return Job((pad.name,), (pad.inner,), window, mask=job.mask, dropped=pad.fill)
+    return Job((pad.name,), (pad.inner,), window, mask=job.mask, dropped=side.beatable(pad.fill))
 
 
 def _with_members(job: Job, side: _Side) -> Job | None:
@@ -207,7 +221,7 @@ def _with_members(job: Job, side: _Side) -> Job | None:
     if members is None:
         return None
     mildest = side.sign * float((side.sign * offsets[is_dropped]).max())
-    return replace(job, members=members, dropped=mildest)
+    return replace(job, members=members, dropped=side.beatable(mildest))
 
 
 def _members(is_dropped: Array, shape: Shape, window: Window) -> Members | None:

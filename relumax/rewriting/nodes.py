@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
-from math import isfinite
 
 import numpy as np
 import onnx
@@ -20,12 +19,12 @@ from relumax.core.progress import Progress
 from relumax.core.rational import ONE
 from relumax.formats.onnx.file import all_nodes, subgraphs, tensors
 from relumax.formats.onnx.graph import Graph
+from relumax.formats.onnx.shapes import all_graphs
 from relumax.rewriting import activations, layers, ranks
 from relumax.rewriting.compare import node_difference
 from relumax.rewriting.facts import TOLERANCES, Fact, opset_of
-from relumax.rewriting.masks import Job, unmasked
+from relumax.rewriting.masks import Job, check_dropping, unmasked
 from relumax.rewriting.prune import pruned
-from relumax.rewriting.shapes import graphs_of
 from relumax.rewriting.windows import OPERATORS, Cost, Left, Ops, Window, is_target, window_of
 
 _OLDEST_OPSET = 7  # before it, Add and Sub broadcast only on request
@@ -83,7 +82,7 @@ class Rewriter:
         self.warnings: list[str] = []
         self._opset = opset_of(model)
         every = list(all_nodes(model.graph.node))
-        graphs = list(graphs_of(model))
+        graphs = list(all_graphs(model))
         self._read = {name for node in every for name in node.input}
         self._read |= {value.name for graph in graphs for value in graph.output}
         names = self._read | {name for node in every for name in (node.name, *node.output)}
@@ -151,6 +150,7 @@ class Rewriter:
         if node.op_type in OPERATORS:
             window = window_of(node, inputs)
             job = unmasked(node, inputs, window, self.settings.floor, self._read)
+            check_dropping(job, self.settings.floor)
             made = self._maximum(graph, job, OPERATORS[node.op_type].is_min)
             return replace(made, window=window)
         if node.op_type != "TopK":
@@ -169,7 +169,7 @@ class Rewriter:
             raise Left(f"with its mask it needs {cost.hidden_layers} hidden layers, not {limit}")
         layers.emit(graph, job, network, is_min, self.settings.groups)
         nonnegative = job.nonnegative and job.floor is None and not is_min
-        notes = tuple(_notes(job, is_min, graph))
+        notes = tuple(_notes(job, is_min))
         return _Made(job.window, cost, nonnegative, job.mask, job.floor, notes)
 
     def _allowed(self, cost: Cost) -> Cost:
@@ -219,7 +219,7 @@ def cut_off(model: onnx.ModelProto, entries: Iterable[Node]) -> bytes:
     targets = filter(is_target, all_nodes(model.graph.node))
     maxima = [entry for entry in entries if entry.operator in OPERATORS]
     floors = list(zip(targets, maxima, strict=True))
-    for graph in list(graphs_of(model)):
+    for graph in list(all_graphs(model)):
         for index in reversed(range(len(graph.node))):
             node = graph.node[index]
             entry = next((entry for target, entry in floors if target is node), None)
@@ -238,9 +238,9 @@ def cut_off(model: onnx.ModelProto, entries: Iterable[Node]) -> bytes:
     return model.SerializeToString()
 
 
-def _notes(job: Job, is_min: bool, graph: Graph) -> list[str]:
-    """What the new layers assume."""
-    notes = [job.window.note] if job.window.note else []
+def _notes(job: Job, is_min: bool) -> list[str]:
+    """What the new layers make of the promise that a floor is."""
+    notes = []
     side = "below" if is_min else "above"
     if job.floor is not None:
         limit = job.floor if is_min else 0 - job.floor  # unlike -L, this never prints as -0
@@ -248,13 +248,11 @@ def _notes(job: Job, is_min: bool, graph: Graph) -> list[str]:
             f"is cut off at {limit:g} to keep out the mask from {job.mask!r}. Real values must "
             f"lie {side} that, and a window that is all masked gives it"
         )
-    if job.dropped is not None and isfinite(job.dropped):
+    if job.dropped is not None:
         notes.append(
-            f"skips the places that {job.mask!r} always masks. Real values must lie well {side} "
-            f"{job.dropped:.2g}"
+            f"skips the places that {job.mask!r} always masks with {job.dropped:.2g}. Real values "
+            "must lie within the floor, on both sides"
         )
-    if not all(layers.fits_any_image(axis, graph.opset) for axis in job.window.pool):
-        notes.append("now needs an image at least as large as its window")
     return notes
 
 

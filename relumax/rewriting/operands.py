@@ -6,7 +6,8 @@ from math import inf
 import numpy as np
 import onnx
 
-from relumax.rewriting.facts import Fact, attributes_of, constant
+from relumax.formats.onnx.nodes import attributes_of
+from relumax.rewriting.facts import Fact, constant
 
 MOVES = {
     *("Compress", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "GatherND"),

@@ -7,14 +7,8 @@ import numpy as np
 import onnx
 
 from relumax.core.affine import Array
-from relumax.rewriting.facts import (
-    MAX_PLACES,
-    Fact,
-    Padding,
-    attributes_of,
-    offsets_of,
-    swamping,
-)
+from relumax.formats.onnx.nodes import attributes_of
+from relumax.rewriting.facts import MAX_PLACES, Fact, Padding, offsets_of, swamping
 from relumax.rewriting.operands import MOVES
 
 _RANDOM = "Bernoulli", "Dropout", "Multinomial", "Random"

@@ -8,7 +8,8 @@ import onnx
 
 from relumax.formats.onnx.bends import top_comparators
 from relumax.formats.onnx.graph import Graph
-from relumax.rewriting.facts import Fact, attributes_of
+from relumax.formats.onnx.nodes import attributes_of
+from relumax.rewriting.facts import Fact
 from relumax.rewriting.masks import extreme_value
 from relumax.rewriting.windows import Cost, Left, Window, along
 

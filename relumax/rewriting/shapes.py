@@ -1,27 +1,29 @@
-"""The shapes that a model's tensors have when it runs, which onnx alone can get wrong."""
+"""A twin of a model that has the shapes of a real run, and what those tell of the model."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from copy import deepcopy
+from math import prod
 from pathlib import Path
 
 import onnx
-from onnx import helper, shape_inference
+from onnx import shape_inference
 
 from relumax.core.errors import InputError, first_line
-from relumax.formats.onnx.file import all_nodes, subgraphs
+from relumax.formats.onnx.nodes import all_nodes, tensors
 from relumax.formats.onnx.runtime import default_load_failure
-from relumax.formats.onnx.sliding import ceil_padding
-from relumax.rewriting.facts import attributes_of, is_standard
+from relumax.formats.onnx.shapes import (
+    Shape,
+    all_graphs,
+    declared_shape,
+    inferred,
+    prepare_for_inference,
+)
 from relumax.rewriting.sizes import learn_sizes
 
-_POOLS = "AveragePool", "LpPool", "MaxPool"
 _ERRORS = shape_inference.InferenceError, onnx.checker.ValidationError
-
-
-def graphs_of(model: onnx.ModelProto) -> Iterator[onnx.GraphProto]:
-    yield model.graph
-    for node in all_nodes(model.graph.node):
-        yield from subgraphs(node)
+# onnxruntime makes each tensor when the models are checked, and a constant one even as it loads.
+_ANY_MODEL_MAY_MAKE = 2**27  # numbers in one tensor: 512 MiB in float32
+_GROWTH = 256  # and so many for each number that it is given, as from one channel to 256
 
 
 def defaults_of(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
@@ -32,50 +34,69 @@ def defaults_of(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
 
 
 def with_shapes(model: onnx.ModelProto, source: Path) -> onnx.ModelProto:
-    """A twin for analysis, whose inputs have no defaults. An invalid model is refused."""
-    twin = _first_inferred(model, source)
+    """A twin for analysis, whose inputs have no defaults. An invalid model is refused, and so is
+    a small one that makes a huge tensor."""
+    bare = deepcopy(model)
+    defaults = defaults_of(model)
+    for index in reversed(range(len(bare.graph.initializer))):
+        if bare.graph.initializer[index].name in defaults:
+            del bare.graph.initializer[index]
+    prepare_for_inference(bare)
+    fault = None
+    try:
+        twin = inferred(bare, strict=True)
+    except _ERRORS as error:
+        fault = first_line(error, 400).split("Error] ")[-1]
+        twin = inferred(bare)
     while learn_sizes(twin):  # inference carries them out of the bodies of If, Loop and Scan
-        twin = _inferred(twin, strict=False)
+        twin = inferred(twin)
+    _check_growth(twin)
+    if fault and default_load_failure(source):
+        raise InputError(f"it is not a valid model ({fault:.160}).\nExport it again.")
     return twin
 
 
-def _first_inferred(model: onnx.ModelProto, source: Path) -> onnx.ModelProto:
-    twin = deepcopy(model)
-    defaults = defaults_of(model)
-    for index in reversed(range(len(twin.graph.initializer))):
-        if twin.graph.initializer[index].name in defaults:
-            del twin.graph.initializer[index]
-    pools = [node for node in all_nodes(twin.graph.node) if _is_miscounted(node)]
-    for node in pools:
-        _spell_out_ceil_mode(node)
-    if not pools:
-        try:
-            return _inferred(twin, strict=True)
-        except _ERRORS:
-            pass  # runtimes overrule stale declarations, so try without them
-    _forget_derived_shapes(twin)
-    try:
-        return _inferred(twin, strict=True)
-    except _ERRORS as error:
-        cause = first_line(error, 400).split("Error] ")[-1]
-    if default_load_failure(source):
-        raise InputError(f"it is not a valid model ({cause:.160}).\nExport it again.")
-    return _inferred(twin, strict=False)
+def _check_growth(twin: onnx.ModelProto) -> None:
+    given = sum(map(_least_size, twin.graph.input)) + sum(prod(t.dims) for t in tensors(twin))
+    limit = _ANY_MODEL_MAY_MAKE + _GROWTH * given
+    for value in _declarations(twin):
+        if _least_size(value) > limit:
+            raise InputError(
+                f"too large: its tensor {value.name!r:.60} holds {_least_size(value):,} numbers, "
+                f"over the limit of {limit:,} for a model of its size.\n"
+                "Check the shapes that it asks for."
+            )
+
+
+def _least_size(value: onnx.ValueInfoProto) -> int:
+    return prod(1 if size is None else size for size in declared_shape(value) or ())
 
 
 def relax_declarations(model: onnx.ModelProto, twin: onnx.ModelProto) -> None:
-    """Forget each declared size that the twin shows to be wrong: the checker would hold it
-    against the new nodes."""
-    true = {value.name: value for graph in graphs_of(twin) for value in _derived(graph)}
-    if not any(_is_miscounted(node) for node in all_nodes(model.graph.node)):
-        return
-    for graph in graphs_of(model):
-        for value in _derived(graph):
-            if value.name in true:
-                sizes = true[value.name].type.tensor_type.shape.dim
-                for size, right in zip(value.type.tensor_type.shape.dim, sizes, strict=False):
-                    if size.dim_value and right.dim_value not in (0, size.dim_value):
-                        size.ClearField("dim_value")
+    """Forget each declared size that the twin does not confirm, as runtimes would build it into
+    the new nodes. An output that no node reads keeps all that is not shown to be wrong."""
+    found: defaultdict[str, list[Shape | None]] = defaultdict(list)  # branches may share names
+    for value in _declarations(twin):
+        found[value.name].append(declared_shape(value))
+    read = {name for node in all_nodes(model.graph.node) for name in node.input}
+    final = {value.name for value in model.graph.output} - read
+    for value in _declarations(model):
+        dims = value.type.tensor_type.shape.dim
+        for shape in found.get(value.name, [None]):
+            sizes = shape if shape and len(shape) == len(dims) else (None,) * len(dims)
+            for dim, size in zip(dims, sizes, strict=True):
+                if dim.dim_value != size and (size is not None or value.name not in final):
+                    dim.ClearField("dim_value")
+
+
+def _declarations(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    """All but those of the model's inputs."""
+    values = []
+    for graph in all_graphs(model):
+        values += [*graph.output, *graph.value_info]
+        if graph is not model.graph:
+            values += graph.input
+    return values
 
 
 def full_check_failure(path: Path) -> str | None:
@@ -84,46 +105,3 @@ def full_check_failure(path: Path) -> str | None:
     except _ERRORS as error:
         return first_line(error)
     return None
-
-
-def _inferred(model: onnx.ModelProto, strict: bool) -> onnx.ModelProto:
-    return shape_inference.infer_shapes(model, strict, strict, data_prop=True)
-
-
-def _derived(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
-    return [*graph.output, *graph.value_info]
-
-
-def _forget_derived_shapes(model: onnx.ModelProto) -> None:
-    for graph in graphs_of(model):
-        made = {name for node in graph.node if is_standard(node) for name in node.output}
-        for value in _derived(graph):
-            if value.name in made and value.type.HasField("tensor_type"):
-                value.type.tensor_type.ClearField("shape")
-
-
-def _is_miscounted(node: onnx.NodeProto) -> bool:
-    """Before opset 22, inference counts a last window that starts in the padding."""
-    is_pool = node.op_type in _POOLS and is_standard(node)
-    return is_pool and bool(attributes_of(node).get("ceil_mode"))
-
-
-def _spell_out_ceil_mode(node: onnx.NodeProto) -> None:
-    attributes = attributes_of(node)
-    kernel = attributes["kernel_shape"]
-    rank = len(kernel)
-    mode = attributes.get("auto_pad", b"")
-    strides = attributes.get("strides", [1] * rank)
-    dilations = attributes.get("dilations", [1] * rank)
-    no_pads = [0] * (2 * rank)
-    pads = no_pads if mode == b"VALID" else attributes.get("pads", no_pads)
-    if rank == 0 or len(strides) != rank or len(dilations) != rank or len(pads) != 2 * rank:
-        return  # inference names the fault
-    del attributes["ceil_mode"]
-    if not mode.startswith(b"SAME"):
-        spans = [(k - 1) * dilation + 1 for k, dilation in zip(kernel, dilations, strict=True)]
-        attributes["pads"] = [*pads[:rank], *map(ceil_padding, pads[rank:], strides, spans)]
-        if mode == b"VALID":
-            del attributes["auto_pad"]
-    node.ClearField("attribute")
-    node.attribute.extend(helper.make_attribute(name, value) for name, value in attributes.items())

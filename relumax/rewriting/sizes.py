@@ -16,8 +16,9 @@ from onnx import helper, numpy_helper, shape_inference
 
 from relumax.core.affine import Array
 from relumax.formats.onnx.file import subgraphs
+from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard
 from relumax.rewriting import places
-from relumax.rewriting.facts import Fact, attributes_of, declared, is_standard, opset_of
+from relumax.rewriting.facts import Fact, declared, opset_of
 from relumax.rewriting.operands import MOVES
 
 _LONGEST_SHAPE = 64  # numpy's limit on axes; a longer tensor is data
@@ -82,7 +83,7 @@ class _Walk:
         known = outer.new_child()
         for value in graph.input:
             known[value.name] = self._named(given.get(value.name) or _declared(value))
-        known.update({tensor.name: _stored(tensor) for tensor in graph.initializer})
+        known.update({t.name: _known(numpy_helper.to_array(t)) for t in graph.initializer})
         infos = {value.name: value for value in (*graph.value_info, *graph.output)}
         for node in graph.node:
             for body in subgraphs(node):
@@ -111,7 +112,8 @@ class _Walk:
         self, node: onnx.NodeProto, inputs: list[_Tensor], outputs: list[_Tensor]
     ) -> list[_Tensor]:
         if node.op_type == "Constant":
-            return [_constant(node) or outputs[0]]
+            held = held_numbers(attributes_of(node))
+            return outputs if held is None else [_known(held)]
         if node.op_type == "Reshape" and len(inputs) == 2 and inputs[1].value is not None:
             keeps_zeros = bool(attributes_of(node).get("allowzero"))
             sizes = _reshaped(inputs[0].shape, inputs[1].value.ravel().tolist(), keeps_zeros)
@@ -134,21 +136,9 @@ def _is_short(shape: Sequence[int | None]) -> bool:
     return len(shape) <= 1 and prod(size or 0 for size in shape) <= _LONGEST_SHAPE
 
 
-def _stored(tensor: onnx.TensorProto) -> _Tensor:
-    dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
-    is_wanted = _is_short(tensor.dims) and dtype.kind in "biuf"
-    value = numpy_helper.to_array(tensor) if is_wanted else None
-    return _Tensor(dtype.name, tuple(tensor.dims), value)
-
-
-def _constant(node: onnx.NodeProto) -> _Tensor | None:
-    for attribute, value in attributes_of(node).items():
-        if attribute == "value":
-            return _stored(value)
-        if attribute.startswith(("value_float", "value_int")):
-            array = np.array(value, np.float32 if "float" in attribute else np.int64)
-            return _stored(numpy_helper.from_array(array))
-    return None
+def _known(array: Array) -> _Tensor:
+    is_wanted = _is_short(array.shape) and array.dtype.kind in "biuf"
+    return _Tensor(array.dtype.name, array.shape, array if is_wanted else None)
 
 
 def _merged(tensor: _Tensor, sizes: Sequence[_Entry]) -> _Tensor:

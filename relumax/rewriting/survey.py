@@ -8,16 +8,9 @@ import onnx
 from onnx import numpy_helper
 
 from relumax.formats.onnx.file import subgraphs
+from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard
 from relumax.rewriting import masks, places
-from relumax.rewriting.facts import (
-    Fact,
-    attributes_of,
-    constant,
-    declared,
-    is_standard,
-    opset_of,
-    swamping,
-)
+from relumax.rewriting.facts import Fact, constant, declared, opset_of, swamping
 from relumax.rewriting.flow import flowed
 from relumax.rewriting.reach import merged
 from relumax.rewriting.windows import OPERATORS, Left, Ops, is_target, window_of
@@ -126,15 +119,11 @@ def _any_of(facts: Sequence[Fact], output: Fact) -> Fact:
 
 
 def _stored(node: onnx.NodeProto, default: Fact) -> Fact:
-    for attribute, value in attributes_of(node).items():
-        if isinstance(value, onnx.TensorProto):
-            return constant(node.output[0], numpy_helper.to_array(value))
-        if isinstance(value, onnx.SparseTensorProto):
-            return _sparse(node.output[0], value)
-        if attribute.startswith(("value_float", "value_int")):
-            dtype = np.float32 if "float" in attribute else np.int64
-            return constant(node.output[0], np.array(value, dtype))
-    return default
+    attributes = attributes_of(node)
+    if "sparse_value" in attributes:
+        return _sparse(node.output[0], attributes["sparse_value"])
+    held = held_numbers(attributes)
+    return default if held is None else constant(node.output[0], held)
 
 
 def _sparse(name: str, tensor: onnx.SparseTensorProto) -> Fact:

@@ -10,8 +10,10 @@ import onnx
 from relumax.core.errors import InputError
 from relumax.formats.onnx.bends import BENDS
 from relumax.formats.onnx.file import node_label
-from relumax.formats.onnx.sliding import Axis, InvalidWindow, UnclearWindow, pool_axes, pool_note
-from relumax.rewriting.facts import Fact, Shape, attributes_of, is_standard
+from relumax.formats.onnx.nodes import attributes_of, is_standard
+from relumax.formats.onnx.shapes import Shape
+from relumax.formats.onnx.sliding import Axis, InvalidWindow, UnclearWindow, pool_axes
+from relumax.rewriting.facts import Fact
 
 Ops = Literal["max", "all"]
 ON_REQUEST = {*BENDS, "TopK"}
@@ -41,8 +43,6 @@ class Window:
     axes: tuple[int, ...] = ()
     """Those that a reduction removes, or keeps with size 1."""
     keeps: bool = True
-    note: str | None = None
-    """A choice that was made in reading the node."""
 
     @property
     def n(self) -> int:
@@ -90,7 +90,7 @@ def _pool(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Window:
         raise _invalid(node, str(error)) from None
     except UnclearWindow as error:
         raise Left(str(error)) from None
-    return Window(tuple(axis.kernel for axis in axes), axes, note=pool_note(attributes))
+    return Window(tuple(axis.kernel for axis in axes), axes)
 
 
 def _global_pool(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Window:

@@ -66,6 +66,15 @@ def evaluated(network, row):
 MAY_BE_REFUSED = re.compile(
     r"_to_(FLOAT[468]|U?INT[24])|STRING|e8m0|float16|(mean|max|min)_empty_set"
 )
+# On constants, these are refused unless the type holds their result.
+MUST_BE_EXACT = {"Gemm", "HardSigmoid", "MatMul", "Mean", "ReduceMean", "ReduceSum"}
+
+
+def with_few_bits(x):
+    """So few that float64 holds sums of their products."""
+    if x is None or x.dtype != np.float32:
+        return x
+    return np.asarray(np.round(x.astype(np.float64) * 2**20) / 2**20)
 
 
 @pytest.mark.parametrize("operator", sorted({*OPERATORS} - WITH_OWN_TESTS))
@@ -76,10 +85,13 @@ def test_official_cases_on_constants(operator):
         reading = Reading(Trace(0, 10**8), case.model.opset_import[0].version, 1)
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         given = [inputs.get(name) for name in node.input]
+        if operator in MUST_BE_EXACT:
+            given, outputs = list(map(with_few_bits, given)), list(map(with_few_bits, outputs))
         try:
             result = OPERATORS[operator](Call(reading, "", "", given, attributes, len(outputs)))
         except Unreadable as refusal:
-            assert MAY_BE_REFUSED.search(case.name), (case.name, refusal)
+            is_inexact = operator in MUST_BE_EXACT and "does not fit" in str(refusal)
+            assert is_inexact or MAY_BE_REFUSED.search(case.name), (case.name, refusal)
             continue
         results = result if isinstance(result, list) else [result]
         for actual, expected in zip(results, outputs, strict=True):

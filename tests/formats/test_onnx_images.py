@@ -186,8 +186,8 @@ def test_official_cases(operator, tmp_path):
                 assert (results[-1].dtype, results[-1].shape) == (x.dtype, outputs[0].shape)
         except (InputError, UnclearWindow) as refusal:
             trains = "training" in case.name and "training mode" in str(refusal)
-            assert trains or "dilations_same" in case.name, (case.name, refusal)
-            continue
+            is_inexact = "constant result does not fit" in str(refusal)
+            assert trains or is_inexact or "dilations_same" in case.name, (case.name, refusal)
         for result in results:
             np.testing.assert_allclose(result, outputs[0], 1e-3, 1e-5, err_msg=case.name)
             passed += 1

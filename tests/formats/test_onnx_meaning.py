@@ -139,6 +139,8 @@ CONSTANTS = [
     ("float a = {1e8}, float b = {1}", "d = Neg(a) c = Sum(a, b, d)", 0),
     ("float a = {1}, float b = {3}", "c = Div(a, b)", float(np.float32(1 / 3))),
     ("int64[2] a = {3, 4}", "c = ReduceSum(a)", 7),
+    ("float[2] a = {1, 2}", "c = MatMul(a, a)", 5),
+    ("float a = {1}", "c = HardSigmoid<alpha=0.25>(a)", 0.75),
     ("int64 a = {5}", f"{SECOND_SIZE} c = Sub(z, a)", -3),
 ]
 
@@ -152,18 +154,9 @@ def test_constants_are_what_onnxruntime_computes(tmp_path, constants, nodes, val
     assert y.tolist() == [[value, 0]]
 
 
-@pytest.mark.parametrize(
-    ("constants", "nodes", "value", "note"),
-    [
-        ("float a = {2049}", "c = Cast<to=10>(a)", 2048, "rounds constants to float16"),
-        ("float[2] a = {1, 2}", "c = MatMul(a, a)", 5, "adds up float32 constants"),
-    ],
-)
-def test_notes_on_constants(tmp_path, constants, nodes, value, note):
-    onnx.save(scaled(constants, nodes), tmp_path / "a.onnx")
-    loaded = read(tmp_path / "a.onnx")
-    assert loaded.network.evaluate_exact([1, 0]) == (value, 0)
-    assert note in loaded.notes[0]
+def test_a_cast_that_rounds_a_constant_is_noted(tmp_path):
+    onnx.save(scaled("float a = {2049}", "c = Cast<to=10>(a)"), tmp_path / "a.onnx")
+    assert "rounds constants to float16" in read(tmp_path / "a.onnx").notes[0]
 
 
 def test_arithmetic_on_bfloat16_constants(tmp_path):
@@ -189,6 +182,8 @@ def test_the_size_of_the_batch_may_shape_a_reshape(tmp_path):
 LAST = "int64[1] a = {-1}"
 REFUSED = [
     ("float16 a = {26624}, float16 b = {15360}", "c = Add(a, b)", "does not fit float16"),
+    ("float[3] a = {1e8, 3, 3}", "c = ReduceSum(a)", "does not fit float32.*\\n.*folding"),
+    ("float a = {0.3}", "c = HardSigmoid(a)", "does not fit float32"),
     ("float a = {3e38}", "c = Add(a, a)", "overflows float32"),
     ("int32 a = {-2147483648}, int32 b = {-1}", "c = Div(a, b)", "overflows int32"),
     ("int32[1] a = {65536}", "c = MatMul(a, a)", "overflows int32"),
@@ -212,6 +207,8 @@ REFUSED = [
     (LAST, f"{ROWS} q = Concat<axis=0>(n, n, a) c = Reshape(x, q)", "mixes the rows"),
     ("int64[1] a = {0}", "c = Gather(x, a)", "mixes the rows"),
     ("int64[1] a = {0}, int64[1] b = {9}", "c = Slice(x, a, b)", "mixes the rows"),
+    ("float[1,2] a = {0,0}", "c = Concat<axis=0>(a, x)", "mixes the rows"),
+    ("float[1,0] a = {}", "c = Concat<axis=1>(x, a)", "mixes the rows"),
     ("float[3,2] a = {1,2,3,4,5,6}", "c = Add(x, a)", "mixes the rows"),
     ("float[1,1] a = {1}", "c = Gemm(a, a, x)", "mixes the rows"),
     ("float[1,1] a = {1}, float[2] b = {1,2}", "c = Gemm(a, a, b)", "addend is larger"),

@@ -28,6 +28,13 @@ def outputs(path, x):
     [
         ("(float[N,3] x, float[3] z) => (float[N,3] y) {y = Max(x, z)}", "no dynamic batch"),
         ("(float[N,3] x) => (float[5,3] y) <int64[2] s = {5,3}> {y = Expand(x, s)}", "1 or of 5"),
+        ("(float[N,3] x, float[M,3] z) => (float[N,3] y) {y = Max(x, z)}", "share no name"),
+        ("(float[?,3] x, float[?,3] z) => (float[N,3] y) {y = Max(x, z)}", "share no name"),
+        (
+            "(float[1,L,2] x) => (float[1,1,2] y) <float[1,1,2] z = {0,0}> "
+            "{c = Concat<axis=1>(z, x) y = ReduceMax<axes=[1]>(c)}",
+            "Concat node 'c': it mixes the rows",
+        ),
     ],
 )
 def test_a_graph_that_runs_on_more_rows_is_not_read_for_one(saved, graph, cause):

@@ -238,7 +238,9 @@ def test_places_that_are_always_masked_are_dropped(tmp_path, data):
     )
     batch = 2 if first.op_type == "Concat" else one(2, "n")
     model = graph_model([first, last], {"x": [batch, 2, 3, 4]}, {"y": [None] * 4}, constants)
-    result, operators = rewritten(tmp_path, model)
+    if np.isfinite(fill):  # such a place wins on some inputs
+        assert "--floor L for values between" in rewritten(tmp_path, model)[0].nodes[0].reason
+    result, operators = rewritten(tmp_path, model, floor=100 if np.isfinite(fill) else None)
     assert last.op_type not in operators and result.nodes[0].floor is None
     assert_same(tmp_path, x=rng.standard_normal((2, 2, 3, 4), np.float32))
 

@@ -1,8 +1,10 @@
-"""Windows whose size the model computes, as exporters write x.view(...)."""
+"""Windows whose size the model computes, as exporters write x.view(...), or misstates."""
 
 import numpy as np
+import onnx
 import pytest
 
+from relumax import InputError
 from tests.rewriting.models import assert_same, parsed, rewritten
 
 CONSTANTS = """<int64 i0 = {0}, int64 i1 = {1}, int64 i2 = {2}, int64 i4 = {4}, float f4 = {4},
@@ -58,3 +60,77 @@ def test_sizes_pass_into_and_out_of_branches(tmp_path):
     view = f"""t = Concat <axis = 0> (batch, four, rest) yes = Greater(n, i1)
         r = If <then_branch = {branch.format("p")}, else_branch = {branch.format("q")}> (yes)"""
     assert rewritten(tmp_path, viewed(view, 13), strict=True)[0].nodes[0].window == (3,)
+
+
+def stale(body, *axes):
+    """Shapes were inferred, and then the input was made dynamic: a common recipe."""
+    model = onnx.shape_inference.infer_shapes(parsed(body))
+    for axis in axes:
+        model.graph.input[0].type.tensor_type.shape.dim[axis].dim_param = f"in{axis}"
+    return model
+
+
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+POOL = "MaxPool<kernel_shape=[3,3], pads=[1,1,1,1]>"
+IMAGE = "float[1,1,8,8]"
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        f"t = Neg(x) y = {POOL}(t)",
+        "t = Neg(x) m = ReduceMean<axes=[3]>(x) y = Max(t, m)",
+        f"""y = If(yes) <then_branch = a () => ({IMAGE} p) {{ t = Neg(x) p = {POOL}(t) }},
+            else_branch = b () => ({IMAGE} q) {{ q = Identity(x) }}>""",
+        f"""y = Loop(two, yes, x) <body = a (int64 i, bool c, {IMAGE} v) => (bool go, {IMAGE} w)
+            {{ go = Identity(c) w = {POOL}(v) }}>""",
+    ],
+    ids=["pool", "max", "branch", "loop"],
+)
+def test_stale_shapes_are_not_built_in(tmp_path, nodes):
+    body = f"({IMAGE} x) => (float[1,1,?,?] y) <bool yes = {{1}}, int64 two = {{2}}> {{ {nodes} }}"
+    rewritten(tmp_path, stale(body, 2, 3), strict=True)
+    # Stale shapes can stop the original from running, so it is compared without them.
+    onnx.save(parsed(body.replace(IMAGE, "float[1,1,?,?]")), tmp_path / "a.onnx")
+    for height, width in (8, 8), (12, 11), (2, 3):
+        assert_same(tmp_path, x=normal(1, 1, height, width))
+
+
+def test_a_stale_shape_fixes_no_window(tmp_path):
+    body = "(float[1,3] x) => (float[1,3] y) { t = Relu(x) y = ReduceMax<axes=[0]>(t) }"
+    assert "not fixed" in rewritten(tmp_path, stale(body, 0))[0].nodes[0].reason
+    assert_same(tmp_path, x=normal(4, 3))
+
+
+def test_a_size_of_minus_one_is_dynamic(tmp_path):
+    body = """(float[1,2] x) => (float[1,2] y) <float[3,2] c = {0,1,2,3,4,5}>
+        { t = Concat<axis=0>(x, c) y = ReduceMin<axes=[0]>(t) }"""
+    model = parsed(body)
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = -1
+    assert "not fixed" in rewritten(tmp_path, model)[0].nodes[0].reason
+
+
+def test_a_declared_shape_does_not_fix_one_that_is_fed(tmp_path):
+    body = """(float[6] x, int64[2] to) => (float[?,1] y) <float[3,2] r>
+        { r = Reshape(x, to) y = ReduceMax<axes=[1]>(r) }"""
+    assert rewritten(tmp_path, parsed(body))[0].nodes[0].reason
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "c = ConstantOfShape(s)",
+        "c = Expand(one, s)",
+        "c = Tile(x, s)",
+        "t = Shape(x) u = Mul(t, s) c = ConstantOfShape(u)",
+    ],
+)
+def test_a_small_model_that_makes_a_huge_tensor_is_refused(tmp_path, nodes, plain):
+    body = f"""(float[1,2] x) => (float[1,1] y) <int64[2] s = {{30000, 30000}}, float one = {{1}}>
+        {{ {nodes} d = ReduceSum(c) a = Add(x, d) y = ReduceMax<axes=[1]>(a) }}"""
+    with pytest.raises(InputError, match="too large: its tensor 'c' holds"):
+        rewritten(tmp_path, parsed(body), plain=plain)

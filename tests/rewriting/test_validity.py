@@ -90,11 +90,10 @@ def test_dynamic_images_smaller_than_the_window(tmp_path, first):
         attributes = {"strides": [stride], "dilations": [dilation], "pads": [pad, pad]}
         pool = node("MaxPool", ["h"], ["y"], kernel_shape=[kernel], ceil_mode=ceil, **attributes)
         nodes = [node(first, ["x"], ["h"]), pool]
-        result = all_rewritten(
-            tmp_path, graph_model(nodes, {"x": [1, 2, "w"]}, {"y": [1, 2, None]})
-        )
-        if "at least as large" in result.warnings[0]:
-            assert dilation > 1
+        model = graph_model(nodes, {"x": [1, 2, "w"]}, {"y": [1, 2, None]})
+        reason = rewritten(tmp_path, model)[0].nodes[0].reason
+        if reason:
+            assert dilation > 1 and "on a small image one of its windows is empty" in reason
             continue
         for length in range(1, 7):
             try:
@@ -138,11 +137,18 @@ def test_what_remains_is_named(run):
     assert remaining == [{"name": "a", "operator": "Abs"}, {"name": "y", "operator": "Clip"}]
 
 
-def test_valid_with_ceil_mode_follows_onnxruntime(tmp_path):
-    body = """(float[1,1,5] x) => (float[1,1,W] y)
-        { y = MaxPool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x) }"""
-    assert "follows onnxruntime" in all_rewritten(tmp_path, parsed(body)).warnings[0]
-    assert_same(tmp_path, x=normal(1, 1, 5))
+@pytest.mark.parametrize(("length", "is_unclear"), [(4, False), (5, True), ("L", True)])
+def test_valid_with_ceil_mode_is_left_if_a_window_is_partial(tmp_path, length, is_unclear):
+    body = f"""(float[1,1,{length}] x) => (float[1,1,W] y)
+        {{ y = MaxPool<kernel_shape=[2], strides=[2], auto_pad="VALID", ceil_mode=1>(x) }}"""
+    reason = rewritten(tmp_path, parsed(body))[0].nodes[0].reason
+    assert ("leave out ceil_mode" in reason) if is_unclear else reason is None
+    assert_same(tmp_path, x=normal(1, 1, 5 if is_unclear else 4))
+
+
+def test_a_dynamic_image_needs_opset_10(tmp_path):
+    body = "(float[1,1,L] x) => (float[1,1,W] y) { y = MaxPool<kernel_shape=[3], strides=[3]>(x) }"
+    assert "needs opset 10" in rewritten(tmp_path, parsed(body, 9))[0].nodes[0].reason
 
 
 def test_constant_axes_are_removed(tmp_path):

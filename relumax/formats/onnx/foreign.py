@@ -7,7 +7,7 @@ import onnx
 
 from relumax.core.errors import InputError, NotReluNetwork
 from relumax.formats.onnx.call import Tensor
-from relumax.formats.onnx.nodes import STANDARD_DOMAINS, node_label
+from relumax.formats.onnx.nodes import is_standard, node_label
 from relumax.formats.onnx.trace import Variable
 
 _KEEP_SHAPE_AND_TYPE = frozenset(
@@ -104,7 +104,7 @@ def _may_drop(node: onnx.NodeProto, inputs: list[Input], foreign: Foreign) -> bo
 
 
 def _like_output(node: onnx.NodeProto, inputs: list[Input]) -> Variable | None:
-    if node.domain not in STANDARD_DOMAINS or node.op_type not in _KEEP_SHAPE_AND_TYPE:
+    if not is_standard(node) or node.op_type not in _KEEP_SHAPE_AND_TYPE:
         return None
     given = [tensor for tensor in inputs if tensor is not None]
     first, *others = (tensor.like if isinstance(tensor, Foreign) else tensor for tensor in given)

@@ -13,7 +13,7 @@ from relumax.formats.onnx.call import BatchSizes, Call, Cut, DependsOnBatchSize,
 from relumax.formats.onnx.foreign import Foreign
 from relumax.formats.onnx.linear import Operand, exactly, shape_of, summing, weighted_sum
 from relumax.formats.onnx.moves import RepeatedRow, wrapped
-from relumax.formats.onnx.trace import Unreadable, Variable
+from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
 from relumax.formats.records import Opaque, RoundedRoots
 
 _DEFAULT_EPSILON = float(np.float32(1e-5))  # attributes are float32
@@ -52,7 +52,9 @@ def _batch_normalization(call: Call) -> Operand:
     is_rounded = (roots * roots * squares != 1) & (scale != 0)
     if is_rounded.any():
         if not isinstance(x, Variable):
-            raise Unreadable("it divides constants by an irrational root, where runtimes differ")
+            raise Unreadable(
+                "it divides constants by an irrational root, where runtimes differ", FOLD_CONSTANTS
+            )
         by_element = tuple(np.broadcast_to(squares, x.ids.shape).flat)
         call.reading.cuts[call.name] = Cut(Opaque(call.label, squares=by_element), x)
         known = call.reading.roots or RoundedRoots(frozenset(), ZERO)

@@ -287,7 +287,7 @@ def _elementwise(formula: Formula, on_sizes: Callable[[int, int], int] | None = 
         if isinstance(result, Variable):
             return result
         # The least integer divided by -1 stops a processor, rather than wrap around.
-        return in_type(result, call.inputs[0].dtype, wraps=formula is not _divide)
+        return in_type(result, call.inputs[0].dtype, wraps=formula is not _divide, rounds=True)
 
     return operator
 
@@ -306,14 +306,10 @@ def summing(formula: Formula, operands: int | None = None) -> Operator:
         result = formula(call)
         if isinstance(result, Variable):
             return result
-        if numbers[0].dtype.kind not in "iu":
-            call.remark(
-                f"adds up {dtype} constants. The exact sum was rounded once; a runtime rounds "
-                "at each step"
-            )
-        elif any(number.denominator != 1 for number in result.flat):
+        is_whole = all(number.denominator == 1 for number in result.flat)
+        if numbers[0].dtype.kind in "iu" and not is_whole:
             raise Unreadable(f"its result is a fraction, and ONNX does not say which {dtype}")
-        return in_type(result, numbers[0].dtype, wraps=False)
+        return in_type(result, numbers[0].dtype, wraps=False, rounds=False)
 
     return operator
 

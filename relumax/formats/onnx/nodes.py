@@ -1,10 +1,39 @@
 """Walking the nodes and tensors of an ONNX model, those of nested graphs included."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
+import numpy as np
 import onnx
+from onnx import helper, numpy_helper
+
+from relumax.core.affine import Array
 
 STANDARD_DOMAINS = ("", "ai.onnx")
+_CONSTANT_TYPES = {
+    "value_float": np.float32,
+    "value_floats": np.float32,
+    "value_int": np.int64,
+    "value_ints": np.int64,
+}
+
+
+def is_standard(node: onnx.NodeProto) -> bool:
+    return node.domain in STANDARD_DOMAINS
+
+
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {a.name: helper.get_attribute_value(a) for a in node.attribute}
+
+
+def held_numbers(attributes: Mapping[str, Any]) -> Array | None:
+    """What a Constant or a ConstantOfShape holds; None if that is sparse, text or left out."""
+    for name, value in attributes.items():
+        if name == "value":
+            return numpy_helper.to_array(value)
+        if name in _CONSTANT_TYPES:
+            return np.array(value, _CONSTANT_TYPES[name])
+    return None
 
 
 def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:

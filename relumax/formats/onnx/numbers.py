@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import prod
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
@@ -23,22 +23,20 @@ from relumax.formats.onnx.call import (
     integers,
 )
 from relumax.formats.onnx.moves import RepeatedRow
-from relumax.formats.onnx.trace import Unreadable, Variable
+from relumax.formats.onnx.nodes import held_numbers
+from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
 from relumax.formats.records import Opaque
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _HALVES = ("float16", "bfloat16")
 _TEXT_OR_COMPLEX = "OSUc"  # numpy's kinds: objects, bytes, strings, complex numbers
-_CONSTANT_TYPES = {
-    "value_float": np.float32,
-    "value_floats": np.float32,
-    "value_int": np.int64,
-    "value_ints": np.int64,
-}
 
 
-def in_type(exact: Array, dtype: np.dtype, wraps: bool) -> Array:
-    """The exact result of arithmetic on constants, as a runtime holds it."""
+def in_type(exact: Array, dtype: np.dtype, wraps: bool, rounds: bool) -> Array:
+    """The exact result of arithmetic on constants, as every runtime holds it.
+
+    `wraps` and `rounds` say whether they agree on an integer or a float that does not fit.
+    """
     if dtype.name in _INTEGERS:
         whole = [int(number) for number in exact.flat]  # toward zero, as Div does
         limits = np.iinfo(dtype)
@@ -54,19 +52,18 @@ def in_type(exact: Array, dtype: np.dtype, wraps: bool) -> Array:
         rounded = np.array(nearest).reshape(exact.shape).astype(dtype)
     if not np.isfinite(rounded).all():
         raise Unreadable(f"its result overflows {dtype.name}")
-    # onnxruntime keeps such results in float32 on a CPU, and the specification rounds them.
-    if dtype.name in _HALVES and rounded.astype(float).ravel().tolist() != exact.ravel().tolist():
-        raise Unreadable(f"its constant result does not fit {dtype.name}, where runtimes differ")
+    # onnxruntime keeps 16-bit results in float32 on a CPU, and the specification rounds them.
+    must_fit = dtype.name in _HALVES or not rounds
+    if must_fit and rounded.astype(float).ravel().tolist() != exact.ravel().tolist():
+        raise Unreadable(
+            f"its constant result does not fit {dtype.name}, where runtimes differ", FOLD_CONSTANTS
+        )
     return rounded
 
 
 def _constant(call: Call) -> Array:
-    ((name, value),) = call.attributes.items()
-    if name == "value":
-        array = numpy_helper.to_array(value)
-    elif name in _CONSTANT_TYPES:
-        array = np.array(value, _CONSTANT_TYPES[name])
-    else:
+    array = held_numbers(call.attributes)
+    if array is None:
         raise Unreadable("it holds no dense numbers")
     call.reading.stored.add(array.dtype.name)
     return array
@@ -75,8 +72,8 @@ def _constant(call: Call) -> Array:
 def _constant_of_shape(call: Call) -> Array:
     shape = integers(call.inputs[0])
     call.trace.spend(abs(prod(shape)))
-    given = call.attributes.get("value")
-    value = np.zeros(1, np.float32) if given is None else numpy_helper.to_array(given)
+    given = held_numbers(call.attributes)
+    value = np.zeros(1, np.float32) if given is None else given
     call.reading.stored.add(value.dtype.name)
     return np.full(shape, value.reshape(()))
 

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
-from relumax.core.rational import ONE, Q
+from relumax.core.rational import ONE, Q, exact
 from relumax.formats.onnx.bends import BENDS, NEAR, Bend, bound_value, clip_bounds
 from relumax.formats.onnx.call import (
     BatchSizes,
@@ -21,8 +21,15 @@ from relumax.formats.onnx.call import (
     common_dtype,
     integers,
 )
-from relumax.formats.onnx.linear import Operand, broadcast_batch_axis, shape_of, weighted_sum
+from relumax.formats.onnx.linear import (
+    Operand,
+    broadcast_batch_axis,
+    exactly,
+    shape_of,
+    weighted_sum,
+)
 from relumax.formats.onnx.maxima import extreme, top
+from relumax.formats.onnx.numbers import in_type
 from relumax.formats.onnx.trace import FixesBatch, Position, Trace, Unreadable, Variable
 
 _PRELU_BROADCASTS_OPSET = 7
@@ -72,9 +79,9 @@ def _hard_sigmoid(call: Call) -> Operand:
     bend = BENDS["HardSigmoid"](call.attributes, [])
     if isinstance(x, Variable):
         return _bent(call.trace, x, bend)
-    call.trace.spend(x.size)
-    call.remark("is applied to constants. Its result was rounded once; a runtime may round twice")
-    return np.asarray(np.clip(bend.scale * x.astype(np.float64) + bend.shift, 0, 1), x.dtype)
+    line = exact(bend.scale) * exactly(call.trace, x, x.shape) + exact(bend.shift)
+    clipped = np.asarray(np.clip(line, 0, 1))
+    return in_type(clipped, x.dtype, wraps=False, rounds=False)
 
 
 def _abs(call: Call) -> Operand:

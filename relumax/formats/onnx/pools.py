@@ -11,16 +11,12 @@ from relumax.formats.onnx.call import BatchSizes, Call, DependsOnBatchSize, Oper
 from relumax.formats.onnx.convolutions import afforded_table, image_lengths
 from relumax.formats.onnx.linear import Operand, shape_of, summed, summing
 from relumax.formats.onnx.maxima import extreme
-from relumax.formats.onnx.sliding import PADDING, Axis, padded_axes, pool_axes, pool_note
+from relumax.formats.onnx.sliding import PADDING, Axis, padded_axes, pool_axes
 from relumax.formats.onnx.trace import Entries, Unreadable, Variable
 
 
 def _windows(call: Call, x: Operand) -> tuple[Axis, ...]:
-    axes = pool_axes(call.attributes, image_lengths(x))
-    note = pool_note(call.attributes)
-    if note:
-        call.remark(note)
-    return axes
+    return pool_axes(call.attributes, image_lengths(x))
 
 
 def _whole_image(x: Operand) -> tuple[Axis, ...]:

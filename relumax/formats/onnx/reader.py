@@ -23,7 +23,7 @@ from relumax.formats.onnx.foreign import (
     without_unused_values,
 )
 from relumax.formats.onnx.layering import layered
-from relumax.formats.onnx.nodes import STANDARD_DOMAINS, node_label, opset_versions
+from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label, opset_versions
 from relumax.formats.onnx.operators import NONLINEAR, ON_CONSTANTS, OPERATORS
 from relumax.formats.onnx.size import MAX_WEIGHTS, estimated_weights
 from relumax.formats.onnx.trace import FixesBatch, MixesRows, Position, Trace, Unreadable, Variable
@@ -34,6 +34,7 @@ _MAX_FIXED_BATCH = 4096  # every run must fill the batch, so a larger one is too
 _BUDGET = 10_000_000
 _BUDGET_PER_BYTE = 4
 _BUDGET_PER_WEIGHT = 3  # for those that the file does not spell out, such as a Conv's
+_NO_NAMES = "", "?"
 _OVERRIDABLE_IR = 4  # before it, every initializer had to be listed as an input
 
 
@@ -45,6 +46,8 @@ class _Declared:
     dtype: str
     sizes: list[int | None]
     """None is a dynamic size."""
+    batch_name: str
+    """The name of that size; empty if it has none."""
 
     def for_one_row(self, batch: int) -> OnnxTensor:
         batch_axis = None
@@ -129,7 +132,8 @@ def _declared(value: onnx.ValueInfoProto) -> _Declared:
     sizes = [dim.dim_value if dim.dim_value > 0 else None for dim in kind.shape.dim]
     if sizes.count(None) > 1 or sizes == [None]:
         raise InputError("its number of inputs is not fixed. Leave only the batch dynamic.")
-    return _Declared(value.name, dtype, sizes)
+    batch_name = kind.shape.dim[sizes.index(None)].dim_param if None in sizes else ""
+    return _Declared(value.name, dtype, sizes, batch_name)
 
 
 def _array(tensor: onnx.TensorProto) -> Array:
@@ -149,6 +153,14 @@ def _with_dynamic_batch(source: _Source) -> Loaded:
             raise InputError(
                 f"its input {x.name!r:.60} has no dynamic batch, while another has one.\n"
                 "Give every input the batch axis, or export it with a fixed batch."
+            )
+    first, *others = source.inputs
+    for x in others:
+        if x.batch_name != first.batch_name or x.batch_name in _NO_NAMES:
+            raise InputError(
+                f"the dynamic axes of its inputs {first.name!r:.40} and {x.name!r:.40} share no "
+                "name, so their lengths may differ.\n"
+                "If they are one batch, give them one name; if not, export it with fixed sizes."
             )
     try:
         loaded, reading = _traced(source, DYNAMIC)
@@ -318,7 +330,7 @@ def _run(reading: Reading, node: onnx.NodeProto, tensors: dict[str, Input]) -> S
         if isinstance(error, InputError) and not isinstance(error, Unreadable):
             raise
         cause = error if isinstance(error, Unreadable) else Unreadable(first_line(error))
-        remedy = "Export the network as Gemm or MatMul, Add and Relu."
+        remedy = cause.remedy
         if reading.differs_for_one_row:
             remedy += f" The {reading.differs_for_one_row} drops the batch axis for one row only."
         cause.args = (f"cannot read the {node_label(node)}: {cause}.\n{remedy}",)
@@ -328,7 +340,7 @@ def _run(reading: Reading, node: onnx.NodeProto, tensors: dict[str, Input]) -> S
 def _outputs(reading: Reading, node: onnx.NodeProto, inputs: list[Input]) -> list[Input]:
     variables = [tensor for tensor in inputs if isinstance(tensor, Variable)]
     operators = OPERATORS if variables else ON_CONSTANTS
-    is_known = node.domain in STANDARD_DOMAINS and node.op_type in operators
+    is_known = is_standard(node) and node.op_type in operators
     bends = bool(variables) and node.op_type in NONLINEAR
     if bends and not (is_known and reading.any_bends):
         if not is_known:
@@ -337,7 +349,7 @@ def _outputs(reading: Reading, node: onnx.NodeProto, inputs: list[Input]) -> lis
         return [bend] * len(node.output)
     if not is_known:
         raise Unreadable("relumax does not know this operator")
-    attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
+    attributes = attributes_of(node)
     call = Call(reading, node_label(node), node.output[0], inputs, attributes, len(node.output))
     result = operators[node.op_type](call)
     outputs: list[Input] = []

@@ -14,6 +14,7 @@ from onnx import helper, shape_inference
 from relumax.core.affine import Array
 from relumax.formats.onnx.bends import BENDS
 from relumax.formats.onnx.operators import NONLINEAR
+from relumax.formats.onnx.shapes import declared_shape, inferred, prepare_for_inference
 
 MAX_WEIGHTS = 20_000_000
 """Reading this many takes about 2 GB."""
@@ -73,14 +74,15 @@ def _shapes(model: onnx.ModelProto, constants: Mapping[str, Array]) -> _Shapes:
         helper.make_graph(graph.node, "bare", inputs, [], small), opset_imports=model.opset_import
     )
     shapes = {name: list(array.shape) for name, array in constants.items()}
+    prepare_for_inference(bare)
     try:
-        inferred = shape_inference.infer_shapes(bare, data_prop=True).graph
+        twin = inferred(bare).graph
     except shape_inference.InferenceError:
         return shapes  # tracing will name the node
-    for value in *inferred.input, *inferred.value_info:
-        kind = value.type.tensor_type
-        if kind.HasField("shape") and all(dim.dim_value > 0 for dim in kind.shape.dim):
-            shapes[value.name] = [dim.dim_value for dim in kind.shape.dim]
+    for value in *twin.input, *twin.value_info:
+        shape = declared_shape(value)
+        if shape is not None and all(shape):
+            shapes[value.name] = list(filter(None, shape))
     return shapes
 
 

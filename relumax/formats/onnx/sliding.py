@@ -126,20 +126,25 @@ def pool_axes(attributes: Mapping[str, Any], lengths: Sequence[int | None]) -> t
     adds_window = rounds_up and not auto_pad(attributes).startswith("SAME")
     axes = []
     for axis in padded_axes(attributes, lengths):
+        if rounds_up and auto_pad(attributes) == "VALID":
+            _check_valid_with_ceil_mode(axis)
         after = ceil_padding(axis.after, axis.stride, axis.span) if adds_window else axis.after
         axes.append(_trimmed(replace(axis, after=after, rounds_up=rounds_up)))
     return tuple(axes)
 
 
-def pool_note(attributes: Mapping[str, Any]) -> str | None:
-    """A choice that `pool_axes` makes in reading these attributes."""
-    is_strided = max(attributes.get("strides", []), default=1) > 1
-    if auto_pad(attributes) == "VALID" and attributes.get("ceil_mode") and is_strided:
-        return (
-            "has auto_pad VALID with ceil_mode. It follows onnxruntime, which keeps a last, "
-            "partial window, and not the ONNX specification, which has none"
+def _check_valid_with_ceil_mode(axis: Axis) -> None:
+    """onnxruntime keeps a last, partial window, and the ONNX specification has none."""
+    widened = replace(axis, after=ceil_padding(0, axis.stride, axis.span))
+    if axis.length is None:
+        differ = widened.after > 0
+    else:
+        differ = widened.room // axis.stride != axis.room // axis.stride
+    if differ:
+        raise UnclearWindow(
+            "runtimes differ on a partial window under auto_pad VALID with ceil_mode (to keep it, "
+            "leave out auto_pad; to drop it, leave out ceil_mode)"
         )
-    return None
 
 
 def ceil_padding(after: int, stride: int, span: int) -> int:

@@ -34,13 +34,25 @@ class TooLarge(InputError):
         self.cause = cause
 
 
+FOLD_CONSTANTS = "Store its result in the file, by exporting with constant folding."
+
+
 class Unreadable(InputError):
     """A use of an operator that the reader does not follow."""
+
+    def __init__(
+        self, cause: str, remedy: str = "Export the network as Gemm or MatMul, Add and Relu."
+    ) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
 
 
 class MixesRows(Unreadable):
     def __init__(self) -> None:
-        super().__init__("it mixes the rows of a batch")
+        super().__init__(
+            "it mixes the rows of a batch, which is what a dynamic axis is taken for",
+            "Export it with that axis fixed.",
+        )
 
 
 class FixesBatch(Unreadable):
