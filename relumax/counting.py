@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from relumax import sources
 from relumax.building import proved_identity
 from relumax.construct import counts
 from relumax.construct.counts import Point, Row
@@ -38,13 +39,23 @@ def stats(
     if isinstance(subject, Network):
         return [counts.of_network(subject)]
     if isinstance(subject, str | os.PathLike):
-        return [counts.of_file(Path(subject))]
+        return [counted_file(Path(subject))[0]]
     options = Options(depth, weights, method, max_neurons, tuple(map(proved_identity, identities)))
     if not isinstance(subject, range):
         return [counts.of_build(subject, options, Storage(dtype, layout), progress)]
     if not subject or subject.start < 1 or subject.step < 0:
         raise InputError(f"got {subject}; give a rising range from 1, such as range(3, 251).")
     return counts.of_range(subject, options, progress)
+
+
+def counted_file(path: Path) -> tuple[Row, sources.Source]:
+    """The row of a network's file, and how that was read."""
+    source = sources.read(path, any_bends=False)
+    if source.loaded:
+        return counts.of_file(source.loaded), source
+    if isinstance(source.meaning, Identity):
+        raise InputError(f"{path}: this is an identity.\n`relumax export` writes its network.")
+    raise InputError(f"{path}: this is no network yet.\n`relumax compile` makes and counts one.")
 
 
 @checked

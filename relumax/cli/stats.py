@@ -72,7 +72,7 @@ def command(
         raise click.UsageError("--frontier covers every depth for one n: give --n and no --depth.")
     from relumax.cli import charts
     from relumax.core.files import check_outputs
-    from relumax.counting import stats
+    from relumax.counting import counted_file, stats
     from relumax.formats import figures, input_files
 
     if plot:
@@ -81,16 +81,21 @@ def command(
     if n and given["frontier"]:
         _frontier(n, plot, as_csv, as_json, given)
         return
-    subject = file or span or n
-    assert subject is not None
+    reading = {}
     settings = _planning(given) | {name: given[name] for name in ("depth", "dtype", "layout")}
     with output.progress() as progress:
-        rows = stats(subject, progress=progress, **settings)
+        if file:
+            row, source = counted_file(file)
+            rows, reading = [row], output.reading_json(source)
+        else:
+            subject = span or n
+            assert subject is not None
+            rows = stats(subject, progress=progress, **settings)
         if plot:
             progress("drawing")
             charts.depth_plot(rows, plot, _by_weights(span, settings) if span else {})
     if as_json:
-        output.print_json([asdict(row) for row in rows])
+        output.print_json([asdict(row) | reading for row in rows])
     elif as_csv:
         _print_csv([asdict(row) for row in rows])
     else:

@@ -1,7 +1,6 @@
 """Counts of real networks, beside the tree's and the published bounds."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from relumax.construct import bounds
 from relumax.construct.assemble import assemble, widths
@@ -19,9 +18,8 @@ from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import Refusal
 from relumax.core.network import MAX_INPUTS, Network
 from relumax.core.progress import Progress, silent
-from relumax.formats import read
 from relumax.formats.floats import in_floats
-from relumax.formats.records import Storage
+from relumax.formats.records import Loaded, Storage
 
 MAX_ROWS = 10_000  # each row is planned and counted, so a longer range would seem to hang
 _COUNTED = 250_000  # counting lowers the network, which takes about ten seconds at this size
@@ -130,8 +128,7 @@ def of_build(n: int, options: Options, storage: Storage, progress: Progress = si
     return _detailed(network, network.widths)
 
 
-def of_file(path: Path) -> Row:
-    loaded = read(path)
+def of_file(loaded: Loaded) -> Row:
     return replace(_of_any_function(loaded.network, loaded.widths), skips=loaded.skips)
 
 

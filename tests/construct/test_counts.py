@@ -44,3 +44,10 @@ def test_the_plot_does_not_replace_the_file(run):
     relumax.save(relumax.build(3), "f.json")
     Path("f.svg").symlink_to("f.json")
     assert run("stats f.json --plot f.svg").refused("would replace an input")
+
+
+def test_a_file_is_read_as_by_every_command(run):
+    relumax.save(relumax.build(2), "f.json")
+    assert run("stats f.json --json").json[0]["variables"] == ["x1", "x2"]
+    Path("f.txt").write_text("max(x, y)")
+    assert run("stats f.txt").refused("relumax compile")

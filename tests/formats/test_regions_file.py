@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 import relumax
-from relumax import InputError, Law
-from relumax.formats.sources import read_source
+from relumax import InputError, Law, sources
 
 PLAIN = {"A": [[1, 0], [0, 1]], "b": [1, 2], "K": [[3, 0.5]], "k": [4]}
 
@@ -14,7 +13,7 @@ PLAIN = {"A": [[1, 0], [0, 1]], "b": [1, 2], "K": [[3, 0.5]], "k": [4]}
 def read(tmp_path, regions, **options):
     path = tmp_path / "law.json"
     path.write_text(json.dumps({"made by": "a solver", "regions": regions}))
-    return read_source([str(path)], **options)
+    return sources.read(path, sources.ReadOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +80,7 @@ def test_faults_of_the_whole(tmp_path):
     for regions, words in ([], "no region"), (PLAIN, "no list"):
         with pytest.raises(InputError, match=words):
             read(tmp_path, regions)
-    with pytest.raises(InputError, match="name them all"):
+    with pytest.raises(InputError, match="it has 2 inputs"):
         read(tmp_path, [PLAIN], variables=["x"])
     with pytest.raises(InputError, match="only on their domain"):
         _ = read(tmp_path, [PLAIN]).function

@@ -46,6 +46,8 @@ def test_implied_names_follow_the_spelling_of_the_text(text, variables):
         ("max(x,1,500)", "part of a number", ["max(x,1500)", "max(x,1, 500)"]),
         ("2\N{MIDDLE DOT}5x", "decimal mark", ["2.5x", "2*5x"]),
         ("(3) max(x, y)", "equation's number", ["max(x, y)", "(3)*max(x, y)"]),
+        ("(3)\nmax(x, y)", "equation's number", []),
+        ("(3) -x", "equation's number", []),
         ("max(x, y)\n(3)", "equation's number", []),
         ("1.5 \N{MULTIPLICATION SIGN} 103 x", "power of ten", ["1.5e3 x", "1.5 * 103 x"]),
         ("P := |x| = x", "may differ", ["P := |x|", "P := x"]),
@@ -114,6 +116,8 @@ def test_listing_the_variables_says_that_a_name_is_meant(text, cause, variables)
         ("max(0,100) x + clip(x,0,100)", "100x + clip(x, 0, 100)"),
         ("max(x,0,1)  # a remark, with a comma", "max(x, 1)"),
         ("(3)*x + (2) + y", "3x + y + 2"),
+        ("(2);\n(3) -\n  (x);\n(4)\n", "2; 3 - x; 4"),
+        ("x\n(3)*y", "x; 3y"),
         ("MAX_1(x) + max(3)", "x1 + 3"),
         ("2x9+2x10-3", "2*x9 + 2*x10 - 3"),
         ("|x1 - x2| + |x2 - x3| + ... + |x3 - x4|", "|x1 - x2| + |x2 - x3| + |x3 - x4|"),
@@ -126,6 +130,11 @@ def test_listing_the_variables_says_that_a_name_is_meant(text, cause, variables)
 )
 def test_one_reading_passes(text, spelled_out):
     assert meaning(text) == meaning(spelled_out)
+
+
+def test_a_constant_reads_back():
+    terms = str(relumax.decompose(Function.parse("2; x; 3")))
+    assert meaning(terms) == meaning("2; x; 3")
 
 
 def test_words_are_names():

@@ -10,9 +10,9 @@ from relumax.formats.text.lexer import CLOSING, OPENING, Token
 
 EQUALS = "=", ":=", "=="
 _OPERATORS = "+", "-", "*", "/"
-_EQUATION_NUMBER = re.compile(
-    r"\([1-9]\d*(\.\d+)*[ab]?\)((?P<ends_line>[ .,;]*(#.*)?$)|(?P<is_operand> *[*/+]))?", re.M
-)
+_EQUATION_NUMBER = re.compile(r"\([1-9]\d*(\.\d+)*[ab]?\)(?P<ends_line>(?=[ .,;]*(#.*)?$))?", re.M)
+# After a bracket that starts an output, these show that it holds a number of the formula.
+_AFTER_OPERAND = re.compile(r" *([*/+;]|- *\n)|\s*\Z")
 # Lines that a paper puts between its equations.
 _PROSE = re.compile(r"^ *((where|with|and)[:,]?|(Claim|Lemma|Theorem|Proposition) \d+\.) *$", re.M)
 # Enough of the line to find the place by.
@@ -61,7 +61,7 @@ class Text:
                     line += 1
                 is_open = last.text in (";", *_OPERATORS, *EQUALS)
                 if line_break is None and depth <= 0 and not is_open:
-                    line_break = Token("sign", ";", token.at)
+                    line_break = Token("break", ";", token.at)
             elif token.kind != "space":
                 if line_break and token.text not in ("*", "/", *EQUALS):
                     self._check_new_output(token)
@@ -92,9 +92,12 @@ class Text:
         match = _EQUATION_NUMBER.match(self.plain, bracket.at)
         if not match or last.text in (*_OPERATORS, *EQUALS):
             return
-        is_before = last.text == ";" and not match["is_operand"]
-        is_after = match["ends_line"] is not None and last.end < bracket.at
-        if is_before or is_after:
+        if last.text == ";" and not _AFTER_OPERAND.match(self.plain, match.end()):
+            may_be_label = True
+        else:
+            is_apart = last.kind == "break" or (last.text != ";" and last.end < bracket.at)
+            may_be_label = is_apart and match["ends_line"] is not None
+        if may_be_label:
             cause = "this may be the equation's number, or a factor"
             self.fail(bracket, cause, "Remove it, or join it to the formula with *")
 
