@@ -208,6 +208,7 @@ REFUSED = [
     ("int64[1] a = {0}", "c = Gather(x, a)", "mixes the rows"),
     ("int64[1] a = {0}, int64[1] b = {9}", "c = Slice(x, a, b)", "mixes the rows"),
     ("float[1,2] a = {0,0}", "c = Concat<axis=0>(a, x)", "mixes the rows"),
+    ("float[1] a = {1}", "t = Transpose(x) c = BatchNormalization(t, a, a, a, a)", "mixes the"),
     ("float[1,0] a = {}", "c = Concat<axis=1>(x, a)", "mixes the rows"),
     ("float[3,2] a = {1,2,3,4,5,6}", "c = Add(x, a)", "mixes the rows"),
     ("float[1,1] a = {1}", "c = Gemm(a, a, x)", "mixes the rows"),

@@ -38,6 +38,8 @@ def _batch_normalization(call: Call) -> Operand:
     if call.attributes.get("training_mode") or call.outputs > 1:
         raise _Trains
     x = call.inputs[0]
+    if isinstance(x, Variable) and x.ids.ndim > 1:
+        x.check_not_batch(1)
     scale, bias, mean, variance = (_by_channel(call, given) for given in call.inputs[1:])
     squares = variance + exact(call.attributes.get("epsilon", _DEFAULT_EPSILON))
     if (squares <= 0).any():
