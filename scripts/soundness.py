@@ -1,9 +1,10 @@
-"""Try to get something false proved: wrong claims, and corrupted certificates.
+"""Try to get something false proved: wrong claims, corrupted certificates, and random graphs.
 
-    python scripts/soundness.py [--seed N] [--share 0.1] [--keep FOLDER]
+    python scripts/soundness.py [--seed N] [--share 0.1] [--only graphs] [--keep FOLDER]
 
 The oracle shares no code with the prover: it evaluates in Fractions, and has its own z3 encoding.
-The exit status is 1 if there is a fault; --keep saves the claim or certificate of each.
+For ONNX graphs it is onnxruntime.
+The exit status is 1 if there is a fault; --keep saves the claim, certificate or graphs of each.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import z3
+from graph_trials import try_pairs
 
 import relumax
 from relumax import Affine, Function, Layer, Network, checker
@@ -34,6 +36,7 @@ from relumax.proving.prover import prove
 SECONDS = 10  # for one claim, as by default on the command line
 POINTS = 12  # a change that shows at none of so many is not known to be wrong, and is left out
 CORRUPTIONS = 9000
+PAIRS = 10_000  # of random graphs
 CHANGES = 1, -1, Fraction(1, 3), Fraction(1, 2**70), Fraction(-1, 2**70)
 ODD_VALUES = None, True, False, 0, -1, 1, 1.0, 10**6, "", "1", "1/0", [], {}, [[]], [{}]
 STEPS = "lemma", "term", "instance", "orders", "cells", "walls", "tiling", "regions"
@@ -491,24 +494,44 @@ def run(seed, share):
     return trials
 
 
+def run_graphs(seed, share):
+    trials = Trials(random.Random(seed))
+    try_pairs(seed, round(share * PAIRS), trials.note)
+    return trials
+
+
+PARTS = {"claims": run, "graphs": run_graphs}
+
+
+def report(trials, part, folder):
+    print("| Kind | Cases | Results |\n|---|---|---|")
+    for kind, results in sorted(trials.counts.items()):
+        listed = ", ".join(f"{count:,} {result}" for result, count in results.most_common())
+        print(f"| {kind} | {results.total():,} | {listed} |")
+    if trials.fields:
+        fields = ", ".join(f"{name} {count}" for name, count in sorted(trials.fields.items()))
+        print(f"\nCorrupted fields: {fields}")
+    for number, fault in enumerate(trials.faults):
+        print(f"fault {number}: {fault['fault']}")
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{part}-{number}.json").write_text(json.dumps(fault["document"]))
+    print(f"\nFaults in {part}: {len(trials.faults)}\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--share", type=float, default=1, help="of the full run's cases")
     parser.add_argument("--keep", type=Path, help="a folder for the faults")
+    parser.add_argument("--only", choices=PARTS, help="one part of the run")
     options = parser.parse_args()
-    trials = run(options.seed, options.share)
-    print("| Kind | Cases | Results |\n|---|---|---|")
-    for kind, results in sorted(trials.counts.items()):
-        listed = ", ".join(f"{count:,} {result}" for result, count in results.most_common())
-        print(f"| {kind} | {results.total():,} | {listed} |")
-    print("\nCorrupted fields:", ", ".join(f"{k} {n}" for k, n in sorted(trials.fields.items())))
-    for number, fault in enumerate(trials.faults):
-        print(f"fault {number}: {fault['fault']}")
-        if options.keep:
-            options.keep.mkdir(parents=True, exist_ok=True)
-            (options.keep / f"{number}.json").write_text(json.dumps(fault["document"]))
-    return 1 if trials.faults else 0
+    has_faults = False
+    for part in [options.only] if options.only else PARTS:
+        trials = PARTS[part](options.seed, options.share)
+        report(trials, part, options.keep)
+        has_faults |= bool(trials.faults)
+    return 1 if has_faults else 0
 
 
 if __name__ == "__main__":
