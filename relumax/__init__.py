@@ -39,6 +39,7 @@ if TYPE_CHECKING:  # type checkers cannot follow _HOMES; a test keeps the two al
     from relumax.rewriting.driver import rewrite as rewrite
     from relumax.searching.request import Search as Search
     from relumax.searching.request import search as search
+    from relumax.sources import ReadOptions as ReadOptions
     from relumax.verification.decision import Decision as Decision
     from relumax.verification.decision import prove as prove
     from relumax.verification.verdict import Report as Report
@@ -61,6 +62,7 @@ _HOMES = {
     "Network": "relumax.core.network",
     "NotReluNetwork": "relumax.core.errors",
     "Point": "relumax.construct.counts",
+    "ReadOptions": "relumax.sources",
     "Refusal": "relumax.core.errors",
     "RelumaxError": "relumax.core.errors",
     "Report": "relumax.verification.verdict",

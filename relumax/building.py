@@ -17,10 +17,8 @@ from relumax.core.files import PathLike
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
-from relumax.formats.identities import well_formed
-from relumax.formats.identity_file import holds_identity, read_identity
-from relumax.formats.sources import names_a_file, read_source
 from relumax.proving.identities import prove_identity
+from relumax.sources import ReadOptions, Source, read
 
 
 @checked
@@ -47,17 +45,17 @@ def build(
 
 def proved_identity(given: Identity | PathLike) -> Identity:
     """The identity, or that of a file or an expression, once it has passed the exact check."""
-    if isinstance(given, Identity):
-        return _proved(well_formed(given), "the identity", "relumax.prove")
-    is_file = not isinstance(given, str) or names_a_file(given)
-    if is_file and holds_identity(Path(given)):
-        return _proved(read_identity(Path(given)), f"the identity in {given}", "`relumax verify`")
-    return _proved_in_pairs(str(given), str(given) if is_file else "the expression")
+    found = read(given, ReadOptions(as_written=True))
+    if not isinstance(found.meaning, Identity):
+        return replace(_proved_in_pairs(found), source=str(given))
+    if found.path:
+        return _proved(found.meaning, f"the identity in {given}", "`relumax verify`")
+    return _proved(found.meaning, "the identity", "relumax.prove")
 
 
-def _proved_in_pairs(source: str, name: str) -> Identity:
+def _proved_in_pairs(found: Source) -> Identity:
     """For an expression or a network."""
-    found = read_source([source], as_written=True)
+    name = str(found.path or "the expression")
     try:
         if found.network:
             identity = pair_form.of_network(found.network)
@@ -76,7 +74,7 @@ def _proved_in_pairs(source: str, name: str) -> Identity:
         )
     if not isinstance(outcome, Proved):
         raise _not_proved(name)
-    return replace(identity, source=source)
+    return identity
 
 
 def _proved(identity: Identity, name: str, remedy: str) -> Identity:

@@ -39,7 +39,7 @@ class Result:
     def refused(self, *words):
         """Status 2, and a short message on stderr that holds the words."""
         assert self.status == 2, self
-        assert self.out == ""
+        assert self.out == "" or self.err == f"error: {self.json['error']}\n"
         assert self.err.startswith("error: ") and len(self.err.splitlines()) <= 2, self.err
         return all(word in self.text for word in words)
 

@@ -1,10 +1,12 @@
 """The command line. Only this package prints, and each command imports its library when run."""
 
+import json
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import click
@@ -22,10 +24,11 @@ from relumax.cli import (
     stats,
     verify,
 )
-from relumax.cli.status import CLOSED_PIPE, INTERRUPTED, REFUSED, SIGNALLED, SUCCESS
-from relumax.cli.supervisor import Ending, supervised
-from relumax.core.errors import RelumaxError, first_line
+from relumax.cli.status import CLOSED_PIPE, INTERRUPTED, REFUSED, SIGNALLED, SUCCESS, UNDECIDED
+from relumax.cli.supervisor import Ending, Parent, supervised
+from relumax.core.errors import Refusal, RelumaxError, first_line
 
+_LAST_STANDARD_STREAM = 2  # stderr
 _MORE_MEMORY = "Allow more memory, or ask for a smaller network (more layers need fewer neurons)."
 # How libraries say that memory ran out, when they do not raise MemoryError.
 _MEMORY_WORDS = (
@@ -82,16 +85,57 @@ for module in build, verify, prove, export, stats, compile, geometry, rewrite, s
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the process's own command line under supervision, or `arguments` in this process."""
-    if arguments is not None:
-        sys.exit(_run(arguments))
+    words = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(_supervised_run(words) if arguments is None else _run(words, None))
+    except _Failure as failure:
+        sys.exit(failure.reported(words))
+
+
+@dataclass
+class _Failure(Exception):
+    """A command that ends without a report."""
+
+    message: str
+    status: int = REFUSED
+    kind: str | None = None
+    """That of a `Refusal`."""
+
+    def reported(self, words: Sequence[str]) -> int:
+        with suppress(OSError):  # after SIGHUP there may be no terminal
+            click.echo(f"error: {self.message}", err=True)
+        if "--json" in words and sys.stdout is not None:
+            document = {"error": self.message, "status": self.status, "kind": self.kind}
+            try:
+                click.echo(json.dumps(document, indent=1))
+            except OSError:
+                _drop_output()
+        return self.status
+
+
+def _supervised_run(words: Sequence[str]) -> int:
+    if sys.stdout is None:
+        raise _Failure("standard output is closed.\nTo drop the report, send it to /dev/null.")
+    # A pipe of ours must not take the place of a closed stream, which libraries would write to.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= _LAST_STANDARD_STREAM:
+        pass
+    os.close(spare)
     if _memory_is_limited():
         # Each of its threads reserves memory, and it raises SIGINT if one cannot start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    def command(parent: Parent | None) -> int:
+        try:
+            return _run(words, parent)
+        except _Failure as failure:
+            return failure.reported(words)
+
     try:
-        ending = supervised(lambda: _run(None))
+        ending = supervised(command)
     except OSError as error:
-        sys.exit(_fail(f"cannot start ({error.strerror}).\nClose other programs, and try again."))
-    sys.exit(_status_of(ending))
+        cause = f"cannot start ({error.strerror})"
+        raise _Failure(f"{cause}.\nClose other programs, and try again.") from None
+    return _status_of(ending)
 
 
 def _status_of(ending: Ending) -> int:
@@ -99,28 +143,33 @@ def _status_of(ending: Ending) -> int:
     if ending.status is not None:
         return ending.status
     if ending.stopped_by == signal.SIGINT:
-        return _fail("interrupted.", INTERRUPTED)
+        raise _Failure("interrupted.", INTERRUPTED)
     if ending.stopped_by:
         name = signal.Signals(ending.stopped_by).name
-        return _fail(f"stopped by {name}.", SIGNALLED + ending.stopped_by)
+        raise _Failure(f"stopped by {name}.", SIGNALLED + ending.stopped_by)
+    if ending.last_words:
+        with suppress(OSError):
+            click.echo(ending.last_words)
+        return UNDECIDED
     code = ending.exit_code
     how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    return _fail(f"the work ended abruptly ({how}), most likely out of memory.\n{_MORE_MEMORY}")
+    raise _Failure(f"the work ended abruptly ({how}), most likely out of memory.\n{_MORE_MEMORY}")
 
 
-def _run(arguments: Sequence[str] | None) -> int:
+def _run(words: Sequence[str], parent: Parent | None) -> int:
     """Run a command, and turn every failure into a short message and a status other than 1."""
     try:
-        return cli.main(arguments, "relumax", standalone_mode=False) or SUCCESS
+        return cli.main(words, "relumax", standalone_mode=False, obj=parent) or SUCCESS
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)
         return REFUSED
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         command = context.command_path if context else "relumax"
-        return _fail(f"{' '.join(error.format_message().split())}\nSee `{command} --help`.")
+        cause = " ".join(error.format_message().split())
+        raise _Failure(f"{cause}\nSee `{command} --help`.") from None
     except (click.Abort, KeyboardInterrupt):
-        return _fail("interrupted.", INTERRUPTED)
+        raise _Failure("interrupted.", INTERRUPTED) from None
     except SystemExit as stop:  # click's, with status 1 if the help went to a closed pipe
         if isinstance(stop.__context__, BrokenPipeError):
             return CLOSED_PIPE
@@ -128,7 +177,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     except Exception as error:
         if isinstance(error, OSError) and not _is_out_of_memory(error):
             _drop_output()
-        return _fail(_message(error))
+        kind = error.kind if isinstance(error, Refusal) else None
+        raise _Failure(_message(error), kind=kind) from None
 
 
 def _message(error: Exception) -> str:
@@ -169,9 +219,3 @@ def _memory_is_limited() -> bool:
 def _drop_output() -> None:
     """So that Python's last flush does not fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-
-
-def _fail(message: str, status: int = REFUSED) -> int:
-    with suppress(OSError):  # after SIGHUP there may be no terminal
-        click.echo(f"error: {message}", err=True)
-    return status

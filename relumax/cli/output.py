@@ -127,7 +127,7 @@ def reading_json(*sources: "Source") -> dict[str, Any]:
 
 
 def say_reading(*sources: "Source") -> None:
-    say(f"Inputs, in order: {_listed(sources[0].variables)}", "  ")
+    say_variables(sources[0].variables)
     for line in [*_table_readings(sources), *(note for each in sources for note in each.notes)]:
         say(line, "  ")
 
@@ -139,13 +139,13 @@ def _table_readings(sources: Sequence["Source"]) -> list[str]:
     return [f"{table.path}: {table.table_reading}" for table in tables]
 
 
-def _listed(variables: Sequence[str]) -> str:
+def say_variables(variables: Sequence[str]) -> None:
     from relumax.core.notation import default_names
 
     first, last = variables[:2], variables[-1]
     if len(variables) > 2 * len(first) + 1 and variables == default_names(len(variables)):
-        return ", ".join([*first, "...", last])
-    return ", ".join(variables)
+        variables = [*first, "...", last]
+    say(f"Inputs, in order: {', '.join(variables)}", "  ")
 
 
 def size_json(inputs: int, widths: Sequence[int]) -> dict[str, Any]:

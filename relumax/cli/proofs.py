@@ -1,11 +1,16 @@
 """Verdicts and counterexamples, as text and as JSON, for verify and prove alike."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from relumax.cli import output
+from relumax.cli.supervisor import Parent
 
 if TYPE_CHECKING:
     from relumax.verification.proof import Proof
@@ -14,6 +19,32 @@ if TYPE_CHECKING:
 WITHIN_ADVICE = "If weights were rounded, `relumax prove` with --box and --within bounds the gap."
 LAW_ADVICE = "If the regions or weights are rounded, `relumax prove` with --within bounds the gap."
 _LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflow
+# A proof that sees its limit needs a moment to stop and to report, and even a small job needs some
+# seconds to load its libraries and read its files.
+_WINDING_UP_SECONDS = 1
+_LEAST_SECONDS = 4
+
+
+@contextmanager
+def time_limit(seconds: float | None, as_json: bool) -> Iterator[None]:
+    """Proofs watch the clock themselves, but reading and onnxruntime cannot be interrupted. So if
+    the block overruns, the supervisor ends it and gives this verdict in its place."""
+    parent = click.get_current_context().find_object(Parent)
+    if parent is None or seconds is None or not seconds >= 0:
+        yield
+        return
+    reason = "It ran out of time; a larger --time-limit may decide it."
+    words = f"UNDECIDED: {reason}"
+    if as_json:
+        attempt = {"outcome": "undecided", "method": "none", "seconds": seconds, "reason": reason}
+        proof = attempt | {"certified": False}
+        report = {"verdict": "undecided", "reason": reason, "proof": proof, "counterexample": None}
+        words = json.dumps(report, indent=1)
+    parent.set_alarm(max(seconds + _WINDING_UP_SECONDS, _LEAST_SECONDS), words)
+    try:
+        yield
+    finally:
+        parent.clear_alarm()
 
 
 def print_verdict(
@@ -42,7 +73,7 @@ def print_counterexample(
     _say_field("input", numbers(case.input))
     _say_field(expected, numbers(case.expected))
     _say_field(actual, numbers(case.actual, hint=True))
-    size = gap(case)
+    size = case.gap
     if size:
         _say_field("off by", f"{Decimal(size.numerator) / size.denominator:.3g}")
     if case.runtime:
@@ -103,10 +134,6 @@ def _counterexample_json(case: "Counterexample") -> dict[str, Any]:
     report["onnxruntime"] = None if case.runtime is None else list(map(json_float, case.runtime))
     report["exact"] = {name: list(map(exact_text, values)) for name, values in parts.items()}
     return report
-
-
-def gap(case: "Counterexample") -> Fraction:
-    return max(abs(a - e) for a, e in zip(case.actual, case.expected, strict=True))
 
 
 def rounded_up(bound: Fraction) -> str:

@@ -37,7 +37,7 @@ _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may w
     "--time-limit",
     type=float,
     metavar="SECONDS",
-    help=f"For the proof. [default: {REQUIRED_PROOF_SECONDS}]",
+    help=f"For the whole command. [default: {REQUIRED_PROOF_SECONDS}]",
 )
 @options.source
 @options.as_json
@@ -61,23 +61,26 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     options.check_words(sides)
     if len(sides) > 2:
         raise click.UsageError(f"Got {len(sides)} sides; give two, with each expression in quotes.")
-    from relumax.verification.decision import Request, decide
-    from relumax.verification.sides import common_variables
+    from relumax.core.rational import exact, fraction
+    from relumax.verification.decision import prove
 
-    request = Request.of(
-        options.box_ranges(given["box"]), given["within"], certificate, given["time_limit"]
-    )
-    with output.progress() as progress:
-        progress("reading")
-        operands = options.operands(sides, given, may_claim=True)
-        variables = common_variables(operands, options.listed_variables(given))
-        decision = decide(operands, variables, request, progress)
-    within = given["within"] if request.margin else None
+    within, seconds = given["within"], given["time_limit"]
+    with proofs.time_limit(seconds, as_json), output.progress() as progress:
+        decision = prove(
+            *sides,
+            box=options.box_ranges(given["box"]),
+            within=within,
+            certificate=certificate,
+            time_limit=seconds,
+            reading=options.reading(given),
+            progress=progress,
+        )
+    margin = fraction(exact(within or 0)) or None
     if as_json:
-        output.print_json(_json(sides, decision, request.margin if within else None))
+        output.print_json(_json(sides, decision, margin))
     else:
-        is_about_max = len(sides) == 1 and not operands[0].equations
-        _print(decision, is_about_max, within, request.margin)
+        is_about_max = len(decision.sources) == 1
+        _print(decision, is_about_max, within if margin else None, margin)
         if decision.certificate:
             output.say(f"Wrote {certificate}.")
         elif certificate:
@@ -92,7 +95,7 @@ def _json(sides: Sequence[str], decision: "Decision", margin: Fraction | None) -
         "verdict": decision.verdict,
         "left": sides[0],
         "right": sides[1] if len(sides) > 1 else None,
-        "variables": decision.variables,
+        **output.reading_json(*decision.sources),
         "box": [list(map(proofs.exact_text, ends)) for ends in box] if box else None,
         "within": None if margin is None else proofs.exact_text(margin),
         "distance": None if distance is None else proofs.exact_text(distance),
@@ -107,7 +110,7 @@ def _json(sides: Sequence[str], decision: "Decision", margin: Fraction | None) -
 def _print(
     decision: "Decision", is_about_max: bool, within: str | None, margin: Fraction | None
 ) -> None:
-    output.say(f"Inputs, in order: {_listed(decision.variables)}", "  ")
+    output.say_variables(decision.variables)
     if decision.box:
         output.say(f"Box: {proofs.box_text(decision.variables, decision.box)}", "  ")
     for note in decision.notes:
@@ -124,8 +127,6 @@ def _print(
     where = "on the box" if decision.box else "on all real inputs"
     if decision.on_cells:
         where = "on each cell, within the box" if decision.box else "on each cell"
-    if decision.roots_rounded:
-        where += ", with the roots of BatchNormalization rounded"
     proofs.print_verdict(decision.verdict, proof, f"{claim} {where}")
     if case:
         proofs.print_counterexample(case, "max" if is_about_max else "right", "left")
@@ -138,15 +139,6 @@ def _print(
         )
 
 
-def _listed(variables: Sequence[str]) -> str:
-    from relumax.core.notation import default_names
-
-    first, last = variables[:2], variables[-1]
-    if len(variables) > 2 * len(first) + 1 and variables == default_names(len(variables)):
-        return ", ".join([*first, "...", last])
-    return ", ".join(variables)
-
-
 def _is_tiny(case: "Counterexample") -> bool:
     size = max(abs(value) for value in case.expected)
-    return proofs.gap(case) < _LIKE_ROUNDING * max(size, Fraction(1))
+    return case.gap < _LIKE_ROUNDING * max(size, Fraction(1))

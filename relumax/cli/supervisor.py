@@ -21,6 +21,7 @@ from relumax.core import files
 from relumax.searching.workers import exit_with_parent
 
 _GRACE_SECONDS = 2  # for the child to stop by itself, before it is killed
+_LONGEST_ALARM = 10**8  # seconds; the system's timer takes no more everywhere
 
 
 class Terminated(BaseException):
@@ -35,11 +36,32 @@ class Ending:
     """The signal that asked us to stop."""
     exit_code: int = 0
     """The child's; minus the signal, if one killed it."""
+    last_words: str | None = None
+    """What the command asked to have printed, if its own alarm ended it."""
 
 
-def supervised(command: Callable[[], int]) -> Ending:
+@dataclass(frozen=True)
+class Parent:
+    """What a command can ask of the process that watches it."""
+
+    pipe: int
+
+    def tell(self, **news: float | str | None) -> None:
+        os.write(self.pipe, f"{json.dumps(news)}\n".encode())
+
+    def set_alarm(self, seconds: float, last_words: str) -> None:
+        self.tell(alarm=min(seconds, _LONGEST_ALARM), last_words=last_words)
+
+    def clear_alarm(self) -> None:
+        self.tell(alarm=0, last_words=None)
+
+
+Command = Callable[[Parent | None], int]
+
+
+def supervised(command: Command) -> Ending:
     if not hasattr(os, "fork"):
-        return Ending(command())
+        return Ending(command(None))
     # A signal that we were told to ignore, as by nohup, stays ignored.
     stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
     stops = [stop for stop in stops if signal.getsignal(stop) != signal.SIG_IGN]
@@ -51,18 +73,13 @@ def supervised(command: Callable[[], int]) -> Ending:
     if child == 0:
         os.close(from_child)
         os.close(held_open)
-        _work(command, stops, to_parent, lifeline)
+        _work(command, stops, Parent(to_parent), lifeline)
     os.close(to_parent)
     os.close(lifeline)
     return _watch(child, stops, from_child)
 
 
-def _work(
-    command: Callable[[], int], stops: list[signal.Signals], to_parent: int, lifeline: int
-) -> NoReturn:
-    def tell(**news: int | str) -> None:
-        os.write(to_parent, f"{json.dumps(news)}\n".encode())
-
+def _work(command: Command, stops: list[signal.Signals], parent: Parent, lifeline: int) -> NoReturn:
     def stop(number: int, frame: FrameType | None) -> None:
         # Ctrl-C comes twice, from the terminal and from the parent. The tidying must not see it.
         for each in stops:
@@ -70,14 +87,14 @@ def _work(
         raise KeyboardInterrupt if number == signal.SIGINT else Terminated
 
     try:
-        files.scratch_observers.append(lambda folder: tell(scratch=folder))
+        files.scratch_observers.append(lambda folder: parent.tell(scratch=folder))
         threading.Thread(target=exit_with_parent, args=[lifeline], daemon=True).start()
         for each in stops:
             signal.signal(each, stop)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, stops)
-        status = command()
+        status = command(parent)
         signal.pthread_sigmask(signal.SIG_BLOCK, stops)
-        tell(status=status)
+        parent.tell(status=status)
     except BaseException:  # the parent words every ending that has no status
         os._exit(REFUSED)
     sys.exit(status)
@@ -86,6 +103,7 @@ def _work(
 def _watch(child: int, stops: list[signal.Signals], from_child: int) -> Ending:
     ending = Ending()
     folders = []
+    last_words = None
 
     def pass_on(number: int, frame: FrameType | None) -> None:
         if ending.stopped_by is None:
@@ -93,7 +111,11 @@ def _watch(child: int, stops: list[signal.Signals], from_child: int) -> Ending:
             os.kill(child, number)
             signal.alarm(_GRACE_SECONDS)
 
-    signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+    def kill(number: int, frame: FrameType | None) -> None:
+        ending.last_words = last_words
+        os.kill(child, signal.SIGKILL)
+
+    signal.signal(signal.SIGALRM, kill)
     for each in stops:
         signal.signal(each, pass_on)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, stops)
@@ -101,8 +123,11 @@ def _watch(child: int, stops: list[signal.Signals], from_child: int) -> Ending:
         for news in map(json.loads, pipe):
             if "scratch" in news:
                 folders.append(news["scratch"])
-            else:
+            elif "status" in news:
                 ending.status = news["status"]
+            elif ending.stopped_by is None:
+                last_words = news["last_words"]
+                signal.setitimer(signal.ITIMER_REAL, news["alarm"])
     signal.pthread_sigmask(signal.SIG_BLOCK, [*stops, signal.SIGALRM])
     _, wait_status = os.waitpid(child, 0)
     ending.exit_code = os.waitstatus_to_exitcode(wait_status)

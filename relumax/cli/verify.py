@@ -1,6 +1,5 @@
 """relumax verify"""
 
-from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @click.command("verify")
-@click.argument("file", type=options.PATH)
+@click.argument("file")
 @click.option("--seed", type=options.Count(0), default=0, show_default=True, help="For the inputs.")
 @click.option(
     "--samples",
@@ -34,21 +33,20 @@ if TYPE_CHECKING:
 @click.option(
     "--prove/--no-prove",
     default=None,
-    help="Require a proof (status 3 without one), or skip it. [default: try one, for max]",
+    help="Require a proof (status 3 without one), or skip it. [default: try a short one]",
 )
 @click.option(
     "--time-limit",
     type=float,
     metavar="SECONDS",
-    help=f"For the proof. [default: {PROOF_SECONDS} to {LONGEST_PROOF_SECONDS} by size, "
-    f"or {REQUIRED_PROOF_SECONDS} with --prove]",
+    help=f"For the whole command. [default: for the proof, {PROOF_SECONDS} to {LONGEST_PROOF_SECONDS} "
+    f"by size, or {REQUIRED_PROOF_SECONDS} with --prove]",
 )
 @click.option(
     "--against",
     metavar="SOURCE",
     multiple=True,
-    help="Test against this function instead of max, and with --prove prove it: anything "
-    "that compile takes.",
+    help="Compare with this function instead of max: anything that prove takes.",
 )
 @click.option(
     "--tolerance",
@@ -59,54 +57,46 @@ if TYPE_CHECKING:
 )
 @options.source
 @options.as_json
-def command(file: Path, against: tuple[str, ...], as_json: bool, **given: Any) -> int:
+def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Test and prove that a file computes max, or check a proof.
 
     FILE is a network: .onnx, .json, .npz or .nnet. It runs in onnxruntime on hard inputs, and
     then its weights are checked in exact arithmetic. FILE may also be an identity: .json, or .txt
     in the notation of Wang and Basu. Or it is a certificate from `prove`, which is checked.
     """
-    from relumax.formats.identity_file import is_identity_file
-    from relumax.formats.json_kind import is_certificate_file
+    from relumax.formats.kinds import kind_of
+    from relumax.sources import names_a_file
 
-    if not against:
+    kind = kind_of(Path(file)) if names_a_file(file) else "text"
+    if not against and kind not in ("table", "text"):
         options.check_no_source_options(given)
-    if is_certificate_file(file):
+    if kind == "certificate":
         if against or given["prove"] is False:
             raise click.UsageError("A certificate is only checked: drop --against and --no-prove.")
-        return _verify_certificate(file, given["time_limit"], as_json)
-    if is_identity_file(file):
-        if against or given["prove"] is False:
-            raise click.UsageError(
-                "An identity is only proved: drop --against and --no-prove, or use `relumax prove`."
-            )
+        return _verify_certificate(Path(file), given["time_limit"], as_json)
+    if kind == "identity" and not against:
+        if given["prove"] is False:
+            raise click.UsageError("An identity is only proved: drop --no-prove.")
         return _verify_identity(file, given["time_limit"], as_json)
     from relumax.verification.verdict import verify
 
-    source = options.announced(against, given) if against else None
-    reference = None
-    if source:  # a network's file tells more than its layers do, such as which roots were rounded
-        reference = Path(against[0]) if source.network else source.given
-    is_law = bool(source and source.law)
     names = "seed", "samples", "prove", "time_limit", "tolerance"
-    settings = {name: given[name] for name in names}
+    settings = {name: given[name] for name in names} | {"reading": options.reading(given)}
     try:
-        with output.progress() as progress:
-            report = verify(file, reference, progress=progress, **settings)
+        with proofs.time_limit(given["time_limit"], as_json), output.progress() as progress:
+            report = verify(file, list(against) or None, progress=progress, **settings)
     except NotReluNetwork as error:
+        if against:  # a function that cannot be read is not thereby another one
+            raise
         if as_json:
-            output.print_json({"verdict": "refuted", "file": str(file), "reason": str(error)})
+            output.print_json({"verdict": "refuted", "file": file, "reason": str(error)})
         click.echo(f"error: {error}", err=True)
         return WRONG
     if as_json:
-        head = {"verdict": report.verdict, "file": str(file), "seed": given["seed"]}
+        head = {"verdict": report.verdict, "file": file, "seed": given["seed"]}
         output.print_json(head | _json(report))
     else:
-        _print(file, report, source.variables if source else (), is_law)
-        if source and given["prove"] is None and report.verdict == "tested":
-            output.say("Add --prove to prove that it equals the source.")
-        if source and report.counterexample and not report.tests.refutes:
-            output.say(proofs.LAW_ADVICE if is_law else proofs.WITHIN_ADVICE)
+        _print(file, report)
     unproved = UNDECIDED if given["prove"] else SUCCESS
     return {"proved": SUCCESS, "refuted": WRONG, "tested": unproved}[report.verdict]
 
@@ -116,7 +106,7 @@ def _verify_certificate(file: Path, seconds: float | None, as_json: bool) -> int
     from relumax.verification.certificate import check_certificate
 
     deadline = Deadline(REQUIRED_PROOF_SECONDS if seconds is None else seconds)
-    with output.progress() as progress:
+    with proofs.time_limit(seconds, as_json), output.progress() as progress:
         progress("checking the certificate")
         check = check_certificate(file, deadline)
     if as_json:
@@ -128,25 +118,16 @@ def _verify_certificate(file: Path, seconds: float | None, as_json: bool) -> int
     return {"proved": SUCCESS, "rejected": WRONG, "undecided": UNDECIDED}[check.verdict]
 
 
-def _verify_identity(file: Path, seconds: float | None, as_json: bool) -> int:
-    from relumax.core.deadline import Deadline
-    from relumax.formats.identity_file import read_identity
-    from relumax.proving.identities import prove_identity, value_at
-    from relumax.verification.proof import Proof
-    from relumax.verification.sampling import Counterexample
+def _verify_identity(file: str, seconds: float | None, as_json: bool) -> int:
+    from relumax.core.identity import Identity
+    from relumax.verification.decision import prove
 
-    with output.progress() as progress:
-        progress("reading")
-        identity = read_identity(file)
-        progress("checking each order of the inputs")
-        limit = REQUIRED_PROOF_SECONDS if seconds is None else seconds
-        proof = Proof.timed(lambda: prove_identity(identity, Deadline(limit)))
-        case = None
-        x = proof.point
-        if x:
-            case = Counterexample(x, (max(x),), (value_at(identity, x),))
+    with proofs.time_limit(seconds, as_json), output.progress() as progress:
+        decision = prove(file, time_limit=seconds, progress=progress)
+    identity, proof, case = decision.sources[0].meaning, decision.proof, decision.counterexample
+    assert isinstance(identity, Identity)
     if as_json:
-        head = {"verdict": proof.outcome, "file": str(file)}
+        head = {"verdict": proof.outcome, "file": file} | output.reading_json(*decision.sources)
         output.print_json(head | output.identity_json(identity) | proofs.proof_json(proof, case))
     else:
         output.say(f"{output.identity_text(identity)}.")
@@ -156,29 +137,43 @@ def _verify_identity(file: Path, seconds: float | None, as_json: bool) -> int:
     return {"proved": SUCCESS, "refuted": WRONG, "undecided": UNDECIDED}[proof.outcome]
 
 
-def _print(file: Path, report: "Report", variables: Sequence[str], is_law: bool) -> None:
+def _print(file: str, report: "Report") -> None:
+    against = report.sources[1] if len(report.sources) > 1 else None
     output.say_size(f"{file}: ", report.inputs, report.widths)
-    if variables:
-        output.say(f"Inputs, in order: {', '.join(variables)}", "  ")
+    said = []
+    if against or not report.sources[0].loaded:
+        output.say_reading(*report.sources)
+        said = [note for source in report.sources for note in source.notes]
     if report.skips:
         output.say_skips()
     output.say()
     _print_tests(report.tests)
     for note in report.notes:
-        output.say(note)
+        if note not in said:
+            output.say(note)
+    if report.as_run:
+        run = report.as_run
+        output.say(
+            f"On the source's own points it ran within {run.error:.1e}, where the outputs "
+            f"spread over {run.spread:.3g}."
+        )
     output.say()
     if report.rounded and report.verdict == "tested":
         output.say("TESTED, NOT PROVED", colour="yellow")
-    elif variables:
-        claim = f"it equals the source on {'each cell' if is_law else 'all real inputs'}"
+    elif against:
+        claim = f"it equals the source on {'each cell' if against.law else 'all real inputs'}"
         proofs.print_verdict(report.verdict, report.proof, claim)
     else:
         proofs.print_verdict(report.verdict, report.proof)
     if report.rounding_bound is not None:
         _print_rounding(report.rounding_bound, report.rounded)
+    if against and report.rounded:
+        output.say("It is not exactly the source, but each difference found is one of rounding.")
     if report.counterexample:
         proofs.print_counterexample(report.counterexample)
-    if report.tests.counterexample and not report.tests.refutes:
+    if against and report.rounded:
+        output.say(proofs.LAW_ADVICE if against.law else proofs.WITHIN_ADVICE)
+    if report.rounds_badly:
         output.say(
             f"Warning: some tests failed by rounding alone, so {report.tests.dtype} is too coarse "
             "to run it well on such inputs.",
@@ -241,6 +236,7 @@ def _json(report: "Report") -> dict[str, Any]:
         **proofs.proof_json(report.proof, report.counterexample),
         "rounded": report.rounded,
         "rounding_bound": None if bound is None else proofs.json_float(bound),
-        "rounds_badly": bool(tests.counterexample) and not tests.refutes,
+        "rounds_badly": report.rounds_badly,
+        **output.reading_json(*report.sources),
         "notes": list(report.notes),
     }

@@ -1,11 +1,14 @@
 """The inputs that a claim is about, where that is not all of space."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from relumax.core.errors import InputError
 from relumax.core.rational import CONSTANT, ONE, Form, Q, combine, exact
+
+Box = Sequence[Any] | Mapping[str, Any]
+"""One (low, high) for all the inputs, a list of one for each, or one for each name."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,19 @@ class Domain:
             if low > high:
                 raise InputError(f"the range {low}..{high} is empty; write {high}..{low}.")
         return Domain(tuple(low for low, _ in ends), tuple(high for _, high in ends))
+
+    @staticmethod
+    def named(box: Box, variables: Sequence[str]) -> "Domain":
+        if not isinstance(box, Mapping):
+            return Domain.box(box, len(variables))
+        for name in box.keys() - set(variables):
+            raise InputError(
+                f"the box names {name!r:.20}, which is no input.\nUse {', '.join(variables):.70}."
+            )
+        for name in variables:
+            if name not in box:
+                raise InputError(f"the box has no range for {name}.\nGive one for each input.")
+        return Domain.box([box[name] for name in variables], len(variables))
 
     @property
     def inequalities(self) -> list[Form]:

@@ -6,34 +6,26 @@ from dataclasses import replace
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.rational import Form
-from relumax.verification.sides import Operand, side_of
+from relumax.sources import Source
 
 
-def is_claim(operand: Operand) -> bool:
-    """Whether it is equations alone, with no function to compare with another."""
-    return isinstance(operand.meaning, Function) and not operand.meaning.outputs
-
-
-def with_equations(operands: Sequence[Operand], variables: tuple[str, ...]) -> Sequence[Operand]:
-    """The sides' own outputs come first. Without equations, the operands stay as they are."""
-    if not any(operand.equations for operand in operands):
-        return operands
-    if len(operands) > 1 and any(map(is_claim, operands)):
+def with_equations(sources: Sequence[Source]) -> tuple[Sequence[Source], list[str]]:
+    """With a label for each output. The sides' own outputs come first. Without equations, the
+    sources stay as they are."""
+    if not any(source.equations for source in sources):
+        return sources, []
+    if len(sources) > 1 and any(source.is_claim for source in sources):
         raise InputError("an equation has both of its sides already.\nGive it alone.")
-
-    def on_variables(operand: Operand) -> Function:
-        side = side_of(operand, variables)
-        if not isinstance(side, Function):
-            raise InputError(
-                "a chain such as P = a = b is checked only against expressions and tables.\n"
-                "Keep one form of each definition."
-            )
-        return side
-
-    lefts, rights, labels = [], [], []
-    if not is_claim(operands[0]):
-        pair = [*operands, Operand(Function.maximum(len(variables)))][:2]
-        left, right = map(on_variables, pair)
+    if any(source.network or source.law for source in sources):
+        raise InputError(
+            "a chain such as P = a = b is checked only against expressions and tables.\n"
+            "Keep one form of each definition."
+        )
+    first = sources[0]
+    lefts, rights, labels, notes = [], [], [], []
+    if not first.is_claim:
+        left = first.function
+        right = sources[1].function if len(sources) > 1 else Function.maximum(left.inputs)
         if len(left.outputs) != len(right.outputs):
             raise InputError(
                 f"the sides have {len(left.outputs):,} and {len(right.outputs):,} outputs.\n"
@@ -41,22 +33,21 @@ def with_equations(operands: Sequence[Operand], variables: tuple[str, ...]) -> S
             )
         lefts.append(left)
         rights.append(right)
-        other = "the right side" if len(operands) > 1 else "max"
+        other = "the right side" if len(sources) > 1 else "max"
         labels += [f"the function against {other}" for _ in left.outputs]
-    for operand in operands:
-        if operand.equations:
-            lefts.append(on_variables(replace(operand, meaning=operand.equations.left)))
-            rights.append(on_variables(replace(operand, meaning=operand.equations.right)))
-            labels += [f"the equation in {place}" for place in operand.equations.places]
-    notes = [note for operand in operands for note in operand.notes]
+        notes.append(f"Compared: {labels[0]}, and each link of the chains.")
+    for source in sources:
+        if source.equations:
+            lefts.append(source.equations.left)
+            rights.append(source.equations.right)
+            labels += [f"the equation in {place}" for place in source.equations.places]
     if len(labels) > 1:
-        if not is_claim(operands[0]):
-            notes.append(f"Compared: {labels[0]}, and each link of the chains.")
         notes.append(f"There are {len(labels):,} equations to prove, one for each output.")
-    return [
-        Operand(_joined(lefts), variables, notes=tuple(notes), labels=tuple(labels)),
-        Operand(_joined(rights), variables),
+    sides = [
+        replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes)),
+        replace(sources[1] if len(sources) > 1 else replace(first, notes=()), meaning=_joined(rights)),
     ]
+    return sides, labels
 
 
 def _joined(functions: Sequence[Function]) -> Function:

@@ -12,14 +12,14 @@ from relumax.construct.request import Depth, Options, choose
 from relumax.core.equality import Side
 from relumax.core.errors import InputError, Refusal
 from relumax.core.network import MAX_INPUTS, Network
-from relumax.verification.sides import Operand
+from relumax.sources import Source
 
 
-def other_readings(operands: Sequence[Operand], side: Side) -> Iterator[Network]:
+def other_readings(sources: Sequence[Source], side: Side) -> Iterator[Network]:
     """Those of the ONNX file that `side` came from, one for each depth."""
-    for operand in operands:
-        if operand.meaning is side and operand.path and operand.path.suffix.lower() == ".onnx":
-            yield from _at_each_depth(operand.path)
+    for source in sources:
+        if source.meaning is side and source.path and source.loaded and source.loaded.run:
+            yield from _at_each_depth(source.path)
 
 
 def _at_each_depth(path: Path) -> Iterator[Network]:

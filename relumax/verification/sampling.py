@@ -19,7 +19,7 @@ from relumax.verification.exact_range import exact_range
 from relumax.verification.far_points import FAR_CASES, allowance, exact_point, far_points
 from relumax.verification.inputs import Family, families, integers
 from relumax.verification.oracle import Oracle
-from relumax.verification.runner import Runner
+from relumax.sampling.runner import Runner
 from relumax.verification.sizes import Sizes
 
 DEFAULT_SAMPLES = 500
@@ -55,6 +55,10 @@ class Counterexample:
     """The network's outputs in exact arithmetic."""
     runtime: tuple[float, ...] | None = None
     """What onnxruntime gave, if a test found it."""
+
+    @property
+    def gap(self) -> Fraction:
+        return max(abs(a - e) for a, e in zip(self.actual, self.expected, strict=True))
 
 
 @dataclass(frozen=True)
@@ -333,9 +337,7 @@ def _differs(network: Network, oracle: Oracle, worst: _Worst, tolerance: float) 
 
     A failure is rounding plus the exact difference, so one of them is over half the tolerance.
     """
-    case = _exactly(network, oracle, worst)
-    gap = max(abs(a - e) for a, e in zip(case.actual, case.expected, strict=True))
-    gap -= Fraction(oracle.slack)
+    gap = _exactly(network, oracle, worst).gap - Fraction(oracle.slack)
     if worst.family.bit_exact or not isfinite(worst.scale):
         return gap > 0
     return gap > Fraction(tolerance / 2) * Fraction(worst.scale)

@@ -1,0 +1,163 @@
+"""Verdicts on graphs with steps that are no rational maps: irrational roots, and Casts that round.
+
+The network that is read has the roots rounded and the Casts left out, so a proof about it is not
+yet one about the file. Two graphs are equal if they take the same steps in the same order, and are
+equal with each step cut out: they give it the same argument, and do the same with any result. A
+distance allows for a bound on what the rounded roots change.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from relumax.core.affine import Array
+from relumax.core.domain import Domain
+from relumax.core.equality import Equality, Outcome, Proved, Refuted, Undecided, Values
+from relumax.core.network import Network
+from relumax.core.rational import ZERO, Q, exact, fraction
+from relumax.formats.records import Loaded, Opaque
+from relumax.sources import Source
+
+# Twice the relative rounding of a root, which also covers computing the bound in floats.
+_ROUNDING = 2.0**-52
+_ADVICE = "Allow for it in `relumax prove`, with --box and a larger --within."
+
+
+def allowing_for_opaque_steps(
+    sources: Sequence[Source],
+    domain: Domain | None,
+    margin: Q,
+    attempt: Callable[[Q], Outcome],
+    prove: Callable[[Equality], Outcome],
+    gap: Callable[[Values], Fraction],
+) -> Outcome:
+    """`attempt` decides the claim, within a margin, about the networks as they were read, and
+    `gap` is their difference at a point."""
+    narrowing = unlike_rounding(sources)
+    if not narrowing and not any(map(_steps, sources)):
+        return attempt(margin)
+    reserve = _reserve(sources, domain, margin)
+    if not narrowing and reserve is None and (opened := _opened(sources)):
+        outcome = prove(opened)
+        if isinstance(outcome, Proved):
+            return outcome
+    outcome = attempt(margin - (reserve or ZERO))
+    if isinstance(outcome, Refuted):
+        effect = _effect(sources, outcome.point)
+        if effect is None or gap(outcome.point) <= fraction(margin + effect):
+            cause = "The rounded roots of BatchNormalization can explain the gap that was found."
+            return Undecided(outcome.method, f"{cause} {_ADVICE}")
+    if not isinstance(outcome, Proved):
+        return outcome
+    if narrowing:
+        return Undecided(outcome.method, f"It holds in exact arithmetic, but {narrowing}.")
+    if reserve is not None:
+        return replace(outcome, distance=outcome.distance + fraction(reserve))
+    if has_roots(sources):
+        cause = "It holds with the roots of BatchNormalization rounded, which is no proof."
+        return Undecided(outcome.method, f"{cause} {_ADVICE}")
+    return Undecided(outcome.method, "It holds in exact arithmetic, but they round other values.")
+
+
+def has_roots(sources: Sequence[Source]) -> bool:
+    return any(step.squares for source in sources for step in _steps(source))
+
+
+def unlike_rounding(sources: Sequence[Source]) -> str | None:
+    """If one side rounds its values to a narrower type than the other: a clause that says so.
+
+    A formula has no float type, and a network of ours stands for its exact weights in any type.
+    """
+    casts = [[step for step in _steps(source) if step.rounds_to] for source in sources]
+    types = [{step.rounds_to for step in steps} for steps in casts]
+    shared = set.intersection(*types) if len(sources) > 1 else set()
+    for source, steps in zip(sources, casts, strict=True):
+        for step in steps:
+            if step.rounds_to not in shared:
+                return f"the {step.label} of {source.path} rounds its values to {step.rounds_to}"
+    models = [
+        (source.path, loaded.arithmetic)
+        for source in sources
+        if (loaded := source.loaded) and loaded.onnx and not loaded.onnx.is_network
+    ]
+    if len({arithmetic for _, arithmetic in models}) > 1:
+        return " and ".join(f"{path} computes in {arithmetic}" for path, arithmetic in models)
+    return None
+
+
+def _steps(source: Source) -> tuple[Opaque, ...]:
+    return source.loaded.opaque if source.loaded else ()
+
+
+def _opened(sources: Sequence[Source]) -> Equality | None:
+    """The claim with each step cut out, if the two sides take the same steps."""
+    kinds = [[(step.rounds_to, step.squares) for step in _steps(source)] for source in sources]
+    openers = [s.loaded.opened for s in sources if s.loaded and s.loaded.opened]
+    if len(openers) < 2 or kinds[0] != kinds[1]:
+        return None
+    left, right = (opener() for opener in openers)
+    if _step_sizes(left, len(kinds[0])) != _step_sizes(right, len(kinds[1])):
+        return None
+    return Equality(left.network, right.network)
+
+
+def _step_sizes(opened: Loaded, steps: int) -> list[int]:
+    assert opened.onnx
+    return [tensor.size for tensor in opened.onnx.inputs[-steps:]]
+
+
+def _reserve(sources: Sequence[Source], domain: Domain | None, margin: Q) -> Q | None:
+    """The part of the margin that the rounded roots may use up; None if it does not suffice."""
+    if not margin:
+        return None
+    if not has_roots(sources):
+        return ZERO
+    if not domain:
+        return None
+    sizes = [max(abs(low), abs(high)) for low, high in zip(domain.low, domain.high, strict=True)]
+    bound = _effect(sources, sizes)
+    return bound if bound is not None and bound < margin else None
+
+
+def _effect(sources: Sequence[Source], sizes: Sequence[Q | Fraction]) -> Q | None:
+    """How far the rounded roots can move the gap, at inputs up to these sizes; None if unknown."""
+    total = 0.0
+    for source in sources:
+        if has_roots([source]):
+            assert source.loaded
+            if not source.loaded.opened:
+                return None
+            try:
+                with np.errstate(all="ignore"):
+                    total += _moved(source.loaded.opened(), source.loaded.opaque, sizes)
+            except OverflowError:
+                return None
+    return exact(total) if np.isfinite(total) else None
+
+
+def _moved(opened: Loaded, steps: Sequence[Opaque], inputs: Sequence[Q | Fraction]) -> float:
+    """Each pass through the opened graph settles one more step, and the last one the outputs."""
+    gains, roundings = [], []
+    for step, size in zip(steps, _step_sizes(opened, len(steps)), strict=True):
+        squares = np.array([float(square) for square in step.squares or [1] * size])
+        gains.append(squares**-0.5)
+        roundings.append(np.full(size, _ROUNDING if step.squares else 0))
+    gain, rounding = np.concatenate(gains), np.concatenate(roundings)
+    own = len(inputs)
+    sizes = np.append([abs(float(size)) for size in inputs], np.zeros(len(gain)))
+    errors = np.zeros_like(sizes)
+    for _ in range(len(steps) + 1):
+        out_sizes, out_errors = _through(opened.network, sizes, errors)
+        sizes[own:] = gain * out_sizes[-len(gain) :]
+        errors[own:] = gain * out_errors[-len(gain) :] + rounding * sizes[own:]
+    return float(out_errors[: -len(gain)].max())
+
+
+def _through(network: Network, sizes: Array, errors: Array) -> tuple[Array, Array]:
+    """Bounds on the outputs and on their errors, from those on the inputs. A ReLU adds to neither."""
+    for factor in network.undivided().factors:
+        weights, bias = factor.sparse()
+        sizes, errors = abs(weights) @ sizes + abs(bias), abs(weights) @ errors
+    return sizes, errors
