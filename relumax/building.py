@@ -17,6 +17,7 @@ from relumax.core.files import PathLike
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
+from relumax.formats.identity_file import read_identity
 from relumax.proving.identities import prove_identity
 from relumax.sources import ReadOptions, Source, read
 

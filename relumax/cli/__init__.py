@@ -120,6 +120,7 @@ def _supervised_run(words: Sequence[str]) -> int:
     while (spare := os.open(os.devnull, os.O_RDWR)) <= _LAST_STANDARD_STREAM:
         pass
     os.close(spare)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     if _memory_is_limited():
         # Each of its threads reserves memory, and it raises SIGINT if one cannot start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -11,11 +11,11 @@ from relumax.core.defaults import DEFAULT_MAX_NEURONS
 
 if TYPE_CHECKING:
     from relumax.construct.request import Options
+    from relumax.core.domain import Box
     from relumax.core.function import Function
     from relumax.formats.sources import Source
     from relumax.formats.text.points import Interpolation
     from relumax.sources import ReadOptions
-    from relumax.verification.decision import Box
     from relumax.verification.sides import Operand
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     "--time-limit",
     type=float,
     metavar="SECONDS",
-    help=f"For the whole command. [default: for the proof, {PROOF_SECONDS} to {LONGEST_PROOF_SECONDS} "
-    f"by size, or {REQUIRED_PROOF_SECONDS} with --prove]",
+    help=f"For the whole command. [default: for the proof, {PROOF_SECONDS} to "
+    f"{LONGEST_PROOF_SECONDS} by size, or {REQUIRED_PROOF_SECONDS} with --prove]",
 )
 @click.option(
     "--against",
@@ -67,7 +67,10 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     from relumax.formats.kinds import kind_of
     from relumax.sources import names_a_file
 
-    kind = kind_of(Path(file)) if names_a_file(file) else "text"
+    # Text such as "model" is a mistyped file, and not a function of one variable.
+    is_typed = "(" in file and not names_a_file(file)
+    source = file if is_typed else Path(file)
+    kind = "text" if is_typed else kind_of(Path(file))
     if not against and kind not in ("table", "text"):
         options.check_no_source_options(given)
     if kind == "certificate":
@@ -81,10 +84,11 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     from relumax.verification.verdict import verify
 
     names = "seed", "samples", "prove", "time_limit", "tolerance"
-    settings = {name: given[name] for name in names} | {"reading": options.reading(given)}
+    settings = {name: given[name] for name in names}
+    settings["reading"] = options.reading(given)
     try:
         with proofs.time_limit(given["time_limit"], as_json), output.progress() as progress:
-            report = verify(file, list(against) or None, progress=progress, **settings)
+            report = verify(source, list(against) or None, progress=progress, **settings)
     except NotReluNetwork as error:
         if against:  # a function that cannot be read is not thereby another one
             raise

@@ -25,7 +25,7 @@ from relumax.sources.lining_up import lined_up
 from relumax.sources.source import ReadOptions, Source
 from relumax.sources.tables import read_table
 
-Given = Function | Identity | Law | Network | PathLike | list[str] | Source
+Given = Function | Identity | Law | Network | PathLike | Sequence[str] | Source
 """Text is an expression, unless it names a file. A list has one expression for each output."""
 
 _PLAIN = ReadOptions()
@@ -63,7 +63,7 @@ def names_a_file(text: str) -> bool:
 
 
 def _path_of(given: Given) -> Path | None:
-    if isinstance(given, list):
+    if isinstance(given, list | tuple):
         if len(given) > 1 and any(map(names_a_file, given)):
             raise InputError(
                 "give one file, or one expression for each output.\n--out names the result."
@@ -98,8 +98,8 @@ def _source(given: Given, how: ReadOptions, may_claim: bool, any_bends: bool) ->
         return Source(given, _names_in(given), is_named=True)
     if isinstance(given, Law):
         return _of_law(given)
-    texts = given if isinstance(given, list) else [str(given)]
-    return _of_texts(texts, how, may_claim)
+    assert not isinstance(given, os.PathLike)
+    return _of_texts([given] if isinstance(given, str) else list(given), how, may_claim)
 
 
 def _of_file(path: Path, how: ReadOptions, may_claim: bool, any_bends: bool) -> Source:

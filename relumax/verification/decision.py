@@ -146,7 +146,9 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
         return _attempt(first, second, domain, narrowed, progress, readings)()
 
     def prove_opened(equality: Equality) -> Outcome:
-        return _attempt(equality.left, equality.right, None, replace(request, within=None), progress, readings)()
+        return _attempt(
+            equality.left, equality.right, None, replace(request, within=None), progress, readings
+        )()
 
     proof, outcome = Proof.with_outcome(
         lambda: allowing_for_opaque_steps(
@@ -193,6 +195,9 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
         on_cells=on_cells,
         sources=tuple(sources),
     )
+
+
+domain_of = Domain.named
 
 
 def _domain(box: Box, sources: Sequence[Source]) -> Domain:

@@ -45,7 +45,9 @@ def with_equations(sources: Sequence[Source]) -> tuple[Sequence[Source], list[st
         notes.append(f"There are {len(labels):,} equations to prove, one for each output.")
     sides = [
         replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes)),
-        replace(sources[1] if len(sources) > 1 else replace(first, notes=()), meaning=_joined(rights)),
+        replace(
+            sources[1] if len(sources) > 1 else replace(first, notes=()), meaning=_joined(rights)
+        ),
     ]
     return sides, labels
 

@@ -156,7 +156,7 @@ def _moved(opened: Loaded, steps: Sequence[Opaque], inputs: Sequence[Q | Fractio
 
 
 def _through(network: Network, sizes: Array, errors: Array) -> tuple[Array, Array]:
-    """Bounds on the outputs and on their errors, from those on the inputs. A ReLU adds to neither."""
+    """Bounds on the outputs and their errors, from those on the inputs. ReLU adds to neither."""
     for factor in network.undivided().factors:
         weights, bias = factor.sparse()
         sizes, errors = abs(weights) @ sizes + abs(bias), abs(weights) @ errors

@@ -1,4 +1,4 @@
-"""Telling a rounded file that is close to its source from a wrong one, once they are known to differ.
+"""Telling a rounded file that is close to its source from a wrong one.
 
 Both must hold. On the source's own points, the error is small beside the outputs. And at the
 file's own bends, where a narrow bump would be, it is no more than rounded weights can explain.
@@ -54,7 +54,9 @@ def beyond_rounding(
 
     with np.errstate(all="ignore"):
         for case in cases():
-            with suppress(OverflowError):  # no float is that far out, so the file is never run there
+            with suppress(
+                OverflowError
+            ):  # no float is that far out, so the file is never run there
                 if case.gap > Fraction(allowed(np.array([case.input], dtype=float))[0]):
                     return case
     return None

@@ -14,12 +14,12 @@ from relumax.core.batches import rows_at_once
 from relumax.core.errors import InputError
 from relumax.core.network import Network
 from relumax.core.progress import Progress
+from relumax.sampling.runner import Runner
 from relumax.verification.cell_inputs import cell_families
 from relumax.verification.exact_range import exact_range
 from relumax.verification.far_points import FAR_CASES, allowance, exact_point, far_points
 from relumax.verification.inputs import Family, families, integers
 from relumax.verification.oracle import Oracle
-from relumax.sampling.runner import Runner
 from relumax.verification.sizes import Sizes
 
 DEFAULT_SAMPLES = 500

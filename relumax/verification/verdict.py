@@ -1,6 +1,6 @@
 """From a file to a verdict: the tests, then the proof."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -133,7 +133,9 @@ def verify(
     report = replace(report, sources=tuple(sources))
     case = tests.counterexample if tests.refutes else None
     if against and not case:
-        measured = as_run(runner, against.law or against.loaded or against.function, slack=oracle.slack)
+        measured = as_run(
+            runner, against.law or against.loaded or against.function, slack=oracle.slack
+        )
         report = replace(report, as_run=measured)
         case = _exact_fault(network, against, measured)
     may_prove = prove is not False and not callable(reference)

@@ -1,5 +1,6 @@
 """However a command ends, its status is true, and no folder or process is left."""
 
+import json
 import os
 import select
 import signal
@@ -156,3 +157,39 @@ def test_a_real_memory_limit(tmp_path, megabytes):
     _, errors = process.communicate(timeout=60)
     assert process.returncode == 2 and "memory" in errors.lower() and "Traceback" not in errors
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "kind"),
+    [("build --n 28 --depth 3 --weights dyadic", "proved impossible"), ("build --m 5", None)],
+)
+def test_a_refusal_is_json_too(run, words, kind):
+    result = run(f"{words} --json")
+    assert result.refused() and (result.json["status"], result.json["kind"]) == (2, kind)
+
+
+@linux
+def test_a_closed_output_is_named(tmp_path):
+    command = f'"{sys.executable}" -m relumax build --n 5 --out a.onnx'
+    closed = subprocess.run(f"{command} >&-", shell=True, cwd=tmp_path, capture_output=True)
+    assert closed.returncode == 2 and b"output is closed" in closed.stderr
+    quiet = subprocess.run(f"{command} 2>&- <&-", shell=True, cwd=tmp_path, capture_output=True)
+    assert quiet.returncode == 0 and b"Wrote" in quiet.stdout
+
+
+@linux
+@pytest.mark.parametrize("command", ["prove", "verify"])
+def test_the_time_limit_ends_work_that_never_looks_at_the_clock(tmp_path, command):
+    program = """
+import time
+from relumax import cli
+from relumax.cli import proofs
+from relumax.sources import reader
+
+proofs._LEAST_SECONDS = proofs._WINDING_UP_SECONDS = 0
+reader._of_texts = lambda *_: time.sleep(600)
+cli.main()
+"""
+    process = start(tmp_path, "-c", program, command, "abs(x)", "--time-limit=0.1", "--json")
+    out, _ = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(out)["verdict"]) == (3, "undecided")

@@ -144,7 +144,7 @@ def test_another_operator_is_bad_input(run):
 
 
 def test_a_large_identity_is_not_written_out(run, monkeypatch):
-    monkeypatch.setattr("relumax.verification.sides.MAX_HINGES", 1)
+    monkeypatch.setattr("relumax.sources.identities.MAX_HINGES", 1)
     assert run("prove five.json max5.json").refused("too large")
     assert run("prove five.json").status == 0
 
@@ -189,9 +189,8 @@ def test_no_certificate_without_a_proof(run):
 
 
 def test_a_proof_by_z3_says_that_it_has_no_certificate(run, monkeypatch):
-    for module in "decision", "verdict":
-        name = f"relumax.verification.{module}.prove_equality"
-        monkeypatch.setattr(name, lambda *_, **__: Proved("z3"))
+    name = "relumax.verification.decision.prove_equality"
+    monkeypatch.setattr(name, lambda *_, **__: Proved("z3"))
     for command in "prove max5.json", "verify max5.json --samples 5":
         result = run(command)
         assert result.status == 0 and "has no certificate" in result.text
@@ -236,16 +235,16 @@ def test_a_certificate_is_known_at_any_size_and_in_any_order(run):
     assert "An identity" in run("verify p.json").out
 
 
-def test_verify_proves_a_source_only_when_asked(run):
+def test_verify_tries_to_prove_a_source(run):
     command = "verify gap.json --samples 5 --vars a,b,c --against"
-    tested = run(command, "relu(a - c)")
-    assert tested.status == 0 and "TESTED" in tested.out and "--prove" in tested.out
-    assert "PROVED: it equals the source" in run(command, "relu(a - c)", "--prove").out
+    assert "PROVED: it equals the source" in run(command, "relu(a - c)").out
+    assert "TESTED" in run(command, "relu(a - c)", "--no-prove").out
+    assert run(command, "relu(a - c)", "--time-limit", 0, "--json").json["verdict"] == "tested"
     assert run(command, "gap.json", "--prove", "--json").json["verdict"] == "proved"
     assert run(command, "relu(a - c)", "--prove", "--time-limit", 0).status == 3
     slightly_off = "(1 + 1e-30) * relu(a - c)"
-    assert run(command, slightly_off).status == 0
-    wrong = run(command, slightly_off, "--prove", "--json")
+    assert run(command, slightly_off, "--no-prove").status == 0
+    wrong = run(command, slightly_off, "--json")
     case = wrong.json["counterexample"]["exact"]
     assert wrong.status == 1
     assert Fraction(case["expected"][0]) / Fraction(case["actual"][0]) == 1 + Fraction(1, 10**30)

@@ -2,12 +2,13 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import onnx.parser
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relumax import Affine, Network, build, load, save
+from relumax import Affine, Network, build, compile, load, save
 from relumax.core.compose import combined
 from relumax.core.deadline import Deadline
 from relumax.core.rational import exact
@@ -120,7 +121,7 @@ def test_rounding_alone_is_a_warning(run, name, shift):
     result = run(f"verify {name} --against abs(x)")
     assert result.status == 0 and "rounding alone" in result.text
     report = run(f"verify {name} --against abs(x) --json").json
-    assert (report["verdict"], report["counterexample"]) == ("tested", None)
+    assert (report["verdict"], report["counterexample"]) == ("proved", None)
     assert report["rounds_badly"]
     wrong = run(f"verify {name} --against 1.001*abs(x) --json")
     case = wrong.json["counterexample"]["exact"]
@@ -166,3 +167,32 @@ def test_a_file_that_differs_only_in_larger_batches_is_refused(run, monkeypatch)
     misread = replace(seen, onnx=replace(seen.onnx, path=Path("a.onnx")))
     monkeypatch.setattr(onnx_reader, "read", lambda *_: misread)
     assert run("verify a.onnx").refused("in a batch of 2")
+
+
+BUMP = "relu(0.001 - abs(x - 12.345) - abs(y + 7.77))"
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.onnx", "a.nnet"])
+@pytest.mark.parametrize("source", ["max(x, y)", "max(x/3, 0.1y) + 1"])
+def test_a_narrow_bump_is_not_rounding(run, name, source):
+    """With the second source, a rounded file differs from it nearly everywhere."""
+    save(compile(f"{source} + {BUMP}"), name)
+    result = run(f"verify {name} --json --against", source)
+    assert (result.status, result.json["verdict"]) == (1, "refuted")
+    assert result.json["counterexample"]["input"] == pytest.approx([12.345, -7.77], abs=1e-3)
+
+
+def test_close_is_measured_against_the_outputs(run):
+    """Float32 cannot hold these knots, though the error is tiny beside the inner terms."""
+    Path("t.csv").write_text("t,v\n1700000000,20\n1700000060,25\n1700000120,21\n")
+    run("compile t.csv --interpolate --out a.json")
+    for dtype, status, verdict in ("float32", 1, "refuted"), ("float64", 0, "tested"):
+        arrays = [factor.dense() for factor in load("a.json").undivided().collapsed().factors]
+        stored = {
+            f"{2 * index}.{name}": array.astype(dtype)
+            for index, pair in enumerate(arrays)
+            for name, array in zip(["weight", "bias"], pair, strict=True)
+        }
+        np.savez("a.npz", **stored)
+        result = run("verify a.npz --against t.csv --interpolate --json")
+        assert (result.status, result.json["verdict"]) == (status, verdict)
