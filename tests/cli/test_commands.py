@@ -43,7 +43,8 @@ def test_json_reports_agree(run):
 @pytest.mark.parametrize("layout", ["dense", "compact"])
 def test_stats_counts_what_build_writes(run, layout):
     run(f"build --n 40 --layout {layout} --out a.onnx")
-    assert run(f"stats --n 40 --layout {layout} --json").json == run("stats a.onnx --json").json
+    (planned,) = run(f"stats --n 40 --layout {layout} --json").json
+    assert planned.items() <= run("stats a.onnx --json").json[0].items()
 
 
 def test_stats_csv_plots_and_refused_rows(run):

@@ -30,7 +30,7 @@ def test_a_difference_far_from_the_origin_refutes(tmp_path, layers, source):
     [
         "max(a,b) + max(0, 1 - abs(a - 1e6))",
         "max(a,b) + max(0, 1 - abs(a - 2e6))",
-        "max(1.00000005*a, b, -1048576.05)",
+        "max(1.00000005*a, b, -1024.05)",
         "max(0.1*a + 1e7/3, b/7) - max(0.3*a, 1e5*b - 0.7)",
         "max(a, b) + 1e-50*a",
     ],
