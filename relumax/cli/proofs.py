@@ -22,13 +22,14 @@ _LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflo
 # A proof that sees its limit needs a moment to stop and to report, and even a small job needs some
 # seconds to load its libraries and read its files.
 _WINDING_UP_SECONDS = 1
-_LEAST_SECONDS = 4
+_LEAST_SECONDS = 3
 
 
 @contextmanager
-def time_limit(seconds: float | None, as_json: bool) -> Iterator[None]:
+def time_limit(seconds: float | None, as_json: bool, known: dict[str, Any]) -> Iterator[None]:
     """Proofs watch the clock themselves, but reading and onnxruntime cannot be interrupted. So if
-    the block overruns, the supervisor ends it and gives this verdict in its place."""
+    the block overruns, the supervisor ends it and gives this verdict in its place, in JSON
+    with the keys that are `known` beforehand."""
     parent = click.get_current_context().find_object(Parent)
     if parent is None or seconds is None or not seconds >= 0:
         yield
@@ -39,7 +40,7 @@ def time_limit(seconds: float | None, as_json: bool) -> Iterator[None]:
         attempt = {"outcome": "undecided", "method": "none", "seconds": seconds, "reason": reason}
         proof = attempt | {"certified": False}
         report = {"verdict": "undecided", "reason": reason, "proof": proof, "counterexample": None}
-        words = json.dumps(report, indent=1)
+        words = json.dumps(report | known, indent=1)
     parent.set_alarm(max(seconds + _WINDING_UP_SECONDS, _LEAST_SECONDS), words)
     try:
         yield

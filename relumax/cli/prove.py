@@ -1,6 +1,5 @@
 """relumax prove"""
 
-from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -65,7 +64,11 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     from relumax.verification.decision import prove
 
     within, seconds = given["within"], given["time_limit"]
-    with proofs.time_limit(seconds, as_json), output.progress() as progress:
+    named = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
+    with (
+        proofs.time_limit(seconds, as_json, named | {"certificate": None}),
+        output.progress() as progress,
+    ):
         decision = prove(
             *sides,
             box=options.box_ranges(given["box"]),
@@ -77,7 +80,7 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
         )
     margin = fraction(exact(within or 0)) or None
     if as_json:
-        output.print_json(_json(sides, decision, margin))
+        output.print_json(_json(decision, margin) | named)
     else:
         is_about_max = len(decision.sources) == 1
         _print(decision, is_about_max, within if margin else None, margin)
@@ -89,12 +92,10 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     return {"proved": proved, "refuted": WRONG, "undecided": UNDECIDED}[decision.verdict]
 
 
-def _json(sides: Sequence[str], decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
+def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
     box, distance = decision.box, decision.proof.distance
     return {
         "verdict": decision.verdict,
-        "left": sides[0],
-        "right": sides[1] if len(sides) > 1 else None,
         **output.reading_json(*decision.sources),
         "box": [list(map(proofs.exact_text, ends)) for ends in box] if box else None,
         "within": None if margin is None else proofs.exact_text(margin),

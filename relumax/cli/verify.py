@@ -87,7 +87,10 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     settings = {name: given[name] for name in names}
     settings["reading"] = options.reading(given)
     try:
-        with proofs.time_limit(given["time_limit"], as_json), output.progress() as progress:
+        with (
+            proofs.time_limit(given["time_limit"], as_json, {"file": file}),
+            output.progress() as progress,
+        ):
             report = verify(source, list(against) or None, progress=progress, **settings)
     except NotReluNetwork as error:
         if against:  # a function that cannot be read is not thereby another one
@@ -110,7 +113,7 @@ def _verify_certificate(file: Path, seconds: float | None, as_json: bool) -> int
     from relumax.verification.certificate import check_certificate
 
     deadline = Deadline(REQUIRED_PROOF_SECONDS if seconds is None else seconds)
-    with proofs.time_limit(seconds, as_json), output.progress() as progress:
+    with proofs.time_limit(seconds, as_json, {"file": str(file)}), output.progress() as progress:
         progress("checking the certificate")
         check = check_certificate(file, deadline)
     if as_json:
@@ -126,7 +129,7 @@ def _verify_identity(file: str, seconds: float | None, as_json: bool) -> int:
     from relumax.core.identity import Identity
     from relumax.verification.decision import prove
 
-    with proofs.time_limit(seconds, as_json), output.progress() as progress:
+    with proofs.time_limit(seconds, as_json, {"file": str(file)}), output.progress() as progress:
         decision = prove(file, time_limit=seconds, progress=progress)
     identity, proof, case = decision.sources[0].meaning, decision.proof, decision.counterexample
     assert isinstance(identity, Identity)
