@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from relumax.cli import options, output, status
+from relumax.cli import as_run, options, output, status
 
 if TYPE_CHECKING:
     from relumax.rewriting.driver import Rewrite
@@ -80,6 +80,7 @@ def _report(result: "Rewrite", out: Path) -> dict[str, Any]:
         "warnings": result.warnings,
         "remaining": [{"name": node.name, "operator": node.operator} for node in result.remaining],
         "chain": _chain_report(result.chain) if result.chain else None,
+        **as_run.as_json(result.as_run),
     }
 
 
@@ -102,15 +103,17 @@ def _describe_chain(result: "Rewrite", chain: "Chain", file: Path, out: Path) ->
         output.say(f"  {prove} --box=-1..1 --within 1e-3")
     elif chain.rounded_numbers == 0:
         output.say("No weight was rounded.")
+    if chain.reshapes:
+        flat = out.with_stem(f"{out.stem}-flat")
+        output.say("gurobi-machinelearning refuses its Reshape and Constant. It loads flat rows:")
+        export = ["relumax", "export", str(out), "--layout", "plain", "--out", str(flat)]
+        click.echo(f"  {shlex.join(export)}")
 
 
 def _say_checks(result: "Rewrite") -> None:
     for warning in result.warnings:
         output.say(f"Warning: {warning}", "  ", colour="yellow")
-    if result.difference is not None:
-        output.say(
-            f"The outputs differ by at most {result.difference:.1e} on random and tied inputs."
-        )
+    as_run.say(result.as_run)
 
 
 def _row(node: "Node") -> list[Any]:

@@ -36,14 +36,26 @@ def in_floats(network: Network, storage: Storage) -> Written:
     layout = storage.layout
     if layout == "auto":
         layout = "dense" if dense_entries(network) * entry_bytes <= DENSE_AUTO_BYTES else "compact"
-    if layout == "dense":
+    if layout != "compact":
         check_dense(network, entry_bytes)
         network = network.collapsed()
+    if layout == "plain":
+        return without_division(network, storage.dtype)
     if rounding(network, storage.dtype):
         rescaled = network.with_dyadic_weights()
         if rescaled and not rounding(rescaled, storage.dtype):
             network = rescaled
     return rounded(network, storage.dtype, layout)
+
+
+def without_division(network: Network, dtype: str) -> Written:
+    """For a chain of Gemm and Relu alone. Scaled neurons may still cancel a third."""
+    network = network.undivided()
+    if rounding(network, dtype):
+        scaled = network.with_dyadic_weights()
+        if scaled and not rounding(scaled.undivided(), dtype):
+            network = scaled.undivided()
+    return rounded(network, dtype, "plain")
 
 
 def rounded(network: Network, dtype: str, layout: str) -> Written:

@@ -1,6 +1,7 @@
 """The .nnet text format of Reluplex and Marabou (github.com/sisl/NNet)."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from pathlib import Path
@@ -12,7 +13,7 @@ from relumax.core.affine import Affine
 from relumax.core.errors import InputError
 from relumax.core.files import read_text
 from relumax.core.network import Layer, Network
-from relumax.core.rational import CONSTANT, ONE, ZERO, Q, exact, odd_part
+from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact, odd_part
 from relumax.formats.floats import check_dense, rounded
 from relumax.formats.records import Loaded, Storage, Written
 
@@ -28,13 +29,16 @@ _OUR_MARK = "// A ReLU network, written by relumax."
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
     """The format has no division, so weights that need thirds are rounded."""
-    check_dense(network, _ENTRY_BYTES, MAX_BYTES // 2)
-    written = rounded(network.undivided().collapsed(), storage.dtype, "dense")
-    n, sizes = network.inputs, [network.inputs, *network.widths, network.outputs]
+    limits, inner = _unclipped(network.undivided())
+    check_dense(inner, _ENTRY_BYTES, MAX_BYTES // 2)
+    written = rounded(limits.before(inner.collapsed()), storage.dtype, "dense")
+    limits, inner = _unclipped(written.network)
+    n, sizes = inner.inputs, [inner.inputs, *inner.widths, inner.outputs]
     header = [[len(sizes) - 1, n, sizes[-1], max(sizes)], sizes, [0]]
-    limits = [[-_WIDE] * n, [_WIDE] * n, [0.0] * (n + 1), [1.0] * (n + 1)]
-    rows: list[Any] = [*header, *limits]
-    for weights, bias in map(Affine.dense, written.network.factors):
+    low = [-_WIDE if end is None else float(end) for end in limits.low]
+    high = [_WIDE if end is None else float(end) for end in limits.high]
+    rows: list[Any] = [*header, low, high, [0.0] * (n + 1), [1.0] * (n + 1)]
+    for weights, bias in map(Affine.dense, inner.factors):
         rows += [*weights, *bias[:, None]]
     longest = 0
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -50,6 +54,67 @@ def write(network: Network, path: Path, storage: Storage) -> Written:
         f"{MARABOU_LINE_BYTES:,}. Give it .onnx, with --layout dense --dtype float32."
     )
     return replace(written, notes=(note,))
+
+
+@dataclass(frozen=True)
+class _Limits:
+    """The format clips each input to its range. None is no limit."""
+
+    low: list[Q | None]
+    high: list[Q | None]
+
+    def before(self, network: Network) -> Network:
+        """With a layer that clips the inputs, if any has a limit."""
+        if all(end is None for end in (*self.low, *self.high)):
+            return network
+        neurons, clipped = self.maps()
+        first, *others = network.layers
+        return Network((Layer((neurons,)), Layer((clipped, *first.factors)), *others))
+
+    def maps(self) -> tuple[Affine, Affine]:
+        """To and from the neurons of ReLU(x) - ReLU(-x) + ReLU(low - x) - ReLU(x - high).
+
+        Between the limits that is x in floats too, however wide they are.
+        """
+        neurons: list[Form] = []
+        clipped: list[Form] = []
+        for i, (low, high) in enumerate(zip(self.low, self.high, strict=True)):
+            clipped.append({})
+            for slope, bend, weight in (1, ZERO, 1), (-1, ZERO, -1), (-1, low, 1), (1, high, -1):
+                if bend is not None:
+                    clipped[i][len(neurons)] = Q(weight)
+                    neurons.append({i: Q(slope), CONSTANT: -slope * bend})
+        return Affine.from_rows(len(clipped), neurons), Affine.from_rows(len(neurons), clipped)
+
+
+def _unclipped(network: Network) -> tuple[_Limits, Network]:
+    """The inverse of `_Limits.before`. Any other network has no limits."""
+    n = network.inputs
+    none = _Limits([None] * n, [None] * n)
+    if not network.depth or len(network.layers[0].factors) > 1:
+        return none, network
+    (neurons,), (clipped, *rest) = (layer.factors for layer in network.layers[:2])
+    if not rest or clipped.outputs != n:
+        return none, network
+    found = _Limits([None] * n, [None] * n)
+    rows = list(neurons.rows())
+    for i, sum_of_neurons in enumerate(clipped.rows()):
+        for neuron in sorted(sum_of_neurons.keys() - {CONSTANT})[2:]:
+            bias = rows[neuron].get(CONSTANT, ZERO)
+            if rows[neuron].get(i) == -1:
+                found.low[i] = bias
+            else:
+                found.high[i] = -bias
+    is_same = [list(own.rows()) for own in found.maps()] == [rows, list(clipped.rows())]
+    if not is_same or found == none or not all(map(_is_range, found.low, found.high)):
+        return none, network
+    return found, Network((Layer(tuple(rest)), *network.layers[2:]))
+
+
+def _is_range(low: Q | None, high: Q | None) -> bool:
+    """Whether the header can hold it."""
+    ends = [end for end in (low, high) if end is not None]
+    return ends == sorted(ends) and all(abs(end) < _WIDE for end in ends)
 
 
 class _Lines:
@@ -101,13 +166,16 @@ class _Lines:
             raise InputError(f"line {self.place:,} should hold {what}: whole numbers from 1.")
         return [int(number) for number in numbers]
 
-    def limits(self, what: str, count: int) -> list[float]:
-        """These alone may be infinite."""
-        words = self.words(what, count)
-        try:
-            return [float(word) for word in words]
-        except ValueError as error:
-            raise InputError(f"line {self.place:,} should hold {what} ({error!s:.80}).") from None
+    def limits(self, what: str, count: int, sign: int) -> list[Q | None]:
+        """None for one at the end of float32's range or beyond, on the side of `sign`."""
+
+        def limit(word: str) -> Q | None:
+            with suppress(ValueError):  # `_number` says what is wrong with it
+                if sign * float(word) >= _WIDE:
+                    return None
+            return self._number(word)
+
+        return list(map(limit, self.words(what, count)))
 
     def _number(self, word: str) -> Q:
         if word not in self._values:
@@ -160,11 +228,15 @@ def read(path: Path) -> Loaded:
     lines = _Lines(read_text(path, MAX_BYTES))
     sizes = _sizes(lines)
     lines.words("the unused flag", 1)
-    notes = _limit_notes(lines, sizes[0])
+    limits = _limits(lines, sizes[0])
     normalisation = _normalisation(lines, sizes[0], sizes[-1])
     network = _network(lines, sizes, normalisation)
-    loaded = Loaded(network, network.widths, layout="dense", notes=notes)
-    return _with_float_type(loaded) if lines.from_floats else loaded
+    loaded = Loaded(network, network.widths, layout="dense")
+    if lines.from_floats:
+        loaded = _with_float_type(loaded)
+    clipped = limits.before(network)
+    notes = () if clipped is network else ("Inputs are clipped to its limits, by one more layer.",)
+    return replace(loaded, network=clipped, notes=notes)
 
 
 def _sizes(lines: _Lines) -> list[int]:
@@ -176,12 +248,17 @@ def _sizes(lines: _Lines) -> list[int]:
     return sizes
 
 
-def _limit_notes(lines: _Lines, n: int) -> tuple[str, ...]:
-    low = lines.limits("the least inputs", n)
-    high = lines.limits("the greatest inputs", n)
-    if max(low) > -_WIDE or min(high) < _WIDE:
-        return ("Its input limits are not applied: the network is taken on all real inputs.",)
-    return ()
+def _limits(lines: _Lines, n: int) -> _Limits:
+    limits = _Limits(
+        lines.limits("the least inputs", n, -1), lines.limits("the greatest inputs", n, 1)
+    )
+    for number, (low, high) in enumerate(zip(limits.low, limits.high, strict=True), 1):
+        if not _is_range(low, high):
+            raise InputError(
+                f"the limits of input {number} leave it no value.\n"
+                f"Line {lines.place:,} holds the greatest inputs, and the one before it the least."
+            )
+    return limits
 
 
 def _normalisation(lines: _Lines, n: int, outputs: int) -> _Normalisation:

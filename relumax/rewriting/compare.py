@@ -1,9 +1,11 @@
 """Running a model, or one node, before and after the rewrite."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from math import prod
+from dataclasses import dataclass, replace
+from math import inf, prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -11,14 +13,27 @@ from onnx import helper, numpy_helper
 
 from relumax.core.affine import Array
 from relumax.formats.onnx.graph import Graph
+from relumax.formats.onnx.runner import WrongSize
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session
-from relumax.rewriting.facts import Fact, Shape
+from relumax.rewriting.facts import Bounds, Fact, Shape, declared
 from relumax.rewriting.windows import ON_REQUEST, Window
+from relumax.sampling.closeness import LIMITS, AsRun, coarsest, compared, errors_of, worst_of
 
 _MAX_NUMBERS = 2**25  # in one feed, which is drawn in float64 and so takes 256 MiB
 _IR_VERSION = 8  # every onnxruntime that we allow reads it
 _WIDER = 8  # takes inputs of size 1 past the usual bends, such as that of ReLU6
-_GUESSES = 32, 224, 1  # for dynamic sizes; the first that the model accepts is used
+# Sizes for a dynamic first axis and for the other dynamic axes; the first accepted are used.
+_GUESSES = (1, 32), (1, 224), (1, 1), (32, 32)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The original model on some feeds, with these sizes for its dynamic axes."""
+
+    sizes: Mapping[str, int]
+    feeds: list[dict[str, Array]]
+    outputs: list[list[Any]]
+    """Those for each feed."""
 
 
 def node_difference(
@@ -54,11 +69,14 @@ def node_difference(
         if is_on_request:
             feeds.append({name: np.asarray(_WIDER * x) for name, x in feeds[0].items()})
         original = session([node], fixed)
-        expected = [original.run(feed)[:1] for feed in feeds]
+        expected = [original.run(feed)[0] for feed in feeds]
     except RuntimeRefusal:
         return None
     rewritten = session(graph.nodes, graph.constants)
-    return max(_gap(y, rewritten.run(feed), 1) for feed, y in zip(feeds, expected, strict=True))
+    actual = [rewritten.run(feed)[0] for feed in feeds]
+    if [y.shape for y in actual] != [y.shape for y in expected]:
+        return inf
+    return float(errors_of(_as_rows(expected), _as_rows(actual)).max(initial=0))
 
 
 def _node_shape(shape: Shape | None, window: Window) -> tuple[int, ...]:
@@ -71,32 +89,106 @@ def _node_shape(shape: Shape | None, window: Window) -> tuple[int, ...]:
     return tuple(guesses[axis] if size is None else size for axis, size in enumerate(shape))
 
 
-def _input_shape(shape: Shape | None, guess: int) -> tuple[int, ...]:
-    """A dynamic batch has size 1, and any other dynamic axis has the guess."""
-    sizes = []
-    for axis, size in enumerate(shape or ()):
-        if size is not None:
-            sizes.append(size)
-        else:
-            sizes.append(1 if axis == 0 else guess)
-    return tuple(sizes)
+def model_as_run(
+    original: Path | bytes,
+    rewritten: Path,
+    inputs: Sequence[onnx.ValueInfoProto],
+    dtypes: Iterable[str],
+    bounds: Bounds,
+) -> AsRun | None:
+    """The worst in any output, at several sizes; None if the original cannot run.
+
+    `dtypes` are those of the rewritten nodes, and the inputs lie within `bounds`.
+    """
+    facts = {value.name: replace(declared(value), bounds=bounds) for value in inputs}
+    try:
+        runs = list(_runs_at_several_sizes(Session(original), inputs, facts))
+    except RuntimeRefusal:
+        return None
+    if not runs:
+        return None
+    session = Session(rewritten)
+    types = [*dtypes, *(fact.dtype for fact in facts.values() if fact.dtype in LIMITS)]
+    results = [result for run in runs for result in _outputs_as_run(run, session, types)]
+    return worst_of(results) if results else None
 
 
-def model_difference(
-    original: Path | bytes, rewritten: Path, inputs: Mapping[str, Fact]
-) -> float | None:
-    """The largest difference in an output, over that output's size if it exceeds 1."""
-    for guess in _GUESSES:
-        shapes = {name: _input_shape(fact.shape, guess) for name, fact in inputs.items()}
-        expected = None
+def _runs_at_several_sizes(
+    original: Session, inputs: Sequence[onnx.ValueInfoProto], facts: Mapping[str, Fact]
+) -> Iterator[_Run]:
+    """At the first sizes that the model accepts, and then with each dynamic axis at another:
+    on its own if the model accepts that, and otherwise together with the others of its kind."""
+    shapes = {value.name: _axes(value) for value in inputs}
+    dynamic = [axis for shape in shapes.values() for axis in shape if isinstance(axis, str)]
+    batches = {shape[0] for shape in shapes.values() if shape and isinstance(shape[0], str)}
+    others = set(dynamic) - batches
+
+    def run_at(sizes: Mapping[str, int]) -> _Run | None:
+        fixed = {
+            name: tuple(sizes[axis] if isinstance(axis, str) else axis for axis in shape)
+            for name, shape in shapes.items()
+        }
         with suppress(RuntimeRefusal):
-            feeds = list(_feeds(inputs, shapes))
-            expected = list(map(Session(original).run, feeds))
+            feeds = list(_feeds(facts, fixed))
+            return _Run(sizes, feeds, list(map(original.run, feeds)))
+        return None
+
+    guesses = (
+        dict.fromkeys(batches, rows) | dict.fromkeys(others, size) for rows, size in _GUESSES
+    )
+    first = None
+    for first in filter(None, map(run_at, guesses)):
         # An image smaller than a window can give empty outputs, which show nothing.
-        if expected and (guess == _GUESSES[-1] or not any(map(_is_empty, expected[0]))):
-            session = Session(rewritten)
-            return max(_gap(y, session.run(feed)) for feed, y in zip(feeds, expected, strict=True))
-    return None
+        if not any(map(_is_empty, first.outputs[0])):
+            break
+    if first is None:
+        return
+    yield first
+
+    unchanged = set(dynamic)
+    for axes in [*({axis} for axis in dict.fromkeys(dynamic)), batches, others, {*dynamic}]:
+        if axes.isdisjoint(unchanged):
+            continue
+        # An odd size leaves a remainder for strides, but some models take only multiples.
+        for remainder in 1, 0:
+            changed = {axis: 2 * first.sizes[axis] + remainder for axis in axes}
+            if run := run_at({**first.sizes, **changed}):
+                unchanged -= axes
+                yield run
+                break
+
+
+def _axes(value: onnx.ValueInfoProto) -> list[int | str]:
+    """A size, or a name. Axes of one name are promised to have one size."""
+    dims = zip(declared(value).shape or (), value.type.tensor_type.shape.dim, strict=True)
+    return [
+        (dim.dim_param or f"{value.name}[{axis}]") if size is None else size
+        for axis, (size, dim) in enumerate(dims)
+    ]
+
+
+def _outputs_as_run(run: _Run, rewritten: Session, dtypes: Sequence[str]) -> Iterator[AsRun]:
+    """One for each output tensor. A feed, flattened and joined, is a row."""
+    rows = _as_rows([np.concatenate([[], *map(np.ravel, feed.values())]) for feed in run.feeds])
+    before = zip(*run.outputs, strict=True)
+    after = zip(*map(rewritten.run, run.feeds), strict=True)
+    for expected, actual in zip(before, after, strict=True):
+        if not isinstance(expected[0], np.ndarray) or expected[0].dtype.kind not in "fiub":
+            continue
+        for a, b in zip(expected, actual, strict=True):
+            if a.shape != b.shape:
+                raise WrongSize(f"an output has the shape {list(b.shape)}, not {list(a.shape)}")
+        own = [expected[0].dtype.name] if expected[0].dtype.name in LIMITS else []
+        dtype = coarsest(["float64", *dtypes, *own])
+        # An output's size can depend on the values, as that of NonZero does.
+        for size in {y.size for y in expected} - {0}:
+            at = [index for index, y in enumerate(expected) if y.size == size]
+            old, new = (_as_rows([side[index] for index in at]) for side in (expected, actual))
+            yield compared(rows[at], old, new, dtype, expected_in=dtype)
+
+
+def _as_rows(tensors: Sequence[Array]) -> Array:
+    return np.array([tensor.ravel() for tensor in tensors], np.float64)
 
 
 def _is_empty(output: object) -> bool:
@@ -120,17 +212,3 @@ def _feeds(
                 x = abs(x)
             feed[name] = np.asarray(x, fact.dtype)
         yield feed
-
-
-def _gap(expected: Sequence[Array], actual: Sequence[Array], size: float | None = None) -> float:
-    worst = 0.0
-    for a, b in zip(expected, actual, strict=True):
-        if not isinstance(a, np.ndarray) or a.dtype.kind not in "fiub":
-            continue
-        if a.shape != b.shape:
-            return np.inf
-        differ = (a != b) & ~(np.isnan(a) & np.isnan(b))
-        gaps = abs(a[differ].astype(np.float64) - b[differ])
-        unit = size or float(abs(a[np.isfinite(a)].astype(np.float64)).max(initial=1))
-        worst = max(worst, float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0)) / unit)
-    return worst

@@ -14,15 +14,16 @@ from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import InputError, RelumaxError
-from relumax.core.files import PathLike, check_writable, extension, reading, staged
+from relumax.core.files import PathLike, check_outputs, extension, reading, staged
 from relumax.core.progress import Progress, silent
+from relumax.formats import input_files
 from relumax.formats.onnx.file import all_nodes, inlined, open_model, tensors, with_data
 from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
-from relumax.rewriting.compare import model_difference
+from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
-from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds, declared, is_standard
+from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds, is_standard
 from relumax.rewriting.nodes import Node, Rewriter, Settings, cut_off
-from relumax.rewriting.plain import Chain, plain_difference, plain_model
+from relumax.rewriting.plain import Chain, plain_as_run, plain_model
 from relumax.rewriting.plain_convolutions import check_estimate, convolutional_chain
 from relumax.rewriting.plain_layers import TooDense
 from relumax.rewriting.shapes import (
@@ -33,6 +34,7 @@ from relumax.rewriting.shapes import (
 )
 from relumax.rewriting.survey import surveyed
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
+from relumax.sampling.closeness import AsRun
 
 
 class Mismatch(RelumaxError):
@@ -42,13 +44,18 @@ class Mismatch(RelumaxError):
 @dataclass(frozen=True)
 class Rewrite:
     nodes: tuple[Node, ...]
-    difference: float | None
-    """The largest in the outputs, relative to their size above 1; None if they were not run."""
+    as_run: AsRun | None
+    """The new model beside the original; None if they were not run."""
     warnings: tuple[str, ...]
     remaining: tuple[Node, ...] = ()
     """The piecewise linear nodes besides Relu that `ops` does not cover."""
     chain: Chain | None = None
     """The layers of the whole model, with `plain`."""
+
+    @property
+    def difference(self) -> float | None:
+        """The largest in the outputs, relative to their size above 1."""
+        return self.as_run.difference if self.as_run else None
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class _Draft:
 
 @dataclass(frozen=True)
 class _Comparison:
-    difference: float | None
+    as_run: AsRun | None
     warnings: tuple[str, ...] = ()
 
 
@@ -106,7 +113,7 @@ def rewrite(
         raise InputError(f"ops is {ops!r:.40}; use one of {get_args(Ops)}.")
     planning = Options(depth, weights, method, max_neurons)
     settings = Settings(planning, groups, check, None if floor is None else abs(float(floor)), ops)
-    check_writable(out)
+    check_outputs([out], input_files(source))
     progress("reading the model")
     if plain:
         return _plain(source, out, settings, progress)
@@ -147,28 +154,29 @@ def _dense(source: Path, out: Path, planning: Options, progress: Progress) -> Re
         onnx.save(plain.model, scratch, format="protobuf")
         progress("running both models")
         warnings = [*plain.warnings, *_check_loads(source, scratch)]
-        difference = plain_difference(plain, scratch)
-        if (difference or 0) > TOLERANCES[plain.input.dtype]:
+        run = plain_as_run(plain, scratch)
+        if not run.is_close:
             raise Mismatch(
-                f"the outputs differ by {difference:.1e}: ReLU layers round in proportion to their "
-                "largest input, such as a mask.\nShrink such a constant, or use float64."
+                f"the outputs differ: {run.fault()}.\nReLU layers round in proportion to their "
+                "largest input, such as a mask. Shrink such a constant, or use float64."
             )
-    return Rewrite((), difference, tuple(warnings), chain=plain.chain)
+    return Rewrite((), run, tuple(warnings), chain=plain.chain)
 
 
 def _written(draft: _Draft, source: Path, out: Path, check: bool, progress: Progress) -> Rewrite:
-    warnings = list(draft.warnings)
-    difference = None
+    data = out.with_name(f"{out.name}.data")
+    if draft.external:
+        check_outputs([out, data], input_files(source))
+    comparison = _Comparison(None)
     with staged(out) as scratch:
-        _save(draft, scratch, f"{out.name}.data")
+        _save(draft, scratch, data.name)
         progress("loading the new model")
-        warnings += _check_loads(source, scratch)
+        warnings = (*draft.warnings, *_check_loads(source, scratch))
         if check:
             progress("running both models")
             comparison = _compared(draft, source, scratch)
-            difference = comparison.difference
-            warnings += comparison.warnings
-    return Rewrite(draft.nodes, difference, tuple(warnings), draft.remaining)
+    warnings += comparison.warnings
+    return Rewrite(draft.nodes, comparison.as_run, warnings, draft.remaining)
 
 
 def _draft(source: Path, settings: Settings, progress: Progress) -> _Draft:
@@ -203,24 +211,25 @@ def _save(draft: _Draft, path: Path, data_name: str) -> None:
 def _compared(draft: _Draft, source: Path, written: Path) -> _Comparison:
     """Run both models, and raise Mismatch if they differ by more than rounding."""
     warnings = []
-    difference = _difference(draft.model, source, written)
+    run = _as_run(draft, source, written, Bounds())
     uses_floor = any(node.floor is not None for node in draft.nodes)
-    if draft.original and uses_floor and _fails(difference, draft.nodes):
+    if draft.original and uses_floor and run and not run.is_close:
         warnings.append(
             "On some test inputs a whole window was masked or lay beyond the floor, and the "
-            f"outputs differed by {difference:.1e}. So the original was cut off too."
+            f"outputs differed by {run.difference:.1e}. So the original was cut off too."
         )
-        reference = cut_off(draft.original, draft.nodes)
-        difference = _difference(draft.model, reference, written, signed=False)
-    if _fails(difference, draft.nodes):
-        raise Mismatch(
-            f"the outputs differ by {difference:.1e}: ReLU layers round in proportion to their "
-            "largest input, which a large constant or a test for equality shows.\n"
-            "Shrink such a constant; if the model is only random, use --no-check."
-        )
-    if difference is None:
+        # An input that is a mask may make no sense with a sign, as in Log(mask).
+        run = _as_run(draft, cut_off(draft.original, draft.nodes), written, NONNEGATIVE)
+    if run is None:
         warnings.append("onnxruntime cannot run the original as a whole, so it was not compared.")
-    return _Comparison(difference, tuple(warnings))
+    elif not run.is_close:
+        raise Mismatch(
+            f"the outputs differ: {run.fault()}.\n"
+            "ReLU layers round in proportion to their largest input, which a large constant or a "
+            "test for equality shows. Shrink such a constant, or use float64; if the model is only "
+            "random, use --no-check."
+        )
+    return _Comparison(run, tuple(warnings))
 
 
 def _remaining(model: onnx.ModelProto, ops: Ops) -> tuple[Node, ...]:
@@ -258,25 +267,15 @@ def _check_loads(source: Path, written: Path) -> list[str]:
     return [f"Like the original, the new model does not load: {failure}."] if failure else []
 
 
-def _difference(
-    model: onnx.ModelProto, original: Path | bytes, written: Path, signed: bool = True
-) -> float | None:
-    """An input that is a mask may make no sense when `signed`, as in Log(mask)."""
-    stored = {tensor.name for tensor in model.graph.initializer}
-    inputs = {
-        value.name: replace(declared(value), bounds=Bounds() if signed else NONNEGATIVE)
-        for value in model.graph.input
-        if value.name not in stored
-    }
+def _as_run(draft: _Draft, original: Path | bytes, written: Path, bounds: Bounds) -> AsRun | None:
+    graph = draft.model.graph
+    stored = {tensor.name for tensor in graph.initializer}
+    inputs = [value for value in graph.input if value.name not in stored]
+    dtypes = [node.dtype for node in draft.nodes if node.dtype]
     try:
-        return model_difference(original, written, inputs)
+        return model_as_run(original, written, inputs, dtypes, bounds)
     except RuntimeRefusal as refusal:
         raise _broken(str(refusal)) from None
-
-
-def _fails(difference: float | None, nodes: tuple[Node, ...]) -> bool:
-    dtypes = {"float32", *(node.dtype for node in nodes if node.dtype)}
-    return (difference or 0) > max(TOLERANCES[dtype] for dtype in dtypes)
 
 
 def _broken(cause: str) -> Mismatch:

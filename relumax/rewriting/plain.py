@@ -1,7 +1,7 @@
 """A whole model as one chain of Gemm and Relu, for tools that read nothing else."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from itertools import accumulate
 from math import prod
 from pathlib import Path
@@ -18,12 +18,13 @@ from relumax.construct.request import Options, choose
 from relumax.core.errors import InputError
 from relumax.core.network import Network
 from relumax.formats.onnx.graph import Graph
-from relumax.formats.onnx.runner import largest_difference, run_rows
-from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.trace import TooLarge
 from relumax.formats.onnx.writer import IR_VERSION, OPSET, dense
-from relumax.formats.records import Loaded, MaxNetwork, OnnxEnds, OnnxTensor
-from relumax.rewriting.plain_layers import TooDense, check_biases, dense_layers
+from relumax.formats.records import Loaded, MaxNetwork, OnnxEnds, OnnxTensor, Written
+from relumax.rewriting.plain_layers import TooDense, dense_layers
+from relumax.sampling.check import as_run
+from relumax.sampling.closeness import AsRun
+from relumax.sampling.runner import Runner, runnable
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Chain:
     rounded_numbers: int | None = None
     """Weights and biases that the model's type cannot hold; None if they were not counted."""
     largest_relative_rounding: float | None = None
+    reshapes: bool = False
+    """Whether a dense chain has a Reshape at an end, which gurobi-machinelearning refuses."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Plain:
     model: onnx.ModelProto
     chain: Chain
     original: Loaded
+    stored: Written
     input: OnnxTensor
     output: OnnxTensor
     batch_size: int | None
@@ -60,13 +64,17 @@ def plain_model(source: Path, original: onnx.ModelProto, planning: Options) -> P
     ends = loaded.onnx
     assert ends is not None
     _check_ends(ends)
+    for step in loaded.opaque:
+        if step.rounds_to:
+            raise InputError(
+                f"the {step.label} rounds to {step.rounds_to}, which no chain of Gemm and Relu "
+                "does.\nExport the model in one type, or leave out --plain."
+            )
     x = _joined(ends.inputs, "input", other_than=ends.outputs[0].name)
     y = _joined(ends.outputs, "output", other_than=x.name)
     if x.name == y.name:
         raise InputError("its output is its input, so it has no layers.\nUse it as it is.")
     written = dense_layers(loaded.network, x.dtype)
-    if loaded.run is None:
-        check_biases(written.network, x.dtype)
     graph = _chained(written.network, x, y)
     inputs = [_declaration(x, ends, list(original.graph.input), len(ends.inputs))]
     outputs = [_declaration(y, ends, list(original.graph.output), len(ends.outputs))]
@@ -80,18 +88,15 @@ def plain_model(source: Path, original: onnx.ModelProto, planning: Options) -> P
     model.metadata_props.extend(original.metadata_props)
     count = written.rounding.count if written.rounding else 0
     largest = written.rounding.largest if written.rounding else 0.0
-    chain = Chain("dense", written.network.widths, count, largest)
+    reshapes = not (_is_rows(x) and _is_rows(y))
+    chain = Chain("dense", written.network.widths, count, largest, reshapes)
     warnings = (*loaded.notes, *_warnings(ends, x, y))
-    return Plain(model, chain, loaded, x, y, ends.batch_size, warnings)
+    return Plain(model, chain, loaded, written, x, y, ends.batch_size, warnings)
 
 
-def plain_difference(plain: Plain, written: Path) -> float | None:
-    """As `largest_difference` measures it; None if the original does not run."""
-    if plain.original.run is None:
-        return None
+def plain_as_run(plain: Plain, written: Path) -> AsRun:
     ends = OnnxEnds(written, (plain.input,), (plain.output,), plain.batch_size)
-    run = partial(run_rows, Session(written), ends)
-    return largest_difference(plain.original.run, run, plain.input.size, plain.batch_size)
+    return as_run(Runner(runnable(plain.stored, ends)), plain.original)
 
 
 def _max_network(planning: Options) -> MaxNetwork | None:
@@ -121,6 +126,12 @@ def _check_ends(ends: OnnxEnds) -> None:
             raise InputError(
                 f"the batch is axis {first.batch_axis} of {first.name!r:.60}, and a Reshape cannot "
                 "bring it to the front.\nExport it with the batch first, or fixed at 1."
+            )
+    for y in ends.outputs:
+        if y.lone_shape is not None and ends.batch_size is None:
+            raise InputError(
+                f"{y.name!r:.60} loses its batch axis in a batch of one row, which a chain "
+                "cannot.\nGive the Squeeze its axes, or export it with a fixed batch."
             )
 
 

@@ -8,7 +8,7 @@ from relumax.core.errors import InputError
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT
 from relumax.core.unread import without_unread
-from relumax.formats.floats import dense_entries, rounded, rounding
+from relumax.formats.floats import dense_entries, without_division
 from relumax.formats.records import Written
 from relumax.rewriting.facts import swamping
 
@@ -28,13 +28,9 @@ def dense_layers(network: Network, dtype: str) -> Written:
     check_size(dense_entries(network))
     network = without_unread(Network(tuple(map(_merged, network.layers))))
     check_size(sum(factor.outputs * (factor.inputs + 1) for factor in network.factors))
-    if rounding(network, dtype):
-        # Scaled neurons can cancel a third, but a chain has no place for a final division.
-        scaled = network.with_dyadic_weights()
-        if scaled and not rounding(scaled.undivided(), dtype):
-            network = scaled.undivided()
-    _check_terms(network, dtype)
-    return rounded(network, dtype, "dense")
+    written = without_division(network, dtype)
+    _check_terms(written.network, dtype)
+    return written
 
 
 def check_size(weights: int, qualifier: str = "") -> None:
@@ -75,19 +71,7 @@ def _check_terms(network: Network, dtype: str) -> None:
                 continue
             ordinary = np.quantile(terms[start:end], _ORDINARY_QUANTILE, method="lower")
             if sizes[row] > limit * max(ordinary, 1):
-                raise _swamps(sizes[row], dtype)
-
-
-def check_biases(network: Network, dtype: str) -> None:
-    """For a model that cannot be run, where no comparison would show what a large bias does."""
-    for factor in network.factors:
-        largest = abs(factor.floats()[factor.columns == CONSTANT]).max(initial=0)
-        if largest > swamping(dtype):
-            raise _swamps(largest, dtype)
-
-
-def _swamps(size: float, dtype: str) -> InputError:
-    return InputError(
-        f"a mask or other constant of about {size:.1e} would swamp the values beside it in "
-        f"{dtype}.\nShrink it below {swamping(dtype):,.0f}, or leave out --plain."
-    )
+                raise InputError(
+                    f"a mask or other constant of about {sizes[row]:.1e} would swamp the values "
+                    f"beside it in {dtype}.\nShrink it below {limit:,.0f}, or leave out --plain."
+                )

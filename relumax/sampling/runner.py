@@ -36,7 +36,7 @@ class Runner:
         factors = self.network.factors
         self.work = self.network.inputs + sum(factor.outputs for factor in factors)
         """A measure of the time that one row takes."""
-        if loaded.layout == "dense":
+        if loaded.layout in ("dense", "plain"):
             self.work += dense_entries(self.network) // _DENSE_SPEEDUP
             widest = max(factor.outputs + factor.inputs for factor in factors)
         else:

@@ -29,7 +29,7 @@ def model_of(written: Written, batch: int | str = "batch") -> onnx.ModelProto:
     if network.nonzeros > _MAX_NONZEROS:
         cause = f"{network.nonzeros:,} non-zeros do not fit the 2 GB of an ONNX file"
         raise Refusal("too large", cause, "Allow more layers with --depth.")
-    layout = dense if written.layout == "dense" else compact
+    layout = compact if written.layout == "compact" else dense
     value = layout(graph, network, "x")
     graph.divided(value, network)
     graph.nodes[-1].output[0] = "y"
