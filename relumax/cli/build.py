@@ -42,10 +42,10 @@ def command(n: int, out: Path | None, as_json: bool, **given: Any) -> None:
     from relumax.construct.plan import Paper, identities_in
     from relumax.construct.request import choose
     from relumax.construct.steps import steps
+    from relumax.core.files import check_outputs
     from relumax.formats.records import Storage
 
-    if out:
-        formats.check_target(out)
+    check_outputs(formats.output_files(out), formats.input_files(given["identity"]))
     written = None
     with output.progress() as progress:
         progress("planning")

@@ -51,21 +51,25 @@ def newton(
     """
     if (source is None) != given["equation_2"]:
         raise click.UsageError("Give an EXPRESSION, a FILE or --equation-2.")
-    from relumax import geometry
+    from relumax import geometry, sources
     from relumax.geometry.paper import EQUATION_2
 
-    _check_targets(outs, face)
+    options.check_words([source] if source else [])
+    _check_targets(outs, source, face)
     with output.progress() as progress:
         progress("summing polytopes")
-        function = options.function([EQUATION_2 if source is None else source], given)
+        read = sources.read(EQUATION_2 if source is None else source, options.reading(given))
+        function = read.function
         found = geometry.newton(function)
         is_max = found.polytope == geometry.simplex(function.dimension - 1)
         for path in outs:
             geometry.draw(found.polytope or _shown(found), path, face)
     if as_json:
-        report = {"variables": function.variables, "convex": bool(found.polytope), "is_max": is_max}
+        report = output.reading_json(read) | {"convex": bool(found.polytope), "is_max": is_max}
         output.print_json(report | _newton_json(found) | {"files": list(map(str, outs))})
         return
+    if read.path:
+        output.say_reading(read)
     _print_newton(found, function.variables)
     if is_max:
         output.say(f"X is the simplex: the function is max of {function.dimension}.")
@@ -96,7 +100,7 @@ def subdivide(
         raise click.UsageError("Give --dim D or a FILE.")
     from relumax import geometry
 
-    _check_targets(outs, face, ".json")
+    _check_targets(outs, file, face, ".json")
     with output.progress() as progress:
         progress("checking the pieces")
         if file:
@@ -131,15 +135,16 @@ def subdivide(
 def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     """Turn a subdivision or a cover into a network for max (Lemma 10)."""
     from relumax import formats, geometry
+    from relumax.core.files import check_outputs
+    from relumax.formats.records import Storage
 
-    if out:
-        formats.check_target(out)
+    check_outputs(formats.output_files(out), [file])
     with output.progress() as progress:
         progress("checking the pieces")
         found = geometry.load_cover(file)
         progress("deriving the network")
         network = found.network()
-        written = formats.save(network, out, **given) if out else None
+        written = formats.write(network, out, Storage(**given)) if out else None
     if as_json:
         report = _cover_json(found) | output.size_json(network.inputs, network.widths)
         output.print_json(report | output.written_json(out, written))
@@ -150,13 +155,16 @@ def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     output.say_saved(out, written, "net.onnx")
 
 
-def _check_targets(outs: tuple[Path, ...], face: list[int] | None, *more: str) -> None:
+def _check_targets(
+    outs: tuple[Path, ...], source: str | Path | None, face: list[int] | None, *more: str
+) -> None:
     from relumax.core import files
+    from relumax.formats import input_files
     from relumax.geometry.scene import PICTURES
 
     for path in outs:
         files.extension(path, [*more, *PICTURES], "write")
-        files.check_writable(path)
+    files.check_outputs(outs, input_files(source))
     if face and not any(path.suffix.lower() in PICTURES for path in outs):
         raise click.UsageError("--face chooses what to draw. Add a picture, such as --out a.pdf.")
 

@@ -2,7 +2,6 @@
 
 import shlex
 from dataclasses import asdict
-from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -76,7 +75,7 @@ def _report(result: "Rewrite", out: Path) -> dict[str, Any]:
         "rewritten": len(result.nodes) - len(left),
         "left": len(left),
         "nodes": [asdict(node) for node in result.nodes],
-        "difference": result.difference if isfinite(result.difference or 0) else None,
+        "difference": result.difference,
         "warnings": result.warnings,
         "remaining": [{"name": node.name, "operator": node.operator} for node in result.remaining],
         "chain": _chain_report(result.chain) if result.chain else None,
@@ -104,10 +103,10 @@ def _describe_chain(result: "Rewrite", chain: "Chain", file: Path, out: Path) ->
     elif chain.rounded_numbers == 0:
         output.say("No weight was rounded.")
     if chain.reshapes:
-        flat = out.with_stem(f"{out.stem}-flat")
-        output.say("gurobi-machinelearning refuses its Reshape and Constant. It loads flat rows:")
-        export = ["relumax", "export", str(out), "--layout", "plain", "--out", str(flat)]
-        click.echo(f"  {shlex.join(export)}")
+        from relumax.formats import plain_command
+
+        output.say("gurobi-machinelearning refuses its Constant. It loads the flat result of:")
+        click.echo(f"  {plain_command(out)}")
 
 
 def _say_checks(result: "Rewrite") -> None:

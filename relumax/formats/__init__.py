@@ -1,14 +1,17 @@
 """Network files. The extension picks the format; each format's module loads only when used."""
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
-from relumax.core.files import PathLike, check_writable, extension, reading, staged
+from relumax.core.files import PathLike, extension, reading, staged
 from relumax.core.network import Network
 from relumax.formats.records import Claim, Dtype, Layout, Loaded, MaxNetwork, Storage, Written
 
@@ -73,22 +76,50 @@ def save(
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
-    module = _module(WRITERS[extension(path, WRITERS, "write")])
+    with writing(network, path, storage) as (written, _):
+        return written
+
+
+@contextmanager
+def writing(network: Network, path: Path, storage: Storage) -> Iterator[tuple[Written, Path]]:
+    """What was written, and the scratch file. That moves into place unless the block fails."""
+    suffix = extension(path, WRITERS, "write")
     with staged(path) as scratch:
-        return module.write(network, scratch, storage)
+        written = _module(WRITERS[suffix]).write(network, scratch, storage)
+        is_divided = any(divisor != 1 for divisor in written.network.divisors)
+        if suffix == ".onnx" and written.layout == "dense" and is_divided:
+            note = (
+                "It ends in a Div, which Marabou, OMLT and gurobi-machinelearning refuse. They "
+                f"load the result of: {plain_command(path)}"
+            )
+            written = replace(written, notes=(*written.notes, note))
+        yield written, scratch
 
 
-def check_target(path: Path) -> None:
-    """Refuse an unknown extension or an unwritable path before any long work."""
-    extension(path, WRITERS, "write")
-    check_writable(path)
+def plain_command(path: Path) -> str:
+    """For an ONNX file: the command that leaves nothing but Gemm and Relu, in the one float type
+    that Marabou's command line reads."""
+    options = ["--layout", "plain", "--dtype", "float32"]
+    plain = path.with_stem(f"{path.stem}-plain")
+    return shlex.join(["relumax", "export", str(path), *options, "--out", str(plain)])
+
+
+def output_files(path: Path | None, claim: Claim | None = None) -> list[Path]:
+    """The files that a network takes at `path`, for `check_outputs`."""
+    if path is None:
+        return []
+    if extension(path, WRITERS, "write") != ".vnnlib":
+        return [path]
+    return [path, *_module("vnnlib").companions(path, claim or Claim())]
 
 
 def input_files(*given: object) -> Iterator[Path]:
     """The files that these arguments name, with each model's external data, for `check_outputs`.
     Whatever is no path to a file, such as an expression or None, is passed over."""
     for each in given:
-        if isinstance(each, str | os.PathLike) and os.path.isfile(each):
+        if isinstance(each, list | tuple):
+            yield from input_files(*each)
+        elif isinstance(each, str | os.PathLike) and os.path.isfile(each):
             path = Path(each)
             yield path
             if path.suffix.lower() == ".onnx":

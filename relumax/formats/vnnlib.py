@@ -32,14 +32,18 @@ def write(network: Network, path: Path, storage: Storage) -> Written:
     claim = storage.claim
     claim.check(network)
     equality = claim.about(network)
-    files = [path.with_suffix(".diff.onnx")]
+    files = companions(path, claim)
     written = _write_difference([network], equality, claim.epsilon, files[0])
     if claim.twin:
-        model, example = path.with_suffix(".broken.onnx"), path.with_suffix(".broken.json")
-        _write_twin(network, equality, claim.epsilon, model, example)
-        files += [model, example]
+        _write_twin(network, equality, claim.epsilon, *files[1:])
     path.write_text(_property(written.network, equality, claim), encoding="utf-8", newline="\n")
     return replace(written, network=network, companions=tuple(file.name for file in files))
+
+
+def companions(path: Path, claim: Claim) -> list[Path]:
+    """The difference network; and for a twin, that and its counterexample."""
+    twin = [".broken.onnx", ".broken.json"] if claim.twin else []
+    return [path.with_suffix(suffix) for suffix in (".diff.onnx", *twin)]
 
 
 def _write_twin(

@@ -44,18 +44,15 @@ class Mismatch(RelumaxError):
 @dataclass(frozen=True)
 class Rewrite:
     nodes: tuple[Node, ...]
-    as_run: AsRun | None
-    """The new model beside the original; None if they were not run."""
+    difference: float | None
+    """The largest in the outputs, relative to their size above 1; None if they were not run."""
     warnings: tuple[str, ...]
     remaining: tuple[Node, ...] = ()
     """The piecewise linear nodes besides Relu that `ops` does not cover."""
     chain: Chain | None = None
     """The layers of the whole model, with `plain`."""
-
-    @property
-    def difference(self) -> float | None:
-        """The largest in the outputs, relative to their size above 1."""
-        return self.as_run.difference if self.as_run else None
+    as_run: AsRun | None = None
+    """The error beside the outputs' spread, by which it was judged."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +157,7 @@ def _dense(source: Path, out: Path, planning: Options, progress: Progress) -> Re
                 f"the outputs differ: {run.fault()}.\nReLU layers round in proportion to their "
                 "largest input, such as a mask. Shrink such a constant, or use float64."
             )
-    return Rewrite((), run, tuple(warnings), chain=plain.chain)
+    return Rewrite((), run.difference, tuple(warnings), chain=plain.chain, as_run=run)
 
 
 def _written(draft: _Draft, source: Path, out: Path, check: bool, progress: Progress) -> Rewrite:
@@ -176,7 +173,9 @@ def _written(draft: _Draft, source: Path, out: Path, check: bool, progress: Prog
             progress("running both models")
             comparison = _compared(draft, source, scratch)
     warnings += comparison.warnings
-    return Rewrite(draft.nodes, comparison.as_run, warnings, draft.remaining)
+    run = comparison.as_run
+    difference = run.difference if run else None
+    return Rewrite(draft.nodes, difference, warnings, draft.remaining, as_run=run)
 
 
 def _draft(source: Path, settings: Settings, progress: Progress) -> _Draft:

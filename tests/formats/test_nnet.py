@@ -1,6 +1,7 @@
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,7 +66,7 @@ def test_our_own_decimals_are_floats(tmp_path):
 
 
 def test_verdicts_follow_the_decimals(run):
-    head = "2,2,1,3,\n2,3,1,\n0,\n-9,-9,\n9,9,\n0,0,0,\n1,1,1,\n"
+    head = "2,2,1,3,\n2,3,1,\n0,\n-inf,-inf,\ninf,inf,\n0,0,0,\n1,1,1,\n"
     Path("a.nnet").write_text(head + "0.1,-0.1,\n0,1,\n0,-1,\n0,\n0,\n0,\n10,1,-1,\n0,\n")
     assert run("verify a.nnet --json").json["verdict"] == "proved"
     save(build(2), "a.nnet")
@@ -112,3 +113,52 @@ def test_errors_give_the_true_cause(tmp_path, old, new, cause, is_cut):
     with pytest.raises(InputError, match=cause) as error:
         loaded(tmp_path, NO_OUTPUT_MEAN.replace(old, new))
     assert ("cut short" in str(error.value)) == is_cut
+
+
+LIMITED = (
+    "// limits\n2,1,1,1,\n1,1,1,\n0,\n0.0,\n1.0,\n0.0,0.0,\n1.0,1.0,\n1.0,\n0.0,\n1.0,\n0.0,\n"
+)
+
+
+def test_limits_are_part_of_the_function(run):
+    Path("a.nnet").write_text(LIMITED)
+    assert run("prove a.nnet", "clip(x, 0, 1)").status == 0
+    assert run("prove a.nnet relu(x)").status == 1
+    assert run("prove a.nnet relu(x) --box 0..1").status == 0
+    for name in "b.onnx", "b.npz", "b.json":
+        assert run(f"export a.nnet --out {name}").status == 0
+        assert load(name).evaluate([[5], [0.5]]).tolist() == [[1], [0.5]]
+
+
+@pytest.mark.parametrize("text", [LIMITED, NORMALISED, NO_OUTPUT_MEAN])
+def test_a_copy_keeps_the_limits_in_its_header(run, text):
+    Path("a.nnet").write_text(text)
+    assert run("export a.nnet --out b.nnet").status == run("prove a.nnet b.nnet").status == 0
+
+    def header(name):
+        lines = Path(name).read_text().splitlines()[1:6]
+        return [[float(word) for word in line.split(",")[:-1]] for line in lines]
+
+    assert header("b.nnet") == header("a.nnet")
+
+
+@pytest.mark.filterwarnings("ignore:Tensorflow parser")
+def test_marabou_clips_the_copy_too(run):
+    reader = pytest.importorskip("maraboupy.Marabou")
+    Path("a.nnet").write_text(LIMITED)
+    save(load("a.nnet"), "b.nnet")
+    for name in "a.nnet", "b.nnet":
+        network = reader.read_nnet(name)
+        assert network.evaluateNNet(np.array([5.0]), normalize_inputs=True).tolist() == [1]
+
+
+def test_wide_and_one_sided_limits_cost_no_digits(run):
+    Path("a.nnet").write_text("1,2,1,2\n2,1\n0\n-1e30,0\n1e30,inf\n0,0,0\n1,1,1\n1,1\n0\n")
+    assert run("export a.nnet --dtype float32 --out b.onnx").status == 0
+    assert load("b.onnx").evaluate([[0.25, -3], [0.25, 3]]).tolist() == [[0.25], [3.25]]
+
+
+@pytest.mark.parametrize("low", ["2.0", "inf", "nan"])
+def test_limits_that_hold_nothing_are_refused(tmp_path, low):
+    with pytest.raises(InputError, match=r"line 5|leave it no value"):
+        loaded(tmp_path, LIMITED.replace("0,\n0.0,\n1.0,", f"0,\n{low},\n1.0,", 1))

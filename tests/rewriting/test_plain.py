@@ -116,6 +116,8 @@ def test_several_inputs_and_outputs_are_joined(run):
         ("(float[N,2] x) => (double[N,2] y) { y = Cast<to=11>(x) }", "", "one type"),
         ("(float[2,N] x) => (float[2,N] y) { y = Abs(x) }", "", "batch is axis 1"),
         ("(float[N,2] x) => (float[N,2] x) { }", "", "its output is its input"),
+        ("(float[N,2] x) => (float[N,2] y) { h = Cast<to=10>(x) y = Cast<to=1>(h) }", "", "Cast"),
+        ("(float[N,1,2] x) => (float[N,2] y) { y = Squeeze(x) }", "", "Squeeze its axes"),
         (MAX_OF_9, "--depth 1", "proved impossible"),
         (MAX_OF_9, "--floor 10", "no --floor"),
     ],

@@ -239,3 +239,47 @@ def test_it_warns_when_a_verifier_may_not_read_the_result(run):
     assert warning.startswith("OMLT may not read the result's Conv, Flatten.")
     save_small(node("Relu", ["x"], ["y"]))
     assert run("rewrite a.onnx --out b.onnx --json").json["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "other"),
+    [
+        (["n", 3], 0, [1, 3]),
+        ([1, "h", "w"], 1, [1, 32, 32]),
+        ([1, None, None], 2, [1, 32, 32]),
+        (["n", "side", "side"], 1, [1, 32, 32]),
+    ],
+)
+def test_each_dynamic_axis_is_run_at_two_sizes(run, monkeypatch, shape, axis, other):
+    """The faulty rewrite cuts one axis off at the first size that is tried."""
+    onnx.save(graph_model([node("Relu", ["x"], ["y"])], {"x": shape}, {"y": shape}), "a.onnx")
+    nodes = [node("Relu", ["x"], ["r"]), node("Slice", ["r", "start", "end", "axis"], ["y"])]
+    ends = {"start": [0], "end": [other[axis]], "axis": [axis]}
+    faulty = graph_model(nodes, {"x": shape}, {"y": [None] * len(shape)}, ends)
+    monkeypatch.setattr("relumax.rewriting.driver._save", lambda _, to, __: onnx.save(faulty, to))
+    result = run("rewrite a.onnx --out b.onnx")
+    assert result.status == 1 and "shape" in result.err and os.listdir() == ["a.onnx"]
+
+
+def test_axes_that_must_agree_change_together(run, monkeypatch):
+    inputs = {"a": [1, None], "b": [1, None]}
+    onnx.save(graph_model([node("Max", ["a", "b"], ["y"])], inputs, {"y": [1, None]}), "a.onnx")
+    lengths = set()
+    real = Session.run
+
+    def recorded(session, feed):
+        outputs = real(session, feed)
+        lengths.add(outputs[0].shape[-1])
+        return outputs
+
+    monkeypatch.setattr(Session, "run", recorded)
+    assert run("rewrite a.onnx --out b.onnx").status == 0
+    assert {32, 65} <= lengths
+
+
+def test_small_outputs_are_held_to_their_own_spread(run):
+    """Their error is far below 1e-3, and as large as they are."""
+    nodes = [node("ReduceMax", ["x"], ["m"], axes=[1]), node("Equal", ["x", "m"], ["e"])]
+    nodes += [node("Cast", ["e"], ["c"], to=1), node("Mul", ["c", "tiny"], ["y"])]
+    save_small(*nodes, shape=(50, 7), tiny=np.float32(1e-6))
+    assert run("rewrite a.onnx --out b.onnx").status == 1

@@ -1,16 +1,10 @@
 """Running an ONNX file in onnxruntime on rows of numbers, whatever shape its tensors have."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from relumax.core.affine import Array
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session
 from relumax.formats.records import OnnxEnds, OnnxTensor
-
-_PROBES = 4  # rows of each kind on which two models are compared
-
-Run = Callable[[Array], Array]
 
 
 class WrongSize(RuntimeRefusal):
@@ -27,22 +21,6 @@ def run_rows(session: Session, ends: OnnxEnds, rows: Array) -> Array:
     results = zip(session.run(feed), ends.outputs, strict=True)
     outputs = [_as_rows(y, tensor, len(rows)) for y, tensor in results]
     return np.concatenate(outputs, axis=1, dtype=np.float64)[:count]
-
-
-def largest_difference(original: Run, new: Run, inputs: int, batch_size: int | None) -> float:
-    """The largest in any output on some seeded rows, over that output's size if it exceeds 1.
-
-    Each output has its own size, so that a masked one hides nothing.
-    """
-    normal = np.random.default_rng(0).standard_normal((_PROBES, inputs))
-    batches = [normal, np.round(normal), -abs(normal) - 0.5, np.heaviside(normal, 0)]
-    if batch_size:
-        batches = [row[None] for batch in batches for row in batch]
-    expected = np.concatenate([original(batch) for batch in batches])
-    actual = np.concatenate([new(batch) for batch in batches])
-    if not (np.isfinite(expected).all() and np.isfinite(actual).all()):
-        return np.inf
-    return float((abs(actual - expected) / abs(expected).max(axis=0, initial=1)).max())
 
 
 def _as_tensor(rows: Array, tensor: OnnxTensor) -> Array:

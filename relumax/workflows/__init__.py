@@ -1,0 +1,1 @@
+"""The whole of what `compile`, `export` and `save` do, from their arguments to a result."""

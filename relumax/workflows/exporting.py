@@ -1,0 +1,97 @@
+"""`relumax export`: read a network or an identity, and write it in another format."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from relumax import formats, sources
+from relumax.building import identity_network
+from relumax.construct.request import Options
+from relumax.core import files
+from relumax.core.equality import Equality
+from relumax.core.errors import InputError
+from relumax.core.identity import Identity
+from relumax.core.network import Network
+from relumax.core.progress import Progress
+from relumax.cpwl.compiler import Compiler
+from relumax.formats.kinds import kind_of
+from relumax.formats.records import Claim, Dtype, Layout, Loaded, Storage
+from relumax.formats.tex import compact_document
+from relumax.sources import Given, ReadOptions, Source
+from relumax.verification.decision import Box, domain_of
+from relumax.workflows import saving
+from relumax.workflows.saving import Saved
+
+
+@dataclass(frozen=True)
+class Export:
+    sources: list[Source]
+    """The file's, and then the one that it is claimed to equal, if any."""
+    loaded: Loaded
+    saved: Saved
+
+
+def export(
+    file: Path,
+    out: Path,
+    *,
+    dtype: Dtype | None,
+    layout: Layout,
+    box: Box | None,
+    claim: Claim,
+    against: Given | None,
+    how: ReadOptions,
+    progress: Progress,
+) -> Export:
+    """`how` is for `against`. Without a `dtype`, a float32 file stays in float32."""
+    inputs = formats.input_files(file, against, how.cells)
+    files.check_outputs(formats.output_files(out, claim), inputs)
+    progress("reading")
+    _check_is_network(file)
+    read = sources.read(file)
+    identity = read.meaning if isinstance(read.meaning, Identity) else None
+    sides = [sources.read(identity_network(file, progress)) if identity else read]
+    if against:
+        sides = sources.read_together([sides[0], against], how)
+    source = sides[0]
+    loaded = source.loaded
+    assert loaded is not None
+    if against:
+        claim = replace(claim, against=_claimed(loaded.network, sides[1]))
+
+    progress("writing")
+    if identity and out.suffix.lower() == ".tex":
+        files.write_text(out, compact_document(identity, is_proved=True))
+        return Export(sides, loaded, Saved(loaded.network))
+    is_single = loaded.dtype == loaded.arithmetic == "float32"
+    storage = Storage(dtype or ("float32" if is_single else "float64"), layout, claim)
+    domain = domain_of(box, source.variables) if box else None
+    return Export(sides, loaded, saving.write(loaded.network, out, storage, source, domain))
+
+
+def _check_is_network(file: Path) -> None:
+    if not sources.names_a_file(str(file)):
+        raise InputError(
+            f"{file}: no such file.\nIf it is an expression, `relumax compile` writes its network."
+        )
+    if not file.exists():
+        return  # the reader says so
+    with files.reading(file, "a network file"):
+        kind = kind_of(file)
+    if kind == "text" and file.suffix.lower() != ".txt":
+        files.extension(file, formats.READERS, "read")
+    if kind in ("law", "table", "text"):
+        what = "an expression" if kind == "text" else f"a {kind}"
+        raise InputError(f"{file}: this is {what}.\n`relumax compile` writes its network.")
+
+
+def _claimed(network: Network, source: Source) -> Network:
+    """A function is translated directly, so that the claim does not rest on a decomposition."""
+    if source.law:
+        raise InputError(
+            "a claim about regions or a mesh cannot be exported.\n`relumax prove` decides it."
+        )
+    Equality(network, source.network or source.function)  # refuses another number of outputs
+    if source.network:
+        return source.network
+    compiler = Compiler(source.function, Options())
+    return compiler.network(compiler.direct)
