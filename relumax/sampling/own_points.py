@@ -16,6 +16,7 @@ from relumax.cpwl.sampled_law import SampledLaw, Shape
 # be very far away, is not looked for.
 _NEGLIGIBLE_SLOPE = 1e-9
 _STARTS = 4  # points from which a function's nearest bends are looked for, in each of two rounds
+_OVERSHOOT = 2**-20  # the second round starts so far past a bend, clear of float64's rounding
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ def function_bends(function: Sampled, box: FloatBox, count: int, rng: Generator)
             walls = _chosen_walls(abs(gradients).max(axis=1), count, rng)
             found.append(_feet(start, gradients[walls], values[walls]))
         starts = some(np.concatenate(found), _STARTS, rng)
+        starts += _OVERSHOOT * (starts - box.centre)
     return some(np.concatenate(found), count, rng)
 
 

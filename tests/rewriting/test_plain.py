@@ -146,7 +146,7 @@ def test_a_swamped_model_is_not_written(run, model, flag):
 
 def test_a_fixed_mask_can_be_dropped_first(run):
     onnx.save(parsed(FIXED_MASK), "masked.onnx")
-    assert run("rewrite masked.onnx --out a.onnx").status == run(PLAIN).status == 0
+    assert run("rewrite masked.onnx --out a.onnx --floor 100").status == run(PLAIN).status == 0
 
 
 def test_a_large_scale_is_no_mask(run):

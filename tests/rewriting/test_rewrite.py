@@ -1,4 +1,5 @@
 import os
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ def test_official_cases(tmp_path):
     for case in collect_testcases(None):
         if not case.model or [n.op_type in OPERATORS for n in case.model.graph.node] != [True]:
             continue
-        model, ((data, *more), expected) = case.model, case.data_sets[0]
+        model, ((data, *more), expected) = deepcopy(case.model), case.data_sets[0]
         model.ir_version, data = 10, np.asarray(data)
         if model.graph.node[0].op_type.startswith("Reduce") and more:
             if more[0].size:
