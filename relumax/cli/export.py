@@ -91,5 +91,6 @@ def command(file: Path, out: Path, as_json: bool, **given: Any) -> None:
     if loaded.skips and not loaded.bends:  # a maximum has carries of its own
         carries = loaded.network.neurons - sum(loaded.widths)
         output.say(f"Its skip connections became {output.plural(carries, 'more neuron')}.")
-    output.say_written(out, saved, was_read_exactly=not loaded.roots)
+    has_roots = any(step.squares for step in loaded.opaque)
+    output.say_written(out, saved, was_read_exactly=not has_roots)
     as_run.say(saved.as_run)

@@ -18,10 +18,11 @@ from relumax.core.files import PathLike, check_outputs, extension, reading, stag
 from relumax.core.progress import Progress, silent
 from relumax.formats import input_files
 from relumax.formats.onnx.file import all_nodes, inlined, open_model, tensors, with_data
+from relumax.formats.onnx.nodes import is_standard
 from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
 from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
-from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds, is_standard
+from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds
 from relumax.rewriting.nodes import Node, Rewriter, Settings, cut_off
 from relumax.rewriting.plain import Chain, plain_as_run, plain_model
 from relumax.rewriting.plain_convolutions import check_estimate, convolutional_chain
@@ -131,7 +132,7 @@ def _plain(source: Path, out: Path, settings: Settings, progress: Progress) -> R
     except TooDense as too_dense:
         with reading(source, "an ONNX model"):
             draft = _draft(source, replace(settings, groups=False, check=True), progress)
-        chain = convolutional_chain(draft.model, too_dense)
+        chain = convolutional_chain(with_shapes(draft.model, source), too_dense)
         _check_nodes(draft.nodes, strict=True)
         note = f"It is a chain of Conv, which OMLT misreads, because {too_dense}."
         # Marabou's command line reads no data files.

@@ -8,11 +8,8 @@ import onnx
 from onnx import helper
 
 from relumax.core.affine import Array
-from relumax.formats.onnx.nodes import attributes_of as attributes_of
-from relumax.formats.onnx.nodes import is_standard as is_standard
 from relumax.formats.onnx.nodes import opset_versions
-from relumax.formats.onnx.shapes import Shape as Shape
-from relumax.formats.onnx.shapes import declared_shape
+from relumax.formats.onnx.shapes import Shape, declared_shape
 
 TOLERANCES = {"float64": 1e-9, "float32": 1e-3, "float16": 0.25}
 """The types that are rewritten, and the error allowed on values of size about 1."""

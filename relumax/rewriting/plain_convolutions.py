@@ -5,8 +5,8 @@ from math import prod
 import onnx
 
 from relumax.core.errors import Refusal
-from relumax.formats.onnx.nodes import node_label
-from relumax.rewriting.facts import attributes_of, declared, is_standard
+from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
+from relumax.rewriting.facts import declared
 from relumax.rewriting.plain import Chain
 from relumax.rewriting.plain_layers import TooDense, check_size
 
@@ -35,16 +35,15 @@ def check_estimate(twin: onnx.ModelProto) -> None:
     check_size(weights, "at least ")
 
 
-def convolutional_chain(model: onnx.ModelProto, too_dense: TooDense) -> Chain:
+def convolutional_chain(twin: onnx.ModelProto, too_dense: TooDense) -> Chain:
     """Describe a model that was rewritten node by node, or refuse it if it is no chain."""
-    obstacle = _obstacle(model.graph)
+    obstacle = _obstacle(twin.graph)
     if obstacle:
         raise Refusal(
             "too large",
             f"{too_dense}, and it is no chain of Conv and Relu because of {obstacle}",
             "Use a smaller input, or leave out --plain.",
         )
-    twin = onnx.shape_inference.infer_shapes(model)
     sizes = _row_sizes(twin)
     relus = [node.output[0] for node in twin.graph.node if node.op_type == "Relu"]
     if not sizes.keys() >= set(relus):

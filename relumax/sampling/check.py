@@ -20,7 +20,7 @@ from relumax.cpwl.sampled import Sampled
 from relumax.cpwl.sampled_law import SampledLaw
 from relumax.formats.records import Loaded
 from relumax.sampling import own_points
-from relumax.sampling.closeness import AsRun, coarsest, compared, errors_of, worst_of
+from relumax.sampling.closeness import LIMITS, AsRun, coarsest, compared, errors_of, worst_of
 from relumax.sampling.own_points import FloatBox
 from relumax.sampling.runner import Runner
 
@@ -45,6 +45,8 @@ class _Reference:
     bends: Callable[[FloatBox, int, Generator], Array]
     dtype: str | None = None
     """The type that it computes in, if it is a float file."""
+    tensors: Sequence[int] = ()
+    """The sizes of a graph's inputs."""
 
 
 def as_run(
@@ -113,6 +115,12 @@ def _in_box_and_at_bends(
         cases = [np.concatenate(pair) for pair in zip(cases, others, strict=True)]
     rows, expected, actual = cases
     results.append(compared(rows, expected, actual, dtype, source.dtype or "float64", slack))
+
+    # One tensor may barely matter, so the spread that it gives counts only beyond that of 1.
+    slack += LIMITS[dtype] * min(results[-1].spread, 1)
+    for part in own_points.one_tensor_at_a_time(in_box[:_LEAST_ROWS], source.tensors, near, rng):
+        rows, expected, actual = _cases(file, source, part)
+        results.append(compared(rows, expected, actual, dtype, dtype, slack))
     return worst_of(results)
 
 
@@ -156,6 +164,7 @@ def _reference(source: Function | Network | Loaded) -> _Reference:
         network.inputs + network.nonzeros,
         partial(own_points.network_bends, network),
         loaded.arithmetic if loaded.dtype else None,
+        [tensor.size for tensor in loaded.onnx.inputs] if loaded.onnx else (),
     )
 
 

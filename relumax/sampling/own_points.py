@@ -1,6 +1,6 @@
 """Where a source means something: in a box, at its bends, or on its cells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +16,7 @@ from relumax.cpwl.sampled_law import SampledLaw, Shape
 # be very far away, is not looked for.
 _NEGLIGIBLE_SLOPE = 1e-9
 _STARTS = 4  # points from which a function's nearest bends are looked for, in each of two rounds
+_VARIED_TENSORS = 3  # the largest; each costs as much as the test of the whole box
 _OVERSHOOT = 2**-20  # the second round starts so far past a bend, clear of float64's rounding
 
 
@@ -65,6 +66,17 @@ def network_bends(network: Network, box: FloatBox, count: int, rng: Generator) -
     values = next(network.preactivations(box.centre[None]))[:, 0]
     walls = _chosen_walls(abs(gradients).max(axis=1).toarray().ravel(), count, rng)
     return _feet(box.centre, gradients[walls].toarray(), values[walls])
+
+
+def one_tensor_at_a_time(
+    rows: Array, sizes: Sequence[int], box: FloatBox, rng: Generator
+) -> Iterator[Array]:
+    """For a graph whose inputs have these sizes: the rows with all but one tensor held at ones, or
+    at zeros and ones. A mask that such a tensor switches then does not add to the spread."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    for tensor in np.argsort(sizes)[-_VARIED_TENSORS:] if len(sizes) > 1 else ():
+        for held in np.ones(len(owners)), rng.integers(2, size=len(owners)):
+            yield np.where(owners == tensor, rows, held.clip(box.low, box.high))
 
 
 def with_points_between(points: Array, rng: Generator) -> Array:

@@ -14,7 +14,7 @@ from relumax.workflows.saving import save
 from tests.rewriting.models import parsed
 
 TIMESTAMPS = "t,v\n1700000000,20\n1700000060,25\n1700000120,21\n"
-SLIVER = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1 / 3] * 3], [0, 1, 1, 1, 0.3]
+SLIVER = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0.33333332] * 3], [0, 1, 1, 1, 0.3]
 MASKED = """({0}[N,4] x) => ({0}[N,1] y) <{0}[4] m = {{{1}, 0, 0, {1}}}> {{
     a = Add(x, m) y = ReduceMax<axes=[1]>(a) }}"""
 KEYS = {"error", "spread", "limit", "worst_input"}
@@ -29,6 +29,15 @@ def test_a_mask_is_refused_and_the_remedies_work(run, command, out):
     assert run(f"{command} --out {out} --dtype float64").status == 0
     assert relumax.load(out).evaluate([1, 2, 3, 4]) == pytest.approx([3])
     assert run(f"{command} --out b.json --json").json["as_run"] is None
+
+
+@pytest.mark.parametrize(("big", "status"), [("1e9", 2), ("10", 0), ("1e-6", 0)])
+def test_a_mask_that_an_input_switches(run, big, status):
+    text = f"""(float[N,4] x, float[N,4] m) => (float[N,1] y)
+        <float one = {{1}}, float big = {{{big}}}> {{
+        off = Sub(m, one) mask = Mul(off, big) s = Add(x, mask) y = ReduceMax<axes=[1]>(s) }}"""
+    onnx.save(parsed(text), "a.onnx")
+    assert run("export a.onnx --out b.onnx").status == status
 
 
 def test_a_source_that_ruins_float64_too_is_evaluated_exactly(run):
@@ -74,12 +83,13 @@ def test_a_small_output_does_not_hide_behind_a_large_one(run):
 def test_a_mesh_is_run_at_its_points_by_the_command_and_the_library(run):
     rows = [",".join(map(str, [*point, value])) for point, value in zip(*SLIVER, strict=True)]
     Path("s.csv").write_text("\n".join(["x,y,z,v", *rows]))
-    assert run("compile s.csv --interpolate --out s.onnx").refused("x = 0.33333", "sliver")
+    result = run("compile s.csv --interpolate --dtype float32 --out s.onnx")
+    assert result.refused("would ruin", "sliver")
     law = relumax.interpolate(*SLIVER)
     by_path = relumax.compile("s.csv", reading=relumax.sources.ReadOptions(interpolate=True))
     for network in by_path, relumax.compile(law), relumax.fit(law).network:
         with pytest.raises(relumax.InputError, match="would ruin"):
-            save(network, "s.npz")
+            save(network, "s.npz", dtype="float32")
     assert os.listdir() == ["s.csv"]
 
 
