@@ -12,11 +12,7 @@ from relumax.core.defaults import DEFAULT_MAX_NEURONS
 if TYPE_CHECKING:
     from relumax.construct.request import Options
     from relumax.core.domain import Box
-    from relumax.core.function import Function
-    from relumax.formats.sources import Source
-    from relumax.formats.text.points import Interpolation
     from relumax.sources import ReadOptions
-    from relumax.verification.sides import Operand
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
@@ -164,41 +160,6 @@ def reading(given: dict[str, Any]) -> "ReadOptions":
     )
 
 
-def function(sources: Sequence[str], given: dict[str, Any]) -> "Function":
-    return announced(sources, given).function
-
-
-def announced(sources: Sequence[str], given: dict[str, Any]) -> "Source":
-    """As `read`, and how a table or a graph was read goes to stderr."""
-    found = read(sources, given)
-    if found.table_reading:
-        click.echo(found.table_reading, err=True)
-    for note in found.notes:
-        click.echo(note, err=True)
-    return found
-
-
-def read(sources: Sequence[str], given: dict[str, Any]) -> "Source":
-    """What the sources and the `source` options describe."""
-    from relumax.formats.sources import read_source
-
-    check_words(sources)
-    minimum = given.get("min", False)
-    listed, points = listed_variables(given), _interpolation(given)
-    return read_source(sources, listed, minimum, _warn, points, given.get("as_written", False))
-
-
-def _interpolation(given: dict[str, Any]) -> "Interpolation | None":
-    from relumax.formats.text.points import Interpolation
-
-    if given.get("interpolate"):
-        return Interpolation(given["extrapolate"], given["cells"])
-    for name in "extrapolate", "cells":
-        if given.get(name):
-            raise click.UsageError(f"--{name} is for a table of points; add --interpolate.")
-    return None
-
-
 def check_no_source_options(given: dict[str, Any]) -> None:
     """For a command that was given no --against."""
     if given["vars"] or given["min"]:
@@ -206,18 +167,6 @@ def check_no_source_options(given: dict[str, Any]) -> None:
     for name in "no_constant", "interpolate", "extrapolate", "cells":
         if given[name]:
             raise click.UsageError(f"--{name.replace('_', '-')} describes the SOURCE of --against.")
-
-
-def operands(
-    sides: Sequence[str], given: dict[str, Any], may_claim: bool = False
-) -> list["Operand"]:
-    """Each text as one side of a claim."""
-    from relumax.formats.sources import check_table_options
-    from relumax.verification.sides import read_operand
-
-    listed, points = listed_variables(given), _interpolation(given)
-    check_table_options(sides, given["min"], points)
-    return [read_operand(side, listed, given["min"], _warn, points, may_claim) for side in sides]
 
 
 def check_words(sources: Sequence[str]) -> None:
@@ -233,10 +182,6 @@ def check_words(sources: Sequence[str]) -> None:
 
 def listed_variables(given: dict[str, Any]) -> list[str] | None:
     return re.split(r"\s*[,;\s]\s*", given["vars"].strip()) if given["vars"] else None
-
-
-def _warn(text: str) -> None:
-    click.echo(f"warning: {text}", err=True)
 
 
 def box_ranges(texts: Sequence[str]) -> "Box | None":

@@ -197,9 +197,6 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     )
 
 
-domain_of = Domain.named
-
-
 def _domain(box: Box, sources: Sequence[Source]) -> Domain:
     variables = sources[0].variables
     domain = Domain.named(box, variables)
