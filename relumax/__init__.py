@@ -29,7 +29,6 @@ if TYPE_CHECKING:  # type checkers cannot follow _HOMES; a test keeps the two al
     from relumax.cpwl.driver import fit as fit
     from relumax.cpwl.laws import Fit as Fit
     from relumax.formats import load as load
-    from relumax.formats import save as save
     from relumax.formats.identities import load_identity as load_identity
     from relumax.formats.identities import save_identity as save_identity
     from relumax.formats.points import interpolate as interpolate
@@ -44,6 +43,7 @@ if TYPE_CHECKING:  # type checkers cannot follow _HOMES; a test keeps the two al
     from relumax.verification.decision import prove as prove
     from relumax.verification.verdict import Report as Report
     from relumax.verification.verdict import verify as verify
+    from relumax.workflows.saving import save as save
 
 __version__ = "0.1.0"
 
@@ -79,7 +79,7 @@ _HOMES = {
     "load_identity": "relumax.formats.identities",
     "prove": "relumax.verification.decision",
     "rewrite": "relumax.rewriting.driver",
-    "save": "relumax.formats",
+    "save": "relumax.workflows.saving",
     "save_identity": "relumax.formats.identities",
     "search": "relumax.searching.request",
     "stats": "relumax.counting",

@@ -95,20 +95,20 @@ def proof(work: Work, folder: Path) -> str:
 
 def baseline(path: Path) -> str:
     """One maximum of minima for each output, over all of the law's maps, and then compiled."""
+
     from relumax import Law, Refusal, compile
     from relumax.core.function import Program
     from relumax.core.rational import ONE, ZERO, exact
     from relumax.cpwl.laws_lattice import lattice_of
     from relumax.cpwl.laws_tiles import tiles_of
-    from relumax.formats.sources import read_source
-    from relumax.formats.text.points import Interpolation
     from relumax.polyhedra.hull import Budget
+    from relumax.sources import ReadOptions, read
 
     def stop(*_: object) -> None:
         raise TimeoutError
 
     is_table = path.suffix == ".csv"
-    law = read_source([str(path)], points=Interpolation() if is_table else None).law
+    law = read(path, ReadOptions(interpolate=is_table)).law
     law = law or Law.from_regions(intervals(path))
     signal.signal(signal.SIGPROF, stop)
     signal.setitimer(signal.ITIMER_PROF, BASELINE_SECONDS)

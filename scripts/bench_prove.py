@@ -21,9 +21,9 @@ import relumax
 from relumax import checker
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality, Proved
-from relumax.formats.sources import read_source
 from relumax.geometry.paper import EQUATION_2
 from relumax.proving.prover import prove
+from relumax.sources import read
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.proving import examples
@@ -60,7 +60,7 @@ def claims(folder: Path) -> Iterator[tuple[str, Equality]]:
     for source in compiled_sources(folder):
         if is_wanted(name := f"compiled: {source.name}"):
             path = folder / source.argument
-            function = read_source([str(path) if path.suffix else source.argument]).function
+            function = read(path if path.suffix else source.argument).function
             yield name, Equality(relumax.compile(function), function)
     for n, options in BUILDS:
         flags = "".join(f" --{flag} {value}" for flag, value in options.items())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from relumax.cli import options, output, proofs
+from relumax.cli import as_run, options, output, proofs
 from relumax.cli.status import SUCCESS, UNDECIDED, WRONG
 from relumax.core.defaults import (
     DEFAULT_TOLERANCE,
@@ -158,12 +158,7 @@ def _print(file: str, report: "Report") -> None:
     for note in report.notes:
         if note not in said:
             output.say(note)
-    if report.as_run:
-        run = report.as_run
-        output.say(
-            f"On the source's own points it ran within {run.error:.1e}, where the outputs "
-            f"spread over {run.spread:.3g}."
-        )
+    as_run.say(report.as_run)
     output.say()
     if report.rounded and report.verdict == "tested":
         output.say("TESTED, NOT PROVED", colour="yellow")
@@ -245,5 +240,6 @@ def _json(report: "Report") -> dict[str, Any]:
         "rounding_bound": None if bound is None else proofs.json_float(bound),
         "rounds_badly": report.rounds_badly,
         **output.reading_json(*report.sources),
+        **as_run.as_json(report.as_run),
         "notes": list(report.notes),
     }

@@ -56,25 +56,6 @@ def read(
         return _module("onnx.agreement").cross_checked(loaded, loaded.onnx)
 
 
-@checked
-def save(
-    network: Network,
-    path: PathLike,
-    *,
-    dtype: Dtype = "float64",
-    layout: Layout = "auto",
-    claim: Claim | None = None,
-    variables: Sequence[str] = (),
-) -> Written:
-    """Write a network atomically. The result's `rounding` says whether any number was rounded.
-
-    `variables` name the inputs in a drawing.
-    """
-    if variables and len(variables) != network.inputs:
-        raise InputError(f"got {len(variables)} variables; give {network.inputs}, one per input.")
-    return write(network, Path(path), Storage(dtype, layout, claim or Claim(), tuple(variables)))
-
-
 def write(network: Network, path: Path, storage: Storage) -> Written:
     with writing(network, path, storage) as (written, _):
         return written

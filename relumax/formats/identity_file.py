@@ -11,8 +11,7 @@ from relumax.core.identity import MAX_N, Combination, Identity, Orbit
 from relumax.core.permutations import Pair, Permutation
 from relumax.core.rational import Q, exact
 from relumax.formats.documents import check_keys, check_version, read_json, whole_number
-from relumax.formats.json_kind import has_hinges
-from relumax.formats.wang_basu import is_notation, parse_certificate
+from relumax.formats.wang_basu import parse_certificate
 
 FORMAT = "relumax-identity"
 VERSION = 1
@@ -24,18 +23,6 @@ def read_identity(path: Path) -> Identity:
         if extension(path, [".json", ".txt"], "read an identity from") == ".txt":
             return parse_certificate(read_text(path, MAX_BYTES))
         return parse_identity(read_json(path, MAX_BYTES))
-
-
-def is_identity_file(path: Path) -> bool:
-    """As opposed to a network, which has no hinges."""
-    return path.suffix.lower() == ".txt" or has_hinges(path)
-
-
-def holds_identity(path: Path) -> bool:
-    """As opposed to any other function, so that a .txt file may be an expression too."""
-    if path.suffix.lower() == ".txt":
-        return is_notation(read_text(path, MAX_BYTES))
-    return has_hinges(path)
 
 
 def parse_identity(document: dict[str, Any]) -> Identity:

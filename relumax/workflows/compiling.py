@@ -8,7 +8,7 @@ from relumax.construct.request import Options
 from relumax.core import files
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import PROOF_SECONDS
-from relumax.core.domain import Domain
+from relumax.core.domain import Box, Domain
 from relumax.core.equality import Undecided
 from relumax.core.function import Function
 from relumax.core.network import Network
@@ -21,7 +21,6 @@ from relumax.cpwl.laws import checked_tolerance
 from relumax.formats.records import Claim, Storage
 from relumax.proving.affine import Bent, as_affine
 from relumax.sources import Given, ReadOptions, Source
-from relumax.verification.decision import Box, domain_of
 from relumax.workflows import distances, saving
 from relumax.workflows.distances import BoxDistance, LawDistance
 from relumax.workflows.saving import Saved
@@ -73,7 +72,7 @@ def compile_to_files(
     allowed = checked_tolerance(tolerance)
     progress("reading")
     source = sources.read(given, how)
-    domain = domain_of(box, source.variables) if box else None
+    domain = Domain.named(box, source.variables) if box else None
     if targets.plot:
         drawing.check(source.law or source.function, targets.plot)
 

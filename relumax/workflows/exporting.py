@@ -7,6 +7,7 @@ from relumax import formats, sources
 from relumax.building import identity_network
 from relumax.construct.request import Options
 from relumax.core import files
+from relumax.core.domain import Box, Domain
 from relumax.core.equality import Equality
 from relumax.core.errors import InputError
 from relumax.core.identity import Identity
@@ -17,7 +18,6 @@ from relumax.formats.kinds import kind_of
 from relumax.formats.records import Claim, Dtype, Layout, Loaded, Storage
 from relumax.formats.tex import compact_document
 from relumax.sources import Given, ReadOptions, Source
-from relumax.verification.decision import Box, domain_of
 from relumax.workflows import saving
 from relumax.workflows.saving import Saved
 
@@ -64,7 +64,7 @@ def export(
         return Export(sides, loaded, Saved(loaded.network))
     is_single = loaded.dtype == loaded.arithmetic == "float32"
     storage = Storage(dtype or ("float32" if is_single else "float64"), layout, claim)
-    domain = domain_of(box, source.variables) if box else None
+    domain = Domain.named(box, source.variables) if box else None
     return Export(sides, loaded, saving.write(loaded.network, out, storage, source, domain))
 
 

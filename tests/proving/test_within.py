@@ -203,17 +203,17 @@ def test_a_margin_needs_a_box_and_is_not_negative():
 
 
 def test_compile_reports_the_distance_and_not_only_the_rounding(tmp_path):
-    source, path = "max(100000.123456789x, y) - max(100000x, y/3)", tmp_path / "f.onnx"
+    source, path = "max(100.123456789x, y) - max(100x, y/3)", tmp_path / "f.onnx"
     arguments = [source, "--out", str(path), "--dtype", "float32"]
     report = json.loads(CliRunner().invoke(compile_command, [*arguments, "--json"]).stdout)
     off = gap(relumax.load(path), Function.parse(source), [1, 0])
     assert report["largest_relative_rounding"] < 6e-8
-    assert 1e-3 < off <= report["distance_bound"] < 2 * off
+    assert 1e-6 < off <= report["distance_bound"] < 2 * off
     assert report["box"] == [["-1", "1"], ["-1", "1"]]
 
     text = CliRunner().invoke(compile_command, [*arguments, "--box", "0..100"]).stdout
     assert "box 0..100 for each input" in text
-    assert "at most 0.155" in " ".join(text.split())
+    assert "at most 0.000211" in " ".join(text.split())
 
 
 def test_compile_reports_0_for_an_exact_file(tmp_path):

@@ -40,7 +40,6 @@ def parse(
     variables: Sequence[str] | None,
     language: Language = EXPRESSIONS,
     as_written: bool = False,
-    warn: object = None,
 ) -> Function:
     reading = read(sources, variables, language, as_written)
     equations = reading.equations
@@ -62,7 +61,6 @@ def read(
     variables: Sequence[str] | None,
     language: Language = EXPRESSIONS,
     as_written: bool = False,
-    warn: object = None,
 ) -> Reading:
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
