@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -10,10 +10,9 @@ from pathlib import Path
 from types import ModuleType
 
 from relumax.core.arguments import checked
-from relumax.core.errors import InputError
 from relumax.core.files import PathLike, extension, reading, staged
 from relumax.core.network import Network
-from relumax.formats.records import Claim, Dtype, Layout, Loaded, MaxNetwork, Storage, Written
+from relumax.formats.records import Claim, Loaded, MaxNetwork, Storage, Written
 
 READERS = {".onnx": "onnx.reader", ".json": "exact_json", ".npz": "npz", ".nnet": "nnet"}
 WRITERS = {
