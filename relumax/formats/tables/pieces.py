@@ -1,7 +1,6 @@
 """Reading a table of affine pieces: one a row, a gradient and a constant."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from relumax.core.errors import InputError
@@ -21,12 +20,7 @@ from relumax.formats.tables.table import Table, plural, variables_of
 from relumax.formats.tables.two_axes import has_two_axes
 
 
-def read_pieces(
-    path: Path,
-    variables: Sequence[str] | None = None,
-    minimum: bool = False,
-    has_constant: bool = True,
-) -> Table:
+def read_pieces(path: Path, minimum: bool = False, has_constant: bool = True) -> Table:
     with reading(path, "a table of pieces"):
         sheet = read_sheet(path)
         if has_two_axes(sheet) and not has_pandas_numbering(sheet):
@@ -38,12 +32,13 @@ def read_pieces(
         constant = _constant(numbers, has_constant)
         check_all_is_data(sheet, numbers)
         slopes = [column for column in numbers.columns if column is not constant]
-        found = variables_of([column.heading for column in slopes], variables)
+        headings = [column.heading for column in slopes]
+        variables = variables_of(headings)
         function = Function.from_pieces(
-            numbers.rows([slopes[at] for at in found.order]),  # type: ignore[arg-type]
+            numbers.rows(slopes),  # type: ignore[arg-type]
             numbers.values[constant.place] if constant else None,  # type: ignore[arg-type]
             minimum=minimum,
-            variables=found.names,
+            variables=variables,
         )
     extreme = "minimum" if minimum else "maximum"
     parts = [
@@ -51,7 +46,7 @@ def read_pieces(
         f"the constant is {constant}" if constant else "there is no constant",
         numbers.layout,
     ]
-    return Table(function, "; ".join(parts) + ".", found.is_named)
+    return Table(function, "; ".join(parts) + ".", all(headings))
 
 
 def _constant(numbers: Numbers, has_constant: bool) -> Column | None:

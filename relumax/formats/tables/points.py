@@ -31,7 +31,7 @@ class Interpolation:
     cells: Path | None = None
 
 
-def read_points(path: Path, how: Interpolation, variables: Sequence[str] | None = None) -> Table:
+def read_points(path: Path, how: Interpolation) -> Table:
     with reading(path, "a table of points"):
         sheet = read_sheet(path)
         headings: Sequence[str]
@@ -50,20 +50,19 @@ def read_points(path: Path, how: Interpolation, variables: Sequence[str] | None 
             headings = [column.heading for column in coordinates]
             points, values = numbers.rows(coordinates), numbers.values[last.place]
             lines, layout = numbers.lines, f"the value is {last}; {numbers.layout}"
-        found = variables_of(headings, variables)
+        variables = variables_of(headings)
 
     def name(rows: Sequence[int]) -> str:
         where = counted("line", [lines[row] for row in rows])
         return f"the rows on {where}" if len(rows) > 1 else f"the row on {where}"
 
-    points = [tuple(point[at] for at in found.order) for point in points]
-    samples = Samples(found.names, points, [(value,) for value in values], name)
+    samples = Samples(variables, points, [(value,) for value in values], name)
     mesh, origin = _read_cells(how.cells, samples) if how.cells else (None, "Delaunay")
     with reading(path, "a table of points"):
         meaning = interpolant(samples, mesh, how.extrapolate)
     box = tuple((ticks[0], ticks[-1]) for ticks in samples.ticks)
     return Table(
-        meaning, f"{_summary(samples, meaning, how, origin)}; {layout}.", found.is_named, box
+        meaning, f"{_summary(samples, meaning, how, origin)}; {layout}.", all(headings), box
     )
 
 
