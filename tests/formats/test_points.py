@@ -310,7 +310,7 @@ def test_every_command_takes_a_lookup_table(run):
         ("prove x x --interpolate", "table of points"),
         ("verify k.onnx --interpolate", "--against"),
         ("compile k.csv --interpolate --cells none.csv", "none.csv: no such file"),
-        ("compile k.csv --interpolate --vars a,b", "distinct variables"),
+        ("compile k.csv --interpolate --vars a,b", "the variables are a, b"),
     ],
 )
 def test_misplaced_options(run, command, words):

@@ -261,7 +261,7 @@ def test_every_command_says_how_it_read_a_table(run):
     assert said in run("compile knots.csv").text
     assert "minimum of 4 pieces" in run("compile knots.csv --min").text
     assert run("compile x --json").json["table_reading"] is None
-    assert said in run("verify a.onnx --against knots.csv --samples 5").err
+    assert said in run("verify a.onnx --against knots.csv --samples 5").text
     Path("cone.csv").write_text("1,0,0\n0,1,0\n")
     assert "2 pieces" in run("geometry newton cone.csv").err
 
