@@ -263,7 +263,7 @@ def test_every_command_says_how_it_read_a_table(run):
     assert run("compile x --json").json["table_reading"] is None
     assert said in run("verify a.onnx --against knots.csv --samples 5").text
     Path("cone.csv").write_text("1,0,0\n0,1,0\n")
-    assert "2 pieces" in run("geometry newton cone.csv").err
+    assert "2 pieces" in run("geometry newton cone.csv").text
 
 
 def test_a_table_without_a_constant():
