@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from relumax.construct.assemble import assemble
 from relumax.construct.plan import plain
@@ -17,7 +16,6 @@ from relumax.core.files import PathLike
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
-from relumax.formats.identity_file import read_identity
 from relumax.proving.identities import prove_identity
 from relumax.sources import ReadOptions, Source, read
 
@@ -94,13 +92,14 @@ def _not_proved(name: str) -> InputError:
     )
 
 
-def identity_network(path: PathLike, progress: Progress = silent) -> Network:
-    """The two-layer network of the identity in a file."""
-    estimate = plain(read_identity(Path(path))).estimate
+def identity_network(identity: Identity, file: str, progress: Progress = silent) -> Network:
+    """The two-layer network of the identity that was read from a file, once it is proved."""
+    estimate = plain(identity).estimate
     if estimate > DEFAULT_MAX_NEURONS:
         raise Refusal(
             "too large",
             f"it has an estimated {estimate:,} neurons, over the limit of {DEFAULT_MAX_NEURONS:,}",
             "`relumax verify` proves an identity without building it.",
         )
-    return assemble(plain(proved_identity(path)), progress=progress)
+    _proved(identity, f"the identity in {file}", "`relumax verify`")
+    return assemble(plain(identity), progress=progress)

@@ -76,7 +76,9 @@ def compared(
     highest = expected.max(axis=0, where=is_finite, initial=-np.inf)
     lowest = expected.min(axis=0, where=is_finite, initial=np.inf)
     spreads = _measurable(highest - lowest, sizes)
-    uncertainty = _LAST_PLACES * float(np.finfo(expected_in).eps) * sizes
+    # A small output may be what is left of sums as large as the others. Above 1 those may be masks.
+    sums = np.maximum(sizes, min(sizes.max(), 1))
+    uncertainty = _LAST_PLACES * float(np.finfo(expected_in).eps) * sums
     allowed = (LIMITS[dtype] * spreads + uncertainty + slack).clip(float_info.min)
     row, output = np.unravel_index(np.argmax(errors / allowed), errors.shape)
     return AsRun(

@@ -49,7 +49,7 @@ def export(
     _check_is_network(file)
     read = sources.read(file)
     identity = read.meaning if isinstance(read.meaning, Identity) else None
-    sides = [sources.read(identity_network(file, progress)) if identity else read]
+    sides = [sources.read(identity_network(identity, str(file), progress)) if identity else read]
     if against:
         sides = sources.read_together([sides[0], against], how)
     source = sides[0]

@@ -123,6 +123,19 @@ def test_the_maximum_of_many_is_no_constant(tmp_path):
     assert save(network, tmp_path / "a.onnx", dtype="float32").as_run.spread > 1
 
 
+@pytest.mark.parametrize("command", ["export", "rewrite", "rewrite --plain"])
+def test_an_untrained_model_whose_outputs_barely_move_is_written(run, command):
+    rng = np.random.default_rng(0)
+    body = "a = MatMul(x, small) b = Add(a, bias) m = ReduceMax<axes=[2], keepdims=0>(b)"
+    model = parsed(f"(float[N,16,4] x) => (float[N,200] y) {{ {body} y = MatMul(m, head) }}")
+    numbers = {"small": ((4, 4), 1e-6), "bias": ((16, 4), 0.1), "head": ((16, 200), 0.25)}
+    for name, (shape, size) in numbers.items():
+        values = np.float32(rng.uniform(-size, size, shape))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
+    onnx.save(model, "a.onnx")
+    assert run(f"{command} a.onnx --out b.onnx").status == 0
+
+
 def test_the_three_commands_report_alike(run):
     onnx.save(parsed(MASKED.format("float", "0.1")), "a.onnx")
     for words in "compile --dtype float32", "export", "rewrite", "rewrite --plain":
