@@ -183,15 +183,6 @@ class Opaque:
 
 
 @dataclass(frozen=True)
-class RoundedRoots:
-    """The irrational roots by which a graph divides. The network has their reciprocals rounded."""
-
-    squares: frozenset[Q]
-    offset: Q
-    """The largest constant term that is a multiple of such a reciprocal."""
-
-
-@dataclass(frozen=True)
 class Loaded:
     network: Network
     widths: tuple[int, ...]
@@ -208,7 +199,6 @@ class Loaded:
     """Runs one batch of rows through the file itself, if onnxruntime can."""
     bends: tuple[str, ...] = ()
     """The nodes other than Relu that were written as ReLUs, which `widths` then counts."""
-    roots: RoundedRoots | None = None
     opaque: tuple[Opaque, ...] = ()
     """The steps that can reach an output, in the graph's order."""
     opened: Callable[[], "Loaded"] | None = None

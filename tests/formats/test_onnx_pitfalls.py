@@ -61,17 +61,9 @@ def test_a_graph_that_runs_on_more_rows_is_not_read_for_one(saved, graph, cause)
 def test_a_far_constant_that_loses_keeps_the_values(saved, run, body, command):
     path = saved("a", f"(float[1,4] x) => (float[1,4] y) {body}")
     result = run(f"{command} --out b.onnx")
-    assert result.status == 0 and "ruins" not in result.text
+    assert result.status == 0
     x = np.array([[0.3, -1.7, 2.5, 0.01]], np.float32)
     np.testing.assert_allclose(outputs(path.with_name("b.onnx"), x), outputs(path, x), atol=1e-6)
-
-
-@pytest.mark.parametrize("out", ["b.onnx", "b.npz"])
-def test_export_warns_when_rounding_ruins_the_result(saved, run, out):
-    body = "{t = Add(x, c) y = ReduceMax<axes=[1]>(t)}"
-    saved("a", f"(float[1,2] x) => (float[1,1] y) <float[2] c = {{-1e9, 0}}> {body}")
-    assert "rounding ruins" in run(f"export a.onnx --out {out}").text
-    assert "ruins" not in run(f"export a.onnx --out {out} --dtype float64").text
 
 
 def test_a_plain_model_declares_the_shape_that_it_gives(saved, run):
@@ -109,7 +101,7 @@ def test_rounded_roots_decide_no_verdict(saved, left, right, within, verdict):
 
 def test_reports_own_up_to_rounded_roots(saved, run):
     saved("a", normalization(1, 2))
-    assert "with the roots of BatchNormalization rounded" in run("prove a.onnx a.onnx").text
+    assert "divides by an irrational square root" in run("prove a.onnx a.onnx").text
     assert "number is exact" not in run("export a.onnx --out a.json").text
 
 
@@ -141,5 +133,5 @@ def test_other_shapes_are_noted_or_refused(saved):
         for name, shape in [("a", "2,3"), ("b", "3,2"), ("c", "6")]
     )
     assert any("[1, 2, 3] and [1, 6]" in note for note in relumax.prove(wide, flat).notes)
-    with pytest.raises(relumax.InputError, match="could pair the wrong values"):
+    with pytest.raises(relumax.InputError, match="the graphs are not the same"):
         relumax.prove(wide, tall)

@@ -1,5 +1,10 @@
 """A slice of scripts/soundness.py, and proof that it notices a broken checker or prover."""
 
+from types import SimpleNamespace
+
+import pytest
+
+import relumax
 from relumax import checker
 from relumax.core.equality import Proved
 from scripts import soundness
@@ -27,3 +32,25 @@ def test_a_checker_that_skips_a_step_is_caught(monkeypatch):
 def test_a_prover_that_agrees_to_everything_is_caught(monkeypatch):
     monkeypatch.setattr(soundness, "prove", lambda *_, **__: Proved("faith"))
     assert "mutated: builds: PROVED" in faults(soundness.run(seed=1, share=0.02))
+
+
+@pytest.mark.slow
+def test_random_graphs_are_proved_and_rewritten_as_they_run():
+    trials = soundness.run_graphs(seed=1, share=0.01)
+    assert not trials.faults
+    assert trials.counts["graphs: equal pairs"]["proved"] > 15
+    assert trials.counts["graphs: near pairs"]["refuted"] > 8
+    assert trials.counts["graphs: rewrite"]["rewritten"] > 5
+    assert trials.counts["graphs: rewrite --plain"]["rewritten"] > 5
+
+
+def test_a_false_proof_and_a_wrong_rewrite_of_graphs_are_caught(monkeypatch):
+    def as_the_other(source, out, **options):
+        out.write_bytes(source.with_name("right.onnx").read_bytes())
+        return SimpleNamespace(chain=True)
+
+    monkeypatch.setattr(relumax, "prove", lambda *_, **__: SimpleNamespace(verdict="proved"))
+    monkeypatch.setattr(relumax, "rewrite", as_the_other)
+    found = faults(soundness.run_graphs(seed=1, share=0.003))
+    assert "graphs: near pairs: PROVED, AND DIFFERENT" in found
+    assert "graphs: rewrite: WRITTEN, AND DIFFERENT" in found

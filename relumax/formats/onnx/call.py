@@ -9,7 +9,7 @@ import numpy as np
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
 from relumax.formats.onnx.trace import Trace, Unreadable, Variable
-from relumax.formats.records import MaxNetwork, Opaque, RoundedRoots
+from relumax.formats.records import MaxNetwork, Opaque
 
 FLOATS = ("float16", "float32", "float64")
 """The types that a variable may have, from coarse to fine."""
@@ -98,7 +98,6 @@ class Reading:
     """The types of the file's own constants."""
     remarks: dict[str, list[str]] = field(default_factory=dict)
     """What the user should know, with the nodes of which it is true."""
-    roots: RoundedRoots | None = None
     cuts: dict[str, Cut] = field(default_factory=dict)
     """The opaque steps, by the name of their node's output."""
     stand_ins: dict[str, Variable] = field(default_factory=dict)

@@ -8,13 +8,13 @@ import numpy as np
 
 from relumax.core.affine import Array, objects
 from relumax.core.errors import NotReluNetwork
-from relumax.core.rational import ONE, ZERO, Q, exact
+from relumax.core.rational import ONE, Q, exact
 from relumax.formats.onnx.call import BatchSizes, Call, Cut, DependsOnBatchSize, Operator
 from relumax.formats.onnx.foreign import Foreign
 from relumax.formats.onnx.linear import Operand, exactly, shape_of, summing, weighted_sum
 from relumax.formats.onnx.moves import RepeatedRow, wrapped
 from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
-from relumax.formats.records import Opaque, RoundedRoots
+from relumax.formats.records import Opaque
 
 _DEFAULT_EPSILON = float(np.float32(1e-5))  # attributes are float32
 _INFERENCE_BY_DEFAULT_OPSET = 7  # before it, a node trains unless it has is_test
@@ -59,11 +59,6 @@ def _batch_normalization(call: Call) -> Operand:
             )
         by_element = tuple(np.broadcast_to(squares, x.ids.shape).flat)
         call.reading.cuts[call.name] = Cut(Opaque(call.label, squares=by_element), x)
-        known = call.reading.roots or RoundedRoots(frozenset(), ZERO)
-        call.reading.roots = RoundedRoots(
-            known.squares.union(squares[is_rounded]),
-            max(known.offset, *abs(mean * factor)[is_rounded]),
-        )
         call.remark(
             "divides by an irrational square root. 1 / sqrt(variance + epsilon) was rounded to "
             "the nearest float64, by less than 1.2e-16 of its size"

@@ -89,12 +89,6 @@ def read(path: Path, any_bends: bool = False, max_network: MaxNetwork | None = N
     return loaded
 
 
-def read_whole_batch(path: Path) -> Loaded:
-    """A graph of fixed shape, with all rows of its batch as one input."""
-    model, size = open_model(path)
-    return _as_one_row(_source(path, inlined(with_data(model, path)), size, True, None))
-
-
 def _source(
     path: Path, model: onnx.ModelProto, size: int, any_bends: bool, max_network: MaxNetwork | None
 ) -> _Source:
@@ -272,7 +266,6 @@ def _traced(
             for predicate, labels in reading.remarks.items()
         ),
         bends=tuple(reading.bends),
-        roots=reading.roots,
         opaque=tuple(cut.step for cut in cuts.values()),
         opened=partial(_opened, source, batch, cuts) if cuts else None,
     )
