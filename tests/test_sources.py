@@ -21,6 +21,7 @@ NUMBERS = {
     "zero": [0.0],
 }
 ROWS = "(float[N,1] x) => (float[N,1] y)"
+HALF_K, SINGLE_K = np.float16(2048), np.float32(2048)
 GRAPHS = {
     "square": "(float[2,2] x) => (float[2,2] y) { y = Relu(x) }",
     "square_t": "(float[2,2] x) => (float[2,2] y) { r = Relu(x) y = Transpose(r) }",
@@ -55,6 +56,9 @@ GRAPHS = {
         ROWS + "{ r = Relu(x) a = Add(r, k) h = Cast<to=10>(a) f = Cast<to=1>(h) y = Sub(f, k) }",
         {"k": np.float32(4096)},
     ),
+    "sum_narrow": (ROWS + "{ h = Cast<to=10>(x) s = Add(h, k) y = Cast<to=1>(s) }", {"k": HALF_K}),
+    "sum_wide": (ROWS + "{ h = Cast<to=10>(x) f = Cast<to=1>(h) y = Add(f, k) }", {"k": SINGLE_K}),
+    "exchanged": "(float[N,1] Meas, float[N,1] Ref) => (float[N,1] y) { y = Sub(Meas, Ref) }",
     "all_half": "(float16[N,1] x) => (float16[N,1] y) { y = Relu(x) }",
 }
 STATUS = {"proved": 0, "refuted": 1, "undecided": 3}
@@ -69,6 +73,11 @@ def folder(tmp_path_factory):
     (folder / "commented.csv").write_text("# exported from box1\n1,0,0\n0,1,0\n")
     (folder / "yx.csv").write_text("y,x,constant\n1,0,0\n0,2,0\n")
     (folder / "gradients.csv").write_text("x,y\n1,0\n0,2\n")
+    (folder / "units.csv").write_text("Speed (rpm),Load (%),constant\n1,0,0\n0,2,0\n")
+    (folder / "ab.csv").write_text("a,b\n1,0\n0,1\n")
+    (folder / "titled.csv").write_text("Torque map, engine A\nrpm\\load,0,1\n0,0,2\n1,1,3\n")
+    (folder / "slash.csv").write_text("rpm/load,0,1\n0,0,2\n1,1,3\n")
+    (folder / "pivot.csv").write_text("rpm,0,1\n0,0,2\n1,1,3\n")
     relumax.save(relumax.load(folder / "rows.onnx"), folder / "rows_network.onnx")
     relumax.save(relumax.build(3), folder / "max3.onnx")
     return folder
@@ -109,6 +118,11 @@ def in_folder(run, folder, monkeypatch):
         ("half.onnx abs(x)", "refuted"),
         ("half.onnx half_again.onnx", "proved"),
         ("half.onnx half_shifted.onnx", "undecided"),
+        ("sum_narrow.onnx sum_wide.onnx", "undecided"),
+        ("sum_narrow.onnx sum_wide.onnx --box 0..1 --within 1e-9", "undecided"),
+        ("titled.csv clip(rpm,0,1)+2clip(load,0,1) --interpolate", "proved"),
+        ("slash.csv clip(rpm,0,1)+2clip(load,0,1) --interpolate", "proved"),
+        ("pivot.csv clip(rpm,0,1)+2clip(load,0,1) --interpolate --vars rpm,load", "proved"),
         ("single.onnx all_half.onnx", "undecided"),
         ("single.onnx double.onnx", "undecided"),
     ],
@@ -128,7 +142,10 @@ def test_verdicts(run, words, verdict):
         ("wide.onnx", "flattening.onnx", "[N, 2, 3] and [N, 6]"),
         ("pooled.onnx", "dropped.onnx", "[N, 1] and [N]"),
         ("named.onnx", "relu(ref - other)", "by its name"),
-        ("vectors.onnx", "ref_0 - meas_0; ref_1 - meas_1", "named after one tensor"),
+        ("vectors.onnx", "ref_8 - meas_8; ref_9 - meas_9", "named after one tensor"),
+        ("named.onnx", "exchanged.onnx", "in different places"),
+        ("units.csv", "max(speed, 2load)", "one variable or two"),
+        ("ab.csv", "max(a, b)", "--no-constant"),
         ("relu(x_1)", "relu(x1)", "one variable or two"),
     ],
 )
@@ -139,6 +156,10 @@ def test_prove_and_verify_refuse_alike(run, left, right, words):
 
 def test_new_headings_do_not_move_a_name(run):
     assert run("prove yx.csv max(x,2z) --vars x,z").refused("by its name")
+    assert run("prove units.csv max(load,2speed) --vars load,speed").refused("by its name")
+    assert run("prove units.csv max(speed,2load) --vars speed,load").status == 0
+    assert run("prove pivot.csv load+rpm --interpolate").refused("by its name", "(rpm, ?)")
+    assert run("compile ab.csv --vars a,b").refused("--no-constant")
 
 
 def test_the_counterexample_of_a_transpose_is_one_of_the_whole_tensor():

@@ -170,7 +170,7 @@ def _print(file: str, report: "Report") -> None:
     if report.rounding_bound is not None:
         _print_rounding(report.rounding_bound, report.rounded)
     if against and report.rounded:
-        output.say("It is not exactly the source, but each difference found is one of rounding.")
+        output.say("It is not exactly the source, but is close, and rounding could explain that.")
     if report.counterexample:
         proofs.print_counterexample(report.counterexample)
     if against and report.rounded:

@@ -178,6 +178,8 @@ class Opaque:
     """The node, for messages."""
     rounds_to: str | None = None
     """The float type, for a Cast that narrows."""
+    widens_to: str | None = None
+    """The same for one that widens. It changes no value, but what follows it rounds less."""
     squares: tuple[Q, ...] = ()
     """For each element of one row, flattened, the number by whose square root it is divided."""
 

@@ -16,6 +16,7 @@ from relumax.core.errors import InputError
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT
 from relumax.formats.records import Loaded, OnnxEnds, OnnxTensor
+from relumax.sources.names import bare
 
 Tensors = tuple[OnnxTensor, ...]
 
@@ -57,13 +58,13 @@ def _in_order_of(left: Tensors, right: Tensors, kind: str) -> Tensors:
     by_name = {tensor.name: tensor for tensor in right}
     if len(by_name) == len(right) and sorted(by_name) == sorted(x.name for x in left):
         return tuple(by_name[tensor.name] for tensor in left)
-    if len(left) > 1 and len(right) > 1:
-        for place, tensor in enumerate(left):
-            if tensor.name in by_name and right.index(by_name[tensor.name]) != place:
-                raise InputError(
-                    f"both graphs have the {kind} {tensor.name!r:.40}, in different places, and "
-                    f"their other {kind}s differ in name.\nGive them the same names or order."
-                )
+    spellings = [bare(tensor.name) for tensor in right]
+    for place, tensor in enumerate(left if len(left) > 1 and len(right) > 1 else ()):
+        if bare(tensor.name) in spellings and [bare(tensor.name)] != spellings[place : place + 1]:
+            raise InputError(
+                f"both graphs have an {kind} like {tensor.name!r:.40}, in different places, and "
+                f"their {kind}s differ in name.\nGive them the same names or order."
+            )
     return right
 
 

@@ -1,9 +1,10 @@
 """Making sources functions of the same variables: by name where both have names, else by place.
 
-A graph with several inputs has their names. Going by place never moves a name that both have.
+A graph with several inputs has their names. Going by place never moves a name that both have,
+in any spelling.
 """
 
-import re
+import string
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,8 +14,9 @@ from relumax.core.law import Cell, Law
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, Form
 from relumax.formats.records import OnnxTensor
-from relumax.formats.text.variables import natural, underscored_twins
+from relumax.formats.text.variables import natural
 from relumax.sources import graphs
+from relumax.sources.names import bare
 from relumax.sources.source import Source
 
 Names = tuple[str, ...]
@@ -27,8 +29,8 @@ def lined_up(sources: Sequence[Source], listed: Sequence[str] | None = None) -> 
         sources = _with_new_headings(sources, tuple(listed))
     named = [source for source in sources if source.is_named]
     variables = tuple(listed or _union([source.variables for source in named]))
-    if not listed:
-        _check_spellings(variables)
+    if not listed and len(named) > 1:
+        _check_spellings(named[0].variables, named[1].variables)
     places = _names_of_places([source for source in sources if not source.is_named], variables)
     if places is None:
         variables = variables or ("x",)  # even a constant needs an input
@@ -39,6 +41,9 @@ def lined_up(sources: Sequence[Source], listed: Sequence[str] | None = None) -> 
     lined = []
     for source in sources:
         own = source.variables if source.is_named else places or ()
+        if not source.is_named:
+            _check_no_name_moves(source.headings[:-1], own)
+        _check_constant_is_no_variable(source, variables)
         keeps_order = bool(listed) or not source.path or _is_in_order(own, variables)
         lined.append(replace(_on(variables, source, own), keeps_order=keeps_order))
     return lined
@@ -86,12 +91,23 @@ def _is_natural(names: Sequence[str]) -> bool:
     return list(names) == sorted(names, key=natural)
 
 
-def _check_spellings(variables: Names) -> None:
-    for name in underscored_twins(variables)[:1]:
-        raise InputError(
-            f"{name:.30} and {name.replace('_', ''):.30} may be one variable or two.\n"
-            "For one, spell them alike; for two, list all the variables in --vars."
-        )
+def _check_spellings(left: Names, right: Names) -> None:
+    ours = {bare(name): name for name in left if name not in right}
+    for name in right:
+        if name not in left and bare(name) in ours:
+            raise InputError(
+                f"{ours[bare(name)]:.30} and {name:.30} may be one variable or two.\n"
+                "For one, spell them alike; for two, list all the variables in --vars."
+            )
+
+
+def _check_constant_is_no_variable(source: Source, variables: Names) -> None:
+    for heading in source.headings[-1:]:
+        if heading in variables:
+            raise InputError(
+                f"{source.path}: {heading:.30} is a variable, and heads the column of constants or "
+                "values.\nRename that column, or for a table of gradients add --no-constant."
+            )
 
 
 def _is_in_order(own: Names, variables: Names) -> bool:
@@ -151,12 +167,14 @@ def _element_names(tensors: Sequence[OnnxTensor]) -> Names:
 
 
 def _check_no_name_moves(own: Names, names: Names) -> None:
-    places = {name: place for place, name in enumerate(own)}
+    spellings = list(map(bare, own))
+    places = {spelling: place for place, spelling in enumerate(spellings) if spelling}
     for place, name in enumerate(names):
-        if places.get(name, place) != place:
+        if bare(name) in places and bare(name) != spellings[place]:
+            order = ", ".join(each or "?" for each in own)
             raise InputError(
-                f"{name:.30} is input {places[name] + 1} by its name, and input {place + 1} by its "
-                f"place.\nUse the source's own names ({', '.join(own):.40}), or none of them."
+                f"{name:.30} is input {places[bare(name)] + 1} by its name, and input {place + 1} "
+                f"by its place.\nList the variables with --vars, in its order ({order:.40})."
             )
 
 
@@ -174,7 +192,7 @@ def _check_no_name_leaves_its_tensor(tensors: Sequence[OnnxTensor], names: Names
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"[\W\d_]+$", "", name).casefold()
+    return bare(name).rstrip(string.digits)
 
 
 def _on(variables: Names, source: Source, own: Names) -> Source:

@@ -67,6 +67,8 @@ class Source:
     """For a table: how it was read, in one line."""
     box: Mapping[str, tuple[Q, Q]] = field(default_factory=dict)
     """For a table of points: the range of each variable."""
+    headings: tuple[str, ...] = ()
+    """For a table: those of its variables, then that of its constants or values."""
     loaded: Loaded | None = None
     """For a network: what else its file tells."""
     equations: Equations | None = None

@@ -16,4 +16,11 @@ def read_table(path: Path, how: ReadOptions) -> Source:
         table = read_pieces(path, minimum=how.minimum, has_constant=how.has_constant)
     variables = table.meaning.variables
     box = dict(zip(variables, table.box, strict=True)) if table.box else {}
-    return Source(table.meaning, variables, table.is_named, table_reading=table.reading, box=box)
+    return Source(
+        table.meaning,
+        variables,
+        table.is_named,
+        table_reading=table.reading,
+        box=box,
+        headings=(*table.headings, table.other_heading),
+    )

@@ -175,7 +175,7 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
             notes.append(
                 f"In the certificate the sides change places, so that {moved} on the right."
             )
-        if any(source.loaded and source.loaded.opaque for source in sources):
+        if len(outcome.certificate["left"]["variables"]) > len(sources[0].variables):
             notes.append(
                 "In the certificate, each root or Cast that both sides take is cut out: its "
                 "argument is one more output, and its result one more input."

@@ -36,9 +36,10 @@ def allowing_for_opaque_steps(
     """`attempt` decides the claim, within a margin, about the networks as they were read, and
     `gap` is their difference at a point."""
     narrowing = unlike_rounding(sources)
-    if not narrowing and not any(map(_steps, sources)):
+    has_casts = bool(narrowing) or _have_casts_to_match(sources)
+    if not has_casts and not has_roots(sources):
         return attempt(margin)
-    reserve = _reserve(sources, domain, margin)
+    reserve = None if has_casts else _reserve(sources, domain, margin)
     if not narrowing and reserve is None and (opened := _opened(sources)):
         outcome = prove(opened)
         if isinstance(outcome, Proved):
@@ -55,10 +56,11 @@ def allowing_for_opaque_steps(
         return Undecided(outcome.method, f"It holds in exact arithmetic, but {narrowing}.")
     if reserve is not None:
         return replace(outcome, distance=outcome.distance + fraction(reserve))
-    if has_roots(sources):
-        cause = "It holds with the roots of BatchNormalization rounded, which is no proof."
-        return Undecided(outcome.method, f"{cause} {_ADVICE}")
-    return Undecided(outcome.method, "It holds in exact arithmetic, but they round other values.")
+    if has_casts:
+        cause = "It holds in exact arithmetic, but they do not cast the same values to each type."
+        return Undecided(outcome.method, cause)
+    cause = "It holds with the roots of BatchNormalization rounded, which is no proof."
+    return Undecided(outcome.method, f"{cause} {_ADVICE}")
 
 
 def has_roots(sources: Sequence[Source]) -> bool:
@@ -78,13 +80,21 @@ def unlike_rounding(sources: Sequence[Source]) -> str | None:
             if step.rounds_to not in shared:
                 return f"the {step.label} of {source.path} rounds its values to {step.rounds_to}"
     models = [
-        (source.path, loaded.arithmetic)
-        for source in sources
-        if (loaded := source.loaded) and loaded.onnx and not loaded.onnx.is_network
+        (source.path, source.loaded.arithmetic) for source in _models(sources) if source.loaded
     ]
     if len({arithmetic for _, arithmetic in models}) > 1:
         return " and ".join(f"{path} computes in {arithmetic}" for path, arithmetic in models)
     return None
+
+
+def _have_casts_to_match(sources: Sequence[Source]) -> bool:
+    """Between two models even a Cast that widens counts, as it says where each type is used."""
+    steps = [step for source in sources for step in _steps(source)]
+    return len(_models(sources)) > 1 and any(not step.squares for step in steps)
+
+
+def _models(sources: Sequence[Source]) -> list[Source]:
+    return [s for s in sources if s.loaded and s.loaded.onnx and not s.loaded.onnx.is_network]
 
 
 def _steps(source: Source) -> tuple[Opaque, ...]:
@@ -93,7 +103,7 @@ def _steps(source: Source) -> tuple[Opaque, ...]:
 
 def _opened(sources: Sequence[Source]) -> Equality | None:
     """The claim with each step cut out, if the two sides take the same steps."""
-    kinds = [[(step.rounds_to, step.squares) for step in _steps(source)] for source in sources]
+    kinds = [[replace(step, label="") for step in _steps(source)] for source in sources]
     openers = [s.loaded.opened for s in sources if s.loaded and s.loaded.opened]
     if len(openers) < 2 or kinds[0] != kinds[1]:
         return None
@@ -110,11 +120,7 @@ def _step_sizes(opened: Loaded, steps: int) -> list[int]:
 
 def _reserve(sources: Sequence[Source], domain: Domain | None, margin: Q) -> Q | None:
     """The part of the margin that the rounded roots may use up; None if it does not suffice."""
-    if not margin:
-        return None
-    if not has_roots(sources):
-        return ZERO
-    if not domain:
+    if not margin or not domain:
         return None
     sizes = [max(abs(low), abs(high)) for low, high in zip(domain.low, domain.high, strict=True)]
     bound = _effect(sources, sizes)

@@ -34,15 +34,17 @@ def test_steps_are_cut_out_in_order(loaded, tmp_path, batch, batch_size):
     assert steps == [
         ("BatchNormalization node 'n'", None, (2, 4)),
         ("Cast node 'h'", "float16", ()),
+        ("Cast node 'w'", None, ()),
     ]
     (tmp_path / "a.onnx").unlink()
     opened = found.opened()
     assert (opened.opaque, opened.opened, opened.onnx.batch_size) == ((), None, batch_size)
     ends = opened.onnx.inputs + opened.onnx.outputs
-    assert [tensor.shape_at(batch_size or 5) for tensor in ends] == [(batch_size or 5, 2)] * 6
+    assert [tensor.shape_at(batch_size or 5) for tensor in ends] == [(batch_size or 5, 2)] * 8
     x, quotients, rounded = [10, 20], [Fraction(1, 3), -1], [100, 200]
     y, centred, rectified = [90, 180], [3, 20], [2, 0]
-    assert opened.network.evaluate_exact(x + quotients + rounded) == (*y, *centred, *rectified)
+    outputs = opened.network.evaluate_exact(x + quotients + [7, 8] + rounded)
+    assert outputs == (*y, *centred, *rectified, 7, 8)
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,8 @@ def _converted(call: Call, dtype: np.dtype) -> Tensor:
         call.remark(
             f"rounds {x.dtype} values to {dtype.name}. The exact network leaves that rounding out"
         )
+    else:
+        call.reading.cuts[call.name] = Cut(Opaque(call.label, widens_to=dtype.name), result)
     return result
 
 

@@ -46,7 +46,8 @@ def read_pieces(path: Path, minimum: bool = False, has_constant: bool = True) ->
         f"the constant is {constant}" if constant else "there is no constant",
         numbers.layout,
     ]
-    return Table(function, "; ".join(parts) + ".", all(headings))
+    other = constant.heading if constant else ""
+    return Table(function, "; ".join(parts) + ".", tuple(headings), other_heading=other)
 
 
 def _constant(numbers: Numbers, has_constant: bool) -> Column | None:

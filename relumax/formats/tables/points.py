@@ -40,14 +40,14 @@ def read_points(path: Path, how: Interpolation) -> Table:
                 raise InputError("a table over two axes has its own cells; leave out --cells.")
             axes = read_two_axes(sheet)
             headings, points, values = axes.headings, axes.points, axes.values
-            lines, layout = axes.lines, axes.layout
+            lines, layout, value_heading = axes.lines, axes.layout, ""
         else:
             numbers = read_numbers(sheet)
             check_not_two_axes(sheet)
             check_all_is_data(sheet, numbers)
             _check_value_is_last(numbers)
             *coordinates, last = numbers.columns
-            headings = [column.heading for column in coordinates]
+            headings, value_heading = [column.heading for column in coordinates], last.heading
             points, values = numbers.rows(coordinates), numbers.values[last.place]
             lines, layout = numbers.lines, f"the value is {last}; {numbers.layout}"
         variables = variables_of(headings)
@@ -62,7 +62,11 @@ def read_points(path: Path, how: Interpolation) -> Table:
         meaning = interpolant(samples, mesh, how.extrapolate)
     box = tuple((ticks[0], ticks[-1]) for ticks in samples.ticks)
     return Table(
-        meaning, f"{_summary(samples, meaning, how, origin)}; {layout}.", all(headings), box
+        meaning,
+        f"{_summary(samples, meaning, how, origin)}; {layout}.",
+        tuple(headings),
+        box,
+        value_heading,
     )
 
 

@@ -71,7 +71,8 @@ def read_sheet(path: Path) -> Sheet:
     above = list(takewhile(_is_words, rows))
     if len(above) == len(rows):
         raise InputError("it has no row of numbers.\nWrite one row a line, such as 2,-1,0.5")
-    header = _header(above, rows[-1], separator)
+    has_corner = "\\" in rows[len(above)].filled[0]  # as in rpm\load, whose row is the header
+    header = None if has_corner else _header(above, rows[-1], separator)
     titles = above[: above.index(header)] if header else above
     body = rows[len(titles) + bool(header) :]
     _check_comments(comments, body)

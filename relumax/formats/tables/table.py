@@ -15,10 +15,16 @@ class Table:
     meaning: Function | Law
     reading: str
     """How it was read, in one line."""
-    is_named: bool
-    """Whether the header named the variables."""
+    headings: tuple[str, ...]
+    """What the file calls each variable; empty for one that it does not name."""
     box: tuple[tuple[Q, Q], ...] | None = None
     """For points: the least and the greatest value of each variable."""
+    other_heading: str = ""
+    """That of the column of constants or of values."""
+
+    @property
+    def is_named(self) -> bool:
+        return self.headings == self.meaning.variables
 
 
 def variables_of(headings: Sequence[str]) -> tuple[str, ...]:

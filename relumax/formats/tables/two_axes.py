@@ -1,5 +1,6 @@
 """Reading a table over two axes: one down its first column, and one along its first row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,7 +16,7 @@ from relumax.formats.tables.sheet import Sheet
 @dataclass(frozen=True)
 class TwoAxes:
     headings: tuple[str, str]
-    """From a corner such as rpm\\load; otherwise empty."""
+    """From a corner such as rpm\\load, or rpm for the first alone; otherwise empty."""
     points: list[tuple[Q, ...]]
     values: list[Q]
     lines: list[int]
@@ -61,9 +62,10 @@ def read_two_axes(sheet: Sheet) -> TwoAxes:
                 f"{corner} is no number, and the axis from {axis[0]} neither rises nor falls.\n"
                 "Mend that cell for points, or sort the axis for a table over two axes."
             )
-    names = [name.strip() for name in corner.text.split("\\")]
-    is_named = len(set(names)) == len(names) == 2 and all(map(cells.is_name, names))
-    first, second = names if is_named else ("", "")
+    # A stroke between brackets is part of a unit, as in speed (m/s).
+    names = [name.strip() for name in re.split(r"[\\/](?![^(\[]*[)\]])", corner.text)]
+    is_named = len(set(names)) == len(names) <= 2 and all(map(cells.is_name, names))
+    first, second = [*names, ""][:2] if is_named else ("", "")
     layout = [
         f"{first or 'the first variable'} runs down column {corner.place + 1}, "
         f"and {second or 'the second'} along line {corner.line}"

@@ -56,12 +56,6 @@ def variables_of(
     return tuple(listed or used)
 
 
-def underscored_twins(variables: Sequence[str]) -> list[str]:
-    """Such as x_1 beside x1, which plain text keeps apart and LaTeX does not."""
-    names = set(variables)
-    return [name for name in variables if _joined(name) != name and _joined(name) in names]
-
-
 def _joined(name: str) -> str:
     return re.sub(r"(?<=\D)_(?=\d+$)", "", name)
 
