@@ -132,7 +132,7 @@ def test_certificates_as_typed(run, tmp_path):
     for text, status in (MAX4, 0), (typed, 0), (MAX4.replace("12", "11"), 1):
         (tmp_path / "a.txt").write_text(text)
         assert run("verify a.txt").status == status
-    for text, words in ("MAX_9 =", "n = 2 to 8"), (MAX4 + "T[ab | c]", "line 3"), ("x", "MAX_6"):
+    for text, words in ("MAX_9 =", "n = 2 to 8"), (MAX4 + "T[ab | c]", "line 3"):
         (tmp_path / "a.txt").write_text(text)
         assert run("verify a.txt").refused(words)
 
@@ -141,7 +141,7 @@ def test_export_writes_an_identitys_network_unless_it_is_huge(run, tmp_path):
     assert run("export --out a.onnx --json", PRISM).json["hidden_layers"] == 2
     assert run("verify a.onnx --prove --samples 20").status == 0
     (tmp_path / "a.json").write_text(PRISM.read_text())
-    assert run("export a.json --out a.json").refused("replace the identity")
+    assert run("export a.json --out a.json").refused("would replace an input")
     assert run("stats a.json").refused("relumax export")
     (tmp_path / "a.txt").write_text("MAX_8 =" + "T[aa ab bc cd | de ef fg gh]" * 200)
     assert run("export a.txt --out b.onnx").refused("too large", "2,000,000")

@@ -172,7 +172,7 @@ def test_the_three_sources_terms_and_plots(run):
         result = run(f"compile {source} --out f.onnx --terms terms.txt --show-terms")
         assert result.status == 0 and Path("terms.txt").read_text() in result.out
         assert run(f"verify f.onnx --samples 30 --against {source}").status == 0
-    assert run("verify f.onnx --against terms.txt --json").json["verdict"] == "tested"
+    assert run("verify f.onnx --against terms.txt --json").json["verdict"] == "proved"
     assert run("verify f.onnx --against t.csv --json").json["verdict"] == "refuted"
     assert "v, u" in run("compile t.csv --vars v,u --plot a.png").out
     assert run("compile --plot a.svg", "clip(x, 0, 1); 2").status == 0
@@ -208,4 +208,6 @@ def test_a_feature_far_from_the_origin_is_tested(tmp_path):
 def test_a_large_constant_does_not_widen_the_tolerance_elsewhere(tmp_path, dtype, built, other):
     for source, verdict in (built, "refuted"), (other, "tested"):
         relumax.save(relumax.compile(source), tmp_path / "a.onnx", dtype=dtype)
-        assert relumax.verify(tmp_path / "a.onnx", other, samples=50).verdict == verdict
+        assert (
+            relumax.verify(tmp_path / "a.onnx", other, samples=50, prove=False).verdict == verdict
+        )

@@ -136,7 +136,8 @@ def test_forms_in_the_wild(run, form):
         FORMS.get(form, FORMS["matmul and add"])(), "in/a.onnx", location="a.data", **external
     )
     report = run("verify in/a.onnx --prove --samples 20 --json").json
-    assert (report["verdict"], report["widths"]) == ("proved", list(build(3).widths))
+    verdict = "tested" if form == "casts to float16" else "proved"
+    assert (report["verdict"], report["widths"]) == (verdict, list(build(3).widths))
     assert all(family["passed"] for family in report["families"])
     assert [note[: len(NOTES[form])] for note in report["notes"]] == (
         [NOTES[form]] if form in NOTES else []

@@ -92,12 +92,12 @@ def test_what_is_refused(tmp_path):
         relumax.prove(LAW, LAW)
     with pytest.raises(InputError, match="Coq"):
         relumax.prove(TENT, LAW, certificate=tmp_path / "proof.v")
-    with pytest.raises(InputError, match="the regions have 2"):
+    with pytest.raises(InputError, match="the right side 2"):
         relumax.verify(relumax.compile("abs(x)"), LAW)
 
 
 def test_verify_tests_on_the_cells_alone():
-    assert relumax.verify(relumax.compile(TENT), LAW).verdict == "tested"
+    assert relumax.verify(relumax.compile(TENT), LAW, prove=False).verdict == "tested"
     assert relumax.verify(relumax.compile(TENT), LAW, prove=True).verdict == "proved"
     assert relumax.verify(relumax.compile("relu(x)"), RAMP).verdict == "tested"
     assert relumax.verify(relumax.compile("clip(x, 0, 50)"), RAMP).verdict == "refuted"

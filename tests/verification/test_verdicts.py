@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relumax import Affine, Network, build, compile, load, save
+from relumax import Affine, Network, build, compile, formats, load, save
 from relumax.core.compose import combined
 from relumax.core.deadline import Deadline
 from relumax.core.rational import exact
 from relumax.formats.floats import rounded
 from relumax.formats.onnx import reader as onnx_reader
+from relumax.formats.records import Storage
 from relumax.proving.distance import relative_distance
 from relumax.verification import verdict as verdicts
 from tests.helpers import networks, points, small_fractions, with_weight
@@ -117,7 +118,7 @@ def test_rounding_alone_is_a_warning(run, name, shift):
     """Exactly |x|, by way of x + shift."""
     shift = float(shift)
     layers = [([[1], [-1], [-1]], [shift, -shift, 0]), ([[1, -1, 2]], [-shift])]
-    save(Network.from_dense(layers), name)
+    formats.write(Network.from_dense(layers), Path(name), Storage())  # `save` would refuse it
     result = run(f"verify {name} --against abs(x)")
     assert result.status == 0 and "rounding alone" in result.text
     report = run(f"verify {name} --against abs(x) --json").json
