@@ -145,7 +145,8 @@ def evaluated(
         [node], "node", inputs, [onnx.ValueInfoProto(name=node.output[0])]
     )
     try:
-        results = ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)
+        with np.errstate(all="ignore"):  # Log(0) is how some models write a mask
+            results = ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)
         result = np.asarray(next(iter(results)), output.dtype)
     except Exception:  # it raises anything for what it lacks; the value is then just not known
         return None
