@@ -99,7 +99,7 @@ def test_what_is_refused(tmp_path):
 def test_verify_tests_on_the_cells_alone():
     assert relumax.verify(relumax.compile(TENT), LAW, prove=False).verdict == "tested"
     assert relumax.verify(relumax.compile(TENT), LAW, prove=True).verdict == "proved"
-    assert relumax.verify(relumax.compile("relu(x)"), RAMP).verdict == "tested"
+    assert relumax.verify(relumax.compile("relu(x)"), RAMP, prove=False).verdict == "tested"
     assert relumax.verify(relumax.compile("clip(x, 0, 50)"), RAMP).verdict == "refuted"
     only_the_peak = relumax.compile(f"min({PYRAMID}, 0.99999)")
     assert relumax.verify(only_the_peak, LAW).counterexample.input == (0, 0)
