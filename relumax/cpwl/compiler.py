@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, cached_property
 
 from relumax.construct.request import Options, layers, rough
@@ -35,6 +36,35 @@ _LONG_SUM = 1000
 _QUICK_TO_BUILD = 2000
 _ESTIMATE_SLACK = 4
 _QUOTED_PLANE = 40  # characters; a longer equation would not help the reader
+
+
+@dataclass(frozen=True)
+class Built:
+    function: Function
+    network: Network
+    decomposition: Decomposition | None
+    """None if the network was found without one."""
+
+
+def direct_network(function: Function, progress: Progress = silent) -> Network:
+    """The direct translation: a binary tree for each maximum."""
+    return Router(function, Options()).direct.network(progress)
+
+
+def compile_function(function: Function, options: Options, progress: Progress = silent) -> Built:
+    """The smallest network that we find for the options, or a refusal."""
+    compiler = Compiler(function, options, progress)
+    return Built(function, compiler.network(compiler.route()), compiler.decomposition)
+
+
+def each_network(
+    function: Function,
+    options: Options,
+    progress: Progress = silent,
+    original: Network | None = None,
+) -> Iterator[Network]:
+    """The network that is chosen, and then those of the other routes that were built."""
+    yield from Compiler(function, options, progress, original).compared()
 
 
 class Compiler:

@@ -47,7 +47,10 @@ class Translation:
             self._network = network_as_written(bracketed, options, progress)
         if source.law:
             self.fit = fitted(source.law, tolerance, options, progress)
-            self._network, self.compiler = self.fit.network, self.fit.compiler
+            self._network = self.fit.network
+            built: Any = vars(self.fit).get("built") or vars(self.fit)["compiler"]
+            self.compiler = Compiler(built.function, options, progress)
+            self.compiler.decomposition = built.decomposition
         else:
             function = without_brackets(source.function) if as_written else source.function
             self.compiler = Compiler(function, options, progress, source.network, storages)
