@@ -9,7 +9,7 @@ import click
 from relumax.cli import options, output
 
 if TYPE_CHECKING:
-    from relumax.construct.claims import Statement
+    from relumax.construct.claims import PaperText
 
 _sizes = options.together(
     click.option(
@@ -88,7 +88,7 @@ def claim7(a: int, b: int, out: Path | None, as_json: bool) -> None:
     _report(claims.claim_7(a, b), out, as_json)
 
 
-def _report(statement: "Statement", out: Path | None, as_json: bool, reader: str = "prove") -> None:
+def _report(statement: "PaperText", out: Path | None, as_json: bool, reader: str = "prove") -> None:
     """Without --out and --json the text stands alone, so that it can be redirected to a file."""
     from relumax.core import files
 

@@ -8,8 +8,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from relumax.core.equation_2 import TERMS, PaperTerm, halved
 from relumax.core.errors import InputError, Refusal
-from relumax.core.rational import HALF, ONE, Form, combine, scale
+from relumax.core.rational import ONE, Form
 
 MAX_A, MAX_B = 9, 29
 """Enough for each step of Claim 6 up to n = 3, which leads from T_{0,29} to T_{9,2}."""
@@ -17,23 +18,9 @@ MAX_CHAIN = 3
 """Uses of Claim 5 in one equation. Three make 729 terms, and each further one nine times that."""
 _COLUMNS = 80
 
-_EQUATION_2 = """\
-P1 = max(max(2 x5, x1 + x2), max(x1, x3) + max(x1, x4))
-P2 = max(max(2 x5, x1 + x2), max(x2, x3) + max(x2, x4))
-P3 = max(max(2 x5, x3 + x4), max(x3, x1) + max(x3, x2))
-P4 = max(max(2 x5, x3 + x4), max(x4, x1) + max(x4, x2))
-Q = max(2 x5, max(x1 + x2, x3 + x4))
-R13 = max(max(2 x5, x1 + x3), max(x1 + x2, x3 + x4))
-R14 = max(max(2 x5, x1 + x4), max(x1 + x2, x3 + x4))
-R23 = max(max(2 x5, x2 + x3), max(x1 + x2, x3 + x4))
-R24 = max(max(2 x5, x2 + x4), max(x1 + x2, x3 + x4))
-M = 0.5 (P1 + P2 + P3 + P4 + Q - R13 - R14 - R23 - R24)
-max(x1, x2, x3, x4, x5) = M
-"""
-
 
 @dataclass(frozen=True)
-class Statement:
+class PaperText:
     title: str
     inputs: int
     text: str
@@ -58,18 +45,23 @@ class _Term:
         return len(self.plain)
 
 
-def term(a: int, b: int) -> Statement:
+def term(a: int, b: int) -> PaperText:
     """T_{a,b} itself."""
     _check_size(a, b)
-    return _statement(_title(a, b), 4 * a + b, [_definition(a, b), _call(_of_inputs(a, b))])
+    return _paper_text(_title(a, b), 4 * a + b, [_definition(a, b), _call(_of_inputs(a, b))])
 
 
-def claim_4() -> Statement:
+def claim_4() -> PaperText:
     """Equation (2) is the maximum of five."""
-    return Statement("Claim 4: M, of equation (2), is the max of 5", 5, _EQUATION_2)
+    lines = [
+        *(f"{part.name} = {part.text}" for part in TERMS),
+        f"M = 0.5 ({_signed_names(TERMS)})",
+        "max(x1, x2, x3, x4, x5) = M",
+    ]
+    return _paper_text("Claim 4: M, of equation (2), is the max of 5", 5, lines)
 
 
-def claim_5(a: int, b: int) -> Statement:
+def claim_5(a: int, b: int) -> PaperText:
     """T_{a,b+4} by equation (2), with each of the nine terms as twice a T_{a+1,b+1}."""
     _check_limits(a, b)
     whole = _of_inputs(a, b + 4)
@@ -81,10 +73,10 @@ def claim_5(a: int, b: int) -> Statement:
         f"{_call(whole)} = 0.5 ({_signed_names(nine)})",
     ]
     title = f"Claim 5: {_title(a, b + 4)} from 9 terms {_title(a + 1, b + 1)}"
-    return _statement(title, 4 * a + b + 4, lines)
+    return _paper_text(title, 4 * a + b + 4, lines)
 
 
-def claim_6(a: int, b: int) -> Statement:
+def claim_6(a: int, b: int) -> PaperText:
     """T_{0,3a+b} as 9^a terms T_{a,b}, by Claim 5 a times. The paper has a = 3^(n-1), b = 2."""
     if a < 1 or b < 1:
         raise InputError(
@@ -109,10 +101,10 @@ def claim_6(a: int, b: int) -> Statement:
         f"{_call(whole)} = ({_signed_names(parts)})",
     ]
     title = f"Claim 6: {_title(0, whole.b)} from {len(parts)} terms {_title(a, b)}"
-    return _statement(title, whole.b, lines)
+    return _paper_text(title, whole.b, lines)
 
 
-def claim_7(a: int, b: int) -> Statement:
+def claim_7(a: int, b: int) -> PaperText:
     """T_{a,b} as T_{0,a+b} of b inputs and of a values that one layer computes."""
     _check_size(a, b)
     if a < 1:
@@ -126,7 +118,7 @@ def claim_7(a: int, b: int) -> Statement:
         f"{_call(_of_inputs(a, b))} = {_name(0, a + b)}({', '.join([*values, *items[a:]])})",
     ]
     title = f"Claim 7: {_title(a, b)} is one layer and then {_title(0, a + b)}"
-    return _statement(title, 4 * a + b, lines)
+    return _paper_text(title, 4 * a + b, lines)
 
 
 def _nine_terms(whole: _Term) -> list[_Term]:
@@ -134,30 +126,19 @@ def _nine_terms(whole: _Term) -> list[_Term]:
 
     Q and the R have no sum of two maxima, so they get the paper's max(., .) + max(0, 0).
     """
-    *others, x1, x2, x3, x4 = whole.plain
-    h1, h2, h3, h4 = (scale(x, HALF) for x in (x1, x2, x3, x4))
-    x12, x34 = _mean(x1, x2), _mean(x3, x4)
-    zero: Form = {}
-
-    def part(name: str, sign: int, summed: tuple[Form, ...], plain: Form) -> _Term:
-        path = f"{whole.name}_{name}" if whole.name else name
-        return _Term(path, whole.sign * sign, (*whole.summed, *summed), (plain, *others))
-
-    return [
-        part("P1", +1, (h1, h3, h1, h4), x12),
-        part("P2", +1, (h2, h3, h2, h4), x12),
-        part("P3", +1, (h3, h1, h3, h2), x34),
-        part("P4", +1, (h4, h1, h4, h2), x34),
-        part("Q", +1, (x12, x12, zero, zero), x34),
-        part("R13", -1, (x12, x34, zero, zero), _mean(x1, x3)),
-        part("R14", -1, (x12, x34, zero, zero), _mean(x1, x4)),
-        part("R23", -1, (x12, x34, zero, zero), _mean(x2, x3)),
-        part("R24", -1, (x12, x34, zero, zero), _mean(x2, x4)),
-    ]
-
-
-def _mean(a: Form, b: Form) -> Form:
-    return combine([(a, HALF), (b, HALF)])
+    others, x = whole.plain[:-4], whole.plain[-4:]
+    parts = []
+    for part in TERMS:
+        arguments = [halved(each, x) for maximum in part.maxima for each in maximum]
+        if part.plain:
+            plain = halved(part.plain, x)
+        else:  # Q has no plain item, so its maximum gives one up
+            first, plain = arguments
+            arguments = [first, first]
+        summed = (*whole.summed, *arguments, *[{}] * (4 - len(arguments)))
+        path = f"{whole.name}_{part.name}" if whole.name else part.name
+        parts.append(_Term(path, whole.sign * part.sign, summed, (plain, *others)))
+    return parts
 
 
 def _of_inputs(a: int, b: int) -> _Term:
@@ -210,13 +191,13 @@ def _form_text(form: Form) -> str:
     return " + ".join(shares) or "0"
 
 
-def _signed_names(parts: Sequence[_Term]) -> str:
+def _signed_names(parts: Sequence[_Term | PaperTerm]) -> str:
     signed = (f"{'+' if part.sign > 0 else '-'} {part.name}" for part in parts)
     return " ".join(signed).removeprefix("+ ")
 
 
-def _statement(title: str, inputs: int, lines: Sequence[str]) -> Statement:
-    return Statement(title, inputs, "".join(f"{_wrapped(line)}\n" for line in lines))
+def _paper_text(title: str, inputs: int, lines: Sequence[str]) -> PaperText:
+    return PaperText(title, inputs, "".join(f"{_wrapped(line)}\n" for line in lines))
 
 
 def _wrapped(line: str) -> str:

@@ -11,11 +11,12 @@ leaves few enough for the remaining layers, and equal gates and equal terms are 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
 from relumax.construct.plan import Paper
 from relumax.construct.sheets import FEW_HINGES, sum_of_maxima
 from relumax.core.circuit import Circuit, Items
+from relumax.core.equation_2 import HALVES, TERMS, Sum
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import HALF, ONE, Form, Q, combine
 
@@ -110,6 +111,7 @@ class PaperRecursion:
         self.progress = progress
         self.mean = cache(self._mean)
         self.gate = cache(self._gate)
+        self._nine_terms = cache(self._equation_2)
 
     def maximum(self, items: Sequence[int], start: int, depth: int) -> Form:
         """Theorem 1: the maximum of the items, in the `depth` layers after layer `start`."""
@@ -136,23 +138,19 @@ class PaperRecursion:
         Returns the nine (sign, w, z): w takes one layer, and z is at most one plain item.
         """
         self.uses.claim_5 += 1
-        mean = self.mean
+        return self._nine_terms((x1, x2, x3, x4), layer)
 
-        def max2(a: int, b: int) -> int:
-            return self.gate(a, b, layer)
+    def _equation_2(self, x: Term, layer: int) -> list[tuple[int, int, Term]]:
+        def mean(inputs: Sum) -> int:
+            return reduce(self.mean, (x[i - 1] for i in inputs))
 
-        x12, x34 = mean(x1, x2), mean(x3, x4)
-        return [
-            (+1, mean(max2(x1, x3), max2(x1, x4)), (x12,)),  # P1
-            (+1, mean(max2(x2, x3), max2(x2, x4)), (x12,)),  # P2
-            (+1, mean(max2(x1, x3), max2(x2, x3)), (x34,)),  # P3
-            (+1, mean(max2(x1, x4), max2(x2, x4)), (x34,)),  # P4
-            (+1, max2(x12, x34), ()),  # Q
-            (-1, max2(x12, x34), (mean(x1, x3),)),  # R13
-            (-1, max2(x12, x34), (mean(x1, x4),)),  # R14
-            (-1, max2(x12, x34), (mean(x2, x3),)),  # R23
-            (-1, max2(x12, x34), (mean(x2, x4),)),  # R24
-        ]
+        for half in HALVES:  # numbered first, so that they are what later gates carry
+            mean(half)
+        nine = []
+        for term in TERMS:
+            w = reduce(self.mean, [self.gate(mean(a), mean(b), layer) for a, b in term.maxima])
+            nine.append((term.sign, w, (mean(term.plain),) if term.plain else ()))
+        return nine
 
     def claim_6(
         self, sums: Term, plain: Term, layers_left: int, layer: int
