@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from relumax.core.function import Function
 from relumax.core.rational import CONSTANT, ZERO, Form, Q
 from relumax.polyhedra.cones import Cone, Ray, clipped
-from relumax.polyhedra.hull import PRODUCTS_PER_STEP, Budget, dot, whole
+from relumax.polyhedra.hull import PRODUCTS_PER_STEP, Budget, Vector, dot, whole
 
 Piece = tuple[Q, ...]
 """An affine function: its gradient, then its constant."""
@@ -21,6 +21,10 @@ class Region:
     """Over (x, 1), so that a region may be unbounded."""
     pieces: dict[int, Piece]
     """What each gate is here."""
+
+    @property
+    def rays(self) -> list[Vector]:
+        return [ray.vector for ray in self.cone]
 
 
 def piece_of(form: Form, gates: Mapping[int, Piece], dimension: int, budget: Budget) -> Piece:
