@@ -22,7 +22,7 @@ from relumax import checker
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality, Proved
 from relumax.geometry.paper import EQUATION_2
-from relumax.proving.prover import prove
+from relumax.proving import decide
 from relumax.sources import read
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -116,7 +116,7 @@ def rows(folder: Path) -> Iterator[list[object]]:
         if not is_wanted(name):
             continue
         start = time.process_time()
-        outcome = prove(equality, Deadline(OUR_SECONDS), needs_certificate=True)
+        outcome = decide(equality, Deadline(OUR_SECONDS), needs_certificate=True)
         seconds = time.process_time() - start
         if isinstance(outcome, Proved) and outcome.certificate:
             ours = [f"{seconds:.2f}", by_checker(outcome, folder)]

@@ -26,12 +26,11 @@ from relumax import Affine, Function, Layer, Network, checker
 from relumax.core.compose import combined
 from relumax.core.deadline import Deadline, OutOfTime
 from relumax.core.domain import Domain
-from relumax.core.equality import CellEquality, Equality, Proved, Refuted
+from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.law import Cell, Law
 from relumax.core.rational import exact
 from relumax.proving.draft import quick_checker
-from relumax.proving.laws import prove_law
-from relumax.proving.prover import prove
+from relumax.proving import decide
 
 SECONDS = 10  # for one claim, as by default on the command line
 POINTS = 12  # a change that shows at none of so many is not known to be wrong, and is left out
@@ -151,7 +150,7 @@ def stated(equality):
 @dataclass(frozen=True)
 class Source:
     kind: str
-    equality: Equality | CellEquality
+    equality: Equality
     mutants: int
     bumps: int = 0
     is_small: bool = True
@@ -190,8 +189,8 @@ def law_sources():
     apart = {"A": [[-1, 0]], "b": [-2], "K": [[0, 0]], "k": [0]}
     overlapping = {"A": [[1, 0], [-1, 1], [0, -1]], "b": [1, 0, 0], "K": [[-1, 0]], "k": [1]}
     for law in pyramid(), pyramid(flat, empty), pyramid(apart), pyramid(overlapping):
-        yield Source("laws", CellEquality(network, law), 80, 40)
-    yield Source("laws", CellEquality(network, pyramid(), Domain.box([(0, 3), (-1, 1)], 2)), 80, 40)
+        yield Source("laws", Equality(network, law), 80, 40)
+    yield Source("laws", Equality(network, pyramid(), Domain.box([(0, 3), (-1, 1)], 2)), 80, 40)
 
 
 def sources(rng, with_large):
@@ -288,7 +287,7 @@ def random_point(equality, rng):
     if box := equality.domain:
         ends = zip(map(Fraction, map(str, box.low)), map(Fraction, map(str, box.high)), strict=True)
         return [low + (high - low) * Fraction(rng.randint(0, 1009), 1009) for low, high in ends]
-    if isinstance(equality, CellEquality):  # some fall on walls and on flat cells
+    if isinstance(equality.right, relumax.Law):  # some fall on walls and on flat cells
         return [Fraction(rng.randint(-6, 6), rng.choice([6, 7])) for _ in range(2)]
     size = rng.choice([3, 100, 10**4])
     return [Fraction(rng.randint(-7 * size, 7 * size), 7) for _ in range(equality.left.inputs)]
@@ -298,7 +297,7 @@ def bumped(equality, rng):
     """Add ReLU(height - the sum of some |wall|) to a side. Gives the kind, and the bump's peak."""
     n, peak = equality.left.inputs, random_point(equality, rng)
     thinness = Fraction(1, 10 ** rng.choice([3, 9, 30]))
-    on_cells = isinstance(equality, CellEquality)
+    on_cells = isinstance(equality.right, relumax.Law)
     kind = "bumps in a box" if equality.domain else rng.choice(["thin cones", "far bumps"])
     if on_cells:
         kind = "bumps in a cell"
@@ -382,9 +381,7 @@ def claim_of(certificate):
 
 
 def decided(equality, seconds, **options):
-    if isinstance(equality, CellEquality):
-        return prove_law(equality, Deadline(seconds))
-    return prove(equality, Deadline(seconds), **options)
+    return decide(equality, Deadline(seconds), **options)
 
 
 @dataclass
@@ -435,7 +432,7 @@ class Trials:
         attempts = {"with the true claim's steps": steps}
         if is_small and equality.left.inputs <= 3:
             attempts["with a complete step"] = [{"step": self.rng.choice(COMPLETE_STEPS)}]
-        if isinstance(equality, CellEquality):
+        if isinstance(equality.right, relumax.Law):
             attempts["with the first step alone"] = steps[:1]
             attempts["with a complete step"].append({"step": "regions"})
         for name, offered in attempts.items():

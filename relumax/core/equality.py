@@ -8,8 +8,10 @@ from typing import Any
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.function import Function
+from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
+from relumax.core.rational import ZERO, Q
 
 Side = Function | Network
 """A network is a function too. It stays in layers, which are far smaller when it is large."""
@@ -17,16 +19,23 @@ Side = Function | Network
 
 @dataclass(frozen=True)
 class Equality:
-    """The claim that two functions agree in every output, at every point of the domain."""
+    """The claim that two functions differ by at most the margin, in every output and at every
+    point of the domain. Against a law, it is about each of the law's cells."""
 
-    left: Side
-    right: Side
+    left: Side | Identity
+    """An identity is only ever claimed to be max, on all real inputs."""
+    right: Side | Law
     domain: Domain | None = None
     """None is all real inputs."""
+    margin: Q = ZERO
 
     def __post_init__(self) -> None:
+        if self.margin < 0:
+            raise InputError(f"the margin is {self.margin}; give one from 0.")
+        if self.margin and not self.domain and not isinstance(self.right, Law):
+            raise InputError("a margin needs a box; give one, as with --box -1..1.")
         sizes = {
-            "inputs": (self.left.inputs, self.right.inputs),
+            "inputs": (input_count(self.left), self.right.inputs),
             "outputs": (output_count(self.left), output_count(self.right)),
         }
         for name, (left, right) in sizes.items():
@@ -38,36 +47,35 @@ class Equality:
                 raise InputError(f"it has {left:,} {name}, and {other} has {right:,}.\n{remedy}")
 
     @staticmethod
-    def to_max(left: Side, domain: Domain | None = None) -> "Equality":
-        return Equality(left, Function.maximum(left.inputs), domain)
+    def to_max(left: Side | Identity, domain: Domain | None = None) -> "Equality":
+        return Equality(left, Function.maximum(input_count(left)), domain)
 
     @property
     def is_about_max(self) -> bool:
         return isinstance(self.right, Function) and self.right.is_maximum
 
-
-@dataclass(frozen=True)
-class CellEquality:
-    """The claim that a function equals each cell's outputs, on that cell and within the domain."""
-
-    left: Side
-    right: Law
-    domain: Domain | None = None
-
-    def __post_init__(self) -> None:
-        sizes = {
-            "inputs": (self.left.inputs, self.right.inputs),
-            "outputs": (output_count(self.left), output_count(self.right)),
-        }
-        for name, (left, right) in sizes.items():
-            if left != right:
-                raise InputError(
-                    f"it has {left:,} {name}, and the regions have {right:,}.\n"
-                    "Compare functions with the same inputs and outputs."
-                )
+    @property
+    def function(self) -> Side:
+        """The left side, where that is no identity."""
+        assert not isinstance(self.left, Identity)
+        return self.left
 
 
 Values = tuple[Fraction, ...]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    input: Values
+    expected: Values
+    actual: Values
+    """The network's outputs, or the left side's, in exact arithmetic."""
+    runtime: tuple[float, ...] | None = None
+    """What onnxruntime gave, if a test found it."""
+
+    @property
+    def gap(self) -> Fraction:
+        return max(abs(a - e) for a, e in zip(self.actual, self.expected, strict=True))
 
 
 def farthest_values(side: Side | Law, point: Sequence[Any], others: Values) -> Values:
@@ -82,7 +90,13 @@ def farthest_values(side: Side | Law, point: Sequence[Any], others: Values) -> V
     return max(side.values_at(point), key=gap, default=others)
 
 
-def output_count(side: Side | Law) -> int:
+def input_count(side: Side | Identity) -> int:
+    return side.n if isinstance(side, Identity) else side.inputs
+
+
+def output_count(side: Side | Law | Identity) -> int:
+    if isinstance(side, Identity):
+        return 1
     if isinstance(side, Law):
         return len(side.cells[0].outputs)
     return side.outputs if isinstance(side, Network) else len(side.outputs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from relumax.core.affine import Affine
 from relumax.core.deadline import Deadline
-from relumax.core.equality import CellEquality, Equality, Side
+from relumax.core.equality import Equality, Side
 from relumax.core.function import Function
 from relumax.core.identity import Combination, Identity
 from relumax.core.law import Law
@@ -55,14 +55,14 @@ def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -
     return against_max(n, nodes, total)
 
 
-def equality_json(equality: Equality | CellEquality, deadline: Deadline) -> Json:
+def equality_json(equality: Equality, deadline: Deadline) -> Json:
     """The keys of a certificate that say what is claimed."""
-    functions = [side for side in (equality.left, equality.right) if not isinstance(side, Network)]
+    functions = [side for side in (equality.function, equality.right) if not isinstance(side, Network)]
     names: Sequence[str] = functions[0].variables if functions else ()
-    if len(set(names)) < equality.left.inputs:
-        names = numbered(equality.left.inputs)
+    if len(set(names)) < equality.function.inputs:
+        names = numbered(equality.function.inputs)
     found: Json = {
-        "left": _side_json(equality.left, names, deadline),
+        "left": _side_json(equality.function, names, deadline),
         "right": _side_json(equality.right, names, deadline),
     }
     if equality.domain:

@@ -11,6 +11,7 @@ from relumax.core.deadline import Deadline
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Side
 from relumax.core.errors import InputError
+from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact
 from relumax.proving.witness import Point
@@ -57,14 +58,15 @@ def excess(atoms: checker.Atoms, difference: Form, margin: Q) -> Form:
 @np.errstate(all="ignore")
 def guessed(equality: Equality, box: Domain, deadline: Deadline) -> list[Point]:
     """The best point of a random search in floats; none if floats cannot hold the numbers."""
-    rng = np.random.default_rng(0)
+    rng, right = np.random.default_rng(0), equality.right
+    assert not isinstance(right, Law)
     try:
         low, high = np.array(box.low, dtype=float), np.array(box.high, dtype=float)
         best, reach = low / 2 + high / 2, high - low
         for _ in deadline.each(range(_ROUNDS)):
             steps = reach * rng.uniform(-1, 1, (_POINTS, len(best)))
             rows = np.vstack([best, np.clip(best + steps, low, high)])
-            gaps = abs(in_floats(equality.left, rows) - in_floats(equality.right, rows))
+            gaps = abs(in_floats(equality.function, rows) - in_floats(right, rows))
             best, reach = rows[gaps.max(axis=1).argmax()], reach / 2
         return [[exact(x) for x in best.tolist()]]
     except (OverflowError, InputError):

@@ -20,10 +20,21 @@ from relumax.core.permutations import Permutation, closure, group, move_pair
 from relumax.core.rational import ONE, ZERO, Form, Q, add_to, exact, fraction
 from relumax.formats.statement import Json, identity_json
 from relumax.proving import witness
+from relumax.proving.attempt import Attempt
 from relumax.proving.draft import Draft, Lemmas, quick_checker
 from relumax.proving.orders import INT64_ROOM, Argument, Hinges
 
 _METHOD = "the order check"
+
+
+def applies(attempt: Attempt) -> bool:
+    return isinstance(attempt.claim.left, Identity)
+
+
+def by_orders(attempt: Attempt) -> Outcome:
+    identity = attempt.claim.left
+    assert isinstance(identity, Identity)
+    return prove_identity(identity, attempt.turn)
 
 
 def prove_identity(identity: Identity, deadline: Deadline) -> Outcome:
@@ -86,13 +97,6 @@ def _certificate(identity: Identity, deadline: Deadline) -> Json:
     if identity.generators:
         statement["left"]["average_over"] = list(map(list, identity.generators))
     return Draft(statement, Lemmas(deadline)).certificate({"step": "orders"})
-
-
-def written_out(identity: Identity, lemmas: Lemmas) -> Draft:
-    """The identity as a lemma, with every hinge, so that it can have instances."""
-    lemma = Draft(identity_json(identity, identity.hinges()), lemmas)
-    lemma.steps.append({"step": "orders"})
-    return lemma
 
 
 def _suspects(identity: Identity, deadline: Deadline) -> Iterable[witness.Point]:

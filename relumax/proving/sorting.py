@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, scale
 from relumax.formats.statement import function_json, numbered
+from relumax.core.equality import Outcome
+from relumax.proving.attempt import Attempt
 from relumax.proving.draft import Draft, gates_by_level
 
 _MAX_INPUTS = 256  # every two wires are a candidate for a comparator, in each layer
@@ -49,7 +51,12 @@ class _Wire:
     """The maximum of the inputs that reach it, if any do."""
 
 
-def add_sorting_steps(draft: Draft) -> bool:
+def by_comparators(attempt: Attempt) -> Outcome | None:
+    draft = attempt.new_draft()
+    return attempt.proved(draft) if _add_steps(draft) else None
+
+
+def _add_steps(draft: Draft) -> bool:
     """Whether the network looks like comparators that end in M. If so, the steps are added."""
     return draft.variables <= _MAX_INPUTS and _Comparators(draft).run()
 

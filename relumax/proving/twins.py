@@ -21,7 +21,7 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q, exact
 from relumax.core.unread import without_unread
-from relumax.cpwl.compiler import Compiler
+from relumax.cpwl.compiler import each_network
 from relumax.cpwl.laws import fitted
 from relumax.proving.matching import aligned, have_one_shape
 from relumax.proving.nearby import unrounded
@@ -99,7 +99,7 @@ def _built(
         plan = cheapest(function.dimension, options.depth, options)
         if plan and plan.estimate <= options.max_neurons:
             yield assemble(plan, progress=tick)
-    yield from Compiler(function, options, tick, original).compared()
+    yield from each_network(function, options, tick, original)
 
 
 def _are_alike(file: Network, twin: Network) -> bool:

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import accumulate, combinations, permutations
 
 from relumax.checker import Member
+from relumax.core.equality import Outcome
+from relumax.core.function import Function
 from relumax.core.rational import (
     CONSTANT,
     HALF,
@@ -24,6 +26,8 @@ from relumax.core.rational import (
     subtract,
 )
 from relumax.formats.statement import against_max
+from relumax.proving.attempt import Attempt
+from relumax.proving.cases import WALL_VARIABLES
 from relumax.proving.draft import Draft, Lemmas, gates_by_level
 
 # A maximum in the paper's networks never has more members than inputs, or twice that while it is
@@ -54,6 +58,21 @@ class _Maximum:
 
 class _TooWide(Exception):
     pass
+
+
+def applies(attempt: Attempt) -> bool:
+    """To max, and to what is like Claims 5 and 6: two expressions, in too many variables to go by
+    cases."""
+    claim = attempt.claim
+    sides = claim.left, claim.right
+    are_scalar = all(isinstance(side, Function) and len(side.outputs) == 1 for side in sides)
+    is_like_a_claim = are_scalar and claim.right.inputs > WALL_VARIABLES
+    return attempt.is_plain and (claim.is_about_max or is_like_a_claim)
+
+
+def by_unfolding(attempt: Attempt) -> Outcome | None:
+    draft = attempt.new_draft()
+    return attempt.proved(draft) if unfold(draft) else None
 
 
 def unfold(draft: Draft) -> bool:

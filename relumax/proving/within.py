@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 from functools import cached_property
 from itertools import chain
 
@@ -10,6 +12,7 @@ from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side, Undecided
 from relumax.core.errors import InputError
+from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import ZERO, Q, fraction
@@ -20,57 +23,66 @@ from relumax.proving.bundles import Bundles
 from relumax.proving.distance import estimates
 from relumax.proving.draft import Draft, Lemmas, quick_checker
 from relumax.proving.matching import have_one_shape
-from relumax.proving.prover import prove
+from relumax.proving.regions import at_corners
 from relumax.proving.solver import nonzero_point
-from relumax.proving.twins import collapsed_twins, twins
+from relumax.proving.twins import collapsed_twins, law_twins, twins
 from relumax.proving.witness import Point, Witnesses
 
 _SAMPLES = 6  # exact evaluations; a rounded file differs from its source at nearly every point
 _FEW_VARIABLES = 3  # up to here cells are quicker than z3
 _CELL_VARIABLES = 7  # cells start from the box's corners, and take time cubic in their number
 _SMALL = 30  # maxima on both sides; in few variables their cells take a moment
+_SMALL_LAW = 20_000  # cells times neurons; splitting each cell then takes a few seconds
 _SHARE = 0.5  # of the time that is left, for a strategy that may stall while another remains
 _TWIN_SHARE = 0.8  # more, since no later strategy is likely to decide a large rounded file
 
 
-Readings = Callable[[Side], Iterable[Network]]
-"""Other networks that a side's file may be read as. They are guesses, and are not trusted."""
+def applies(attempt: Attempt) -> bool:
+    return attempt.claim.margin > 0
 
 
-def prove_within(
-    equality: Equality,
-    margin: Q,
-    deadline: Deadline,
-    progress: Progress = silent,
-    readings: Readings = lambda side: (),
-) -> Outcome:
-    """`Proved.distance` is a proved bound, at most the margin. At a `Refuted` point, some output
-    differs by more than the margin."""
-    if equality.domain is None:
-        raise InputError("a margin needs a box; give one, as with --box -1..1.")
-    if margin < 0:
-        raise InputError(f"the margin is {margin}; give one from 0.")
-    attempt = _Attempt(equality, equality.domain, margin, deadline, progress, readings)
+def within_margin(attempt: Attempt) -> Outcome:
+    """`Proved.distance` is a proved bound, at most the margin."""
+    bounding = _Bounding(attempt)
     try:
-        return attempt.run()
+        return bounding.on_cells() if isinstance(attempt.claim.right, Law) else bounding.run()
     except GaveUp as stop:
-        return Undecided(attempt.method, " ".join(filter(None, [attempt.note, str(stop)])))
+        raise GaveUp(" ".join(filter(None, [bounding.note, str(stop)]))) from None
 
 
-class _Attempt(Attempt):
-    def __init__(
-        self,
-        equality: Equality,
-        box: Domain,
-        margin: Q,
-        deadline: Deadline,
-        progress: Progress,
-        readings: Readings,
-    ) -> None:
-        super().__init__(Witnesses(equality, deadline, margin), deadline, progress)
-        self.equality, self.box, self.margin, self.readings = equality, box, margin, readings
+class _Bounding:
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt, self.margin, self.deadline = attempt, attempt.claim.margin, attempt.turn
+        self.equality: Any = replace(attempt.claim, margin=ZERO)
+        self.box: Any = attempt.claim.domain
+        self.witnesses, self.progress = attempt.witnesses, attempt.progress
+        self._use, self._refuted = attempt.use, attempt.refuted
         self.note = ""
         """What was learnt on the way, for the reason of an `Undecided`."""
+
+    def on_cells(self) -> Outcome:
+        cells = self.attempt.draft.claim.cells
+        if not all(way[-1] for cell in cells for way in cell.cone.spanning()):
+            raise InputError(
+                "a region is unbounded, so a tolerance needs a box.\nAdd one, such as --box -1..1."
+            )
+        if refuted := at_corners(self.attempt):
+            return refuted
+        file = self.equality.left
+        if isinstance(file, Network) and file.neurons * len(cells) > _SMALL_LAW:
+            rays = {ray for cell in cells for ray in cell.cone.rays}
+            columns = list(zip(*([Q(x, ray[-1]) for x in ray[:-1]] for ray in rays), strict=True))
+            box = Domain(tuple(map(min, columns)), tuple(map(max, columns)))
+            deadline = Deadline(_TWIN_SHARE * self.deadline.left)
+            with suppress(GaveUp):
+                for twin in law_twins(file, self.equality.right, deadline):
+                    if self._is_equal(replace(self.equality, left=twin), deadline):
+                        for estimate in estimates(twin, file, box, deadline, self.margin):
+                            if estimate.bound <= self.margin:
+                                return Proved(self.attempt.method, None, fraction(estimate.bound))
+                            if estimate.seen > self.margin:
+                                break
+        return self._by_cells(self.deadline)
 
     def run(self) -> Outcome:
         self._use("exact evaluation")
@@ -97,9 +109,9 @@ class _Attempt(Attempt):
         return last(self.deadline)
 
     def _by_equality(self, deadline: Deadline) -> Outcome | None:
-        outcome = prove(self.equality, deadline, self.progress)
+        outcome = self.attempt.decide(self.equality, deadline, self.progress)
         if isinstance(outcome, Refuted):
-            self.method = outcome.method
+            self.attempt.method = outcome.method
             return self._refuted([list(map(Q, outcome.point))])
         return outcome if isinstance(outcome, Proved) else None
 
@@ -120,7 +132,7 @@ class _Attempt(Attempt):
             for file, source in pairs:
                 self._use("looking for an exact twin")
                 for twin in guess(file, source, deadline):
-                    if self._is_equal(twin, source, deadline):
+                    if self._is_equal(Equality(twin, source), deadline):
                         return self._by_intervals(twin, file, Deadline(_SHARE * self.deadline.left))
         return None
 
@@ -128,10 +140,10 @@ class _Attempt(Attempt):
         self, file: Network, source: Side, deadline: Deadline
     ) -> Iterator[Network]:
         if isinstance(source, Network) and not have_one_shape(file, source):
-            yield from collapsed_twins(file, deadline.each(chain([source], self.readings(source))))
+            yield from collapsed_twins(file, [source])
 
-    def _is_equal(self, twin: Network, source: Side, deadline: Deadline) -> bool:
-        equal = prove(Equality(twin, source), deadline, self.progress)
+    def _is_equal(self, equality: Equality, deadline: Deadline) -> bool:
+        equal = self.attempt.decide(equality, deadline, self.progress)
         if isinstance(equal, Undecided):
             self.note = "The rounded network's exact twin is not proved equal to its source."
         if isinstance(equal, Proved):
@@ -143,7 +155,7 @@ class _Attempt(Attempt):
         tried: Point = []
         for estimate in estimates(first, second, self.box, deadline, self.margin):
             if estimate.bound <= self.margin:
-                return Proved(self.method, distance=fraction(estimate.bound))
+                return Proved(self.attempt.method, distance=fraction(estimate.bound))
             self.note = (
                 f"The distance is between about {estimate.seen:.2e} and "
                 f"{float(estimate.bound):.2e}."
@@ -165,29 +177,26 @@ class _Attempt(Attempt):
         for step in draft.certificate()["steps"]:
             proof.take(step)
         distance = max(farthest.bound(proof.atoms, form, self.box) for form in proof.differences())
-        return Proved(self.method, distance=fraction(distance)) if distance <= self.margin else None
+        return Proved(self.attempt.method, distance=fraction(distance)) if distance <= self.margin else None
 
     def _by_cells(self, deadline: Deadline) -> Outcome:
         self._use("splitting into cells")
         distance = ZERO
-        for corner in farthest.corners(self._difference, deadline.check):
+        for corner in farthest.corners(self.attempt.draft.state(), deadline.check):
             if corner.distance > self.margin:
                 return sure(self._refuted([corner.point]))
             distance = max(distance, corner.distance)
-        return Proved(self.method, distance=fraction(distance))
+        return Proved(self.attempt.method, distance=fraction(distance))
 
     def _by_solver(self, deadline: Deadline) -> Outcome:
         self._use("z3")
-        proof = self._difference
+        proof = self.attempt.draft.state()
         forms = [farthest.excess(proof.atoms, form, self.margin) for form in proof.differences()]
         point = nonzero_point(forms, proof.atoms, proof.claim.domain, deadline)
         if point is None:
-            return Proved(self.method, distance=fraction(self.margin))
+            return Proved(self.attempt.method, distance=fraction(self.margin))
         return sure(self._refuted([point]))
 
-    @cached_property
-    def _difference(self) -> checker.Proof:
-        return Draft(equality_json(self.equality, self.deadline), Lemmas(self.deadline)).state()
 
 
 def _maxima(side: Side) -> int:

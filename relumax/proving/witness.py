@@ -7,7 +7,7 @@ from itertools import accumulate, count, product, takewhile
 
 from relumax import checker
 from relumax.core.deadline import Deadline, OutOfTime
-from relumax.core.equality import CellEquality, Equality, farthest_values
+from relumax.core.equality import Equality, farthest_values
 from relumax.core.rational import ONE, ZERO, Q
 from relumax.proving.bundles import Mask, members_of
 from relumax.proving.orders import Kink
@@ -23,11 +23,9 @@ _SHORTENING_SECONDS = 2  # a longer counterexample is better than a late one
 
 
 class Witnesses:
-    def __init__(
-        self, equality: Equality | CellEquality, deadline: Deadline, margin: Q = ZERO
-    ) -> None:
-        """A witness is a point of the domain where some output differs by more than `margin`."""
-        self.equality, self.deadline, self.margin = equality, deadline, margin
+    def __init__(self, equality: Equality, deadline: Deadline) -> None:
+        """A witness is a point of the domain where some output differs by more than the margin."""
+        self.equality, self.deadline = equality, deadline
 
     def first(self, points: Iterable[Point]) -> Point | None:
         """Points outside the domain are moved into it."""
@@ -35,15 +33,15 @@ class Witnesses:
         for point in self.deadline.each(points):
             if domain:
                 point = domain.nearest(point)
-            left = self.equality.left.evaluate_exact(point)
+            left = self.equality.function.evaluate_exact(point)
             right = farthest_values(self.equality.right, point, left)
-            if any(abs(a - b) > self.margin for a, b in zip(left, right, strict=True)):
+            if any(abs(a - b) > self.equality.margin for a, b in zip(left, right, strict=True)):
                 return point
         return None
 
     def scattered(self, cases: int, seed: int) -> Iterator[Point]:
         """Integer points, small ones first; in a box, its corners and points inside by turns."""
-        n, domain, rng = self.equality.left.inputs, self.equality.domain, random.Random(seed)
+        n, domain, rng = self.equality.function.inputs, self.equality.domain, random.Random(seed)
         for case in range(cases):
             size = 3 * n * (1 + case) ** 2
             if domain:
@@ -55,7 +53,7 @@ class Witnesses:
 
     def small(self, cases: int) -> Iterator[Point]:
         """Points in halves, up to 1 in size at first and then larger."""
-        n, rng = self.equality.left.inputs, random.Random(0)
+        n, rng = self.equality.function.inputs, random.Random(0)
         for size in range(1, cases + 1):
             yield [Q(rng.randint(-2 * size, 2 * size), 2) for _ in range(n)]
 

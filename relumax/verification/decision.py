@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
+from relumax import proving
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
 from relumax.core.domain import Box, Domain
 from relumax.core.equality import (
-    CellEquality,
+    Counterexample,
     Equality,
     Outcome,
     Proved,
@@ -31,16 +32,11 @@ from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats import input_files
 from relumax.formats.certificate_file import write_certificate
 from relumax.proving.coq import coq_text
-from relumax.proving.identities import prove_identity, value_at
-from relumax.proving.laws import prove_law
-from relumax.proving.prover import prove as prove_equality
-from relumax.proving.within import Readings, prove_within
+from relumax.proving.identities import value_at
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.equations import with_equations
 from relumax.verification.opaque import allowing_for_opaque_steps, has_roots
 from relumax.verification.proof import Proof
-from relumax.verification.readings import other_readings
-from relumax.verification.sampling import Counterexample
 
 _Meaning = Side | Law | Identity
 
@@ -139,21 +135,14 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     # The strategies look for a law, or else for max, on the right.
     is_swapped = isinstance(left, Law) if on_cells else _is_maximum(left) and not _is_maximum(right)
     first, second = (right, left) if is_swapped else (left, right)
-    readings = partial(other_readings, sources)
-
-    def attempt(margin: Q) -> Outcome:
-        narrowed = replace(request, within=margin)
-        return _attempt(first, second, domain, narrowed, progress, readings)()
-
-    def prove_opened(equality: Equality) -> Outcome:
-        return _attempt(
-            equality.left, equality.right, None, replace(request, within=None), progress, readings
-        )()
-
+    assert not isinstance(first, Law) and not isinstance(second, Identity)
+    claim = Equality(first, second, domain, request.margin)
+    is_wanted = request.certificate is not None
+    attempt = partial(
+        proving.decide, deadline=request.deadline, progress=progress, needs_certificate=is_wanted
+    )
     proof, outcome = Proof.with_outcome(
-        lambda: allowing_for_opaque_steps(
-            sources, domain, request.margin, attempt, prove_opened, partial(_gap, left, right)
-        )
+        lambda: allowing_for_opaque_steps(sources, claim, attempt, partial(_gap, left, right))
     )
 
     notes = [f"{s.path}: {s.table_reading}" for s in sources if s.table_reading]
@@ -222,7 +211,7 @@ def sides_of(sources: Sequence[Source], domain: Domain | None = None) -> list[_M
         )
     if domain or not any(map(_is_maximum, sides)):
         sides = [s.function if isinstance(s.meaning, Identity) else s.meaning for s in pair]
-    left, right = (1 if isinstance(side, Identity) else output_count(side) for side in sides)
+    left, right = map(output_count, sides)
     if left != right and len(sources) == 1:
         raise InputError(
             f"it has {left:,} outputs, and max has one.\n"
@@ -238,30 +227,6 @@ def sides_of(sources: Sequence[Source], domain: Domain | None = None) -> list[_M
 
 def _is_maximum(side: _Meaning) -> bool:
     return isinstance(side, Function) and side.is_maximum
-
-
-def _attempt(
-    left: _Meaning,
-    right: _Meaning,
-    domain: Domain | None,
-    request: Request,
-    progress: Progress,
-    readings: Readings,
-) -> Callable[[], Outcome]:
-    deadline = request.deadline
-    if isinstance(left, Identity):
-        progress("checking each order of the inputs")
-        return lambda: prove_identity(left, deadline)
-    assert not isinstance(right, Identity)  # it stays one only against max, and then comes first
-    assert not isinstance(left, Law)  # it comes second
-    if isinstance(right, Law):
-        on_cells = CellEquality(left, right, domain)
-        return lambda: prove_law(on_cells, deadline, progress, request.margin)
-    equality = Equality(left, right, domain)
-    if request.margin:
-        return lambda: prove_within(equality, request.margin, deadline, progress, readings)
-    is_wanted = request.certificate is not None
-    return lambda: prove_equality(equality, deadline, progress, needs_certificate=is_wanted)
 
 
 def _values(left: _Meaning, right: _Meaning, point: Values) -> tuple[Values, Values]:

@@ -27,24 +27,22 @@ _ADVICE = "Allow for it in `relumax prove`, with --box and a larger --within."
 
 def allowing_for_opaque_steps(
     sources: Sequence[Source],
-    domain: Domain | None,
-    margin: Q,
-    attempt: Callable[[Q], Outcome],
-    prove: Callable[[Equality], Outcome],
+    claim: Equality,
+    decide: Callable[[Equality], Outcome],
     gap: Callable[[Values], Fraction],
 ) -> Outcome:
-    """`attempt` decides the claim, within a margin, about the networks as they were read, and
-    `gap` is their difference at a point."""
+    """The claim is about the networks as read, and `gap` is their difference at a point."""
+    domain, margin = claim.domain, claim.margin
     narrowing = unlike_rounding(sources)
     has_casts = bool(narrowing) or _have_casts_to_match(sources)
     if not has_casts and not has_roots(sources):
-        return attempt(margin)
+        return decide(claim)
     reserve = None if has_casts else _reserve(sources, domain, margin)
     if not narrowing and reserve is None and (opened := _opened(sources)):
-        outcome = prove(opened)
+        outcome = decide(opened)
         if isinstance(outcome, Proved):
             return outcome
-    outcome = attempt(margin - (reserve or ZERO))
+    outcome = decide(replace(claim, margin=margin - (reserve or ZERO)))
     if isinstance(outcome, Refuted):
         effect = _effect(sources, outcome.point)
         if effect is None or gap(outcome.point) <= fraction(margin + effect):

@@ -189,7 +189,7 @@ def test_no_certificate_without_a_proof(run):
 
 
 def test_a_proof_by_z3_says_that_it_has_no_certificate(run, monkeypatch):
-    name = "relumax.verification.decision.prove_equality"
+    name = "relumax.proving.decide"
     monkeypatch.setattr(name, lambda *_, **__: Proved("z3"))
     for command in "prove max5.json", "verify max5.json --samples 5":
         result = run(command)

@@ -12,7 +12,7 @@ from relumax.core.errors import Refusal
 from relumax.formats.text.expression import parse
 from relumax.geometry.paper import EQUATION_2
 from relumax.proving.coq import cells, coq_text
-from relumax.proving.prover import prove
+from relumax.proving import decide
 
 needs_coq = pytest.mark.skipif(not shutil.which("coqc"), reason="coqc is not installed")
 
@@ -23,7 +23,7 @@ AXIOMS_OF_THE_REALS = {
 
 
 def certificate_of(equality):
-    return prove(equality, Deadline(120), needs_certificate=True).certificate
+    return decide(equality, Deadline(120), needs_certificate=True).certificate
 
 
 def of_build(n, **request):

@@ -23,7 +23,7 @@ from relumax.core.lowering import lower
 from relumax.core.rational import ONE, exact
 from relumax.formats.statement import equality_json
 from relumax.proving.draft import Draft, Lemmas
-from relumax.proving.prover import prove
+from relumax.proving import decide
 from relumax.proving.unfold import equation_2, unfold
 from relumax.verification.proof import Proof
 from tests.helpers import exact_points, networks, points, weight_places, with_weight
@@ -32,7 +32,7 @@ TINY = exact(Fraction(1, 2**70))
 
 
 def prove_max(network, deadline):
-    return Proof.timed(lambda: prove(Equality.to_max(network), deadline))
+    return Proof.timed(lambda: decide(Equality.to_max(network), deadline))
 
 
 def decide(network):

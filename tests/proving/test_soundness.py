@@ -30,7 +30,7 @@ def test_a_checker_that_skips_a_step_is_caught(monkeypatch):
 
 
 def test_a_prover_that_agrees_to_everything_is_caught(monkeypatch):
-    monkeypatch.setattr(soundness, "prove", lambda *_, **__: Proved("faith"))
+    monkeypatch.setattr(soundness, "decide", lambda *_, **__: Proved("faith"))
     assert "mutated: builds: PROVED" in faults(soundness.run(seed=1, share=0.02))
 
 

@@ -1,7 +1,8 @@
-"""Strategies that guess how relumax built a network, and retrace that as steps.
+"""A strategy for a large network of the paper: its recursion is retraced, step by step.
 
 A wrong guess costs only time. A right one also fits a network whose neurons were shuffled or
-rescaled, because the checker's atoms do not depend on that.
+rescaled, because the checker's atoms do not depend on that. No general strategy proves the
+paper's network for 29 inputs.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,8 @@ from relumax.construct.paper import PaperRecursion, Term, is_within_reach, paper
 from relumax.construct.plan import Plan, plan_weights, tree
 from relumax.construct.request import Options, cheapest
 from relumax.core.circuit import Circuit, Items
-from relumax.core.equality import Equality
+from relumax.core.equality import Equality, Outcome
+from relumax.proving.attempt import Attempt
 from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function, as_function
 from relumax.core.network import Network
@@ -26,11 +28,18 @@ from relumax.proving.unfold import unfold
 
 _UNFOLDED_AT_ONCE = 2000  # neurons; a larger network of the paper is quicker to prove by parts
 _ESTIMATE_SLACK = 4  # the paper's estimates are within this factor of the true counts
-_TREE_PIECES = 4  # up to here `compile` takes a maximum by a tree, which needs no step
-_MAX_TREE = 4096  # members of a maximum; its lemma costs as much as the tree itself
 
 
-def paper_plan_of(network: Network) -> Plan | None:
+def by_recursion(attempt: Attempt) -> Outcome | None:
+    network = attempt.claim.left
+    if not isinstance(network, Network) or not (plan := _plan_of(network)):
+        return None
+    draft = attempt.new_draft()
+    _add_steps(draft, plan)
+    return attempt.proved(draft)
+
+
+def _plan_of(network: Network) -> Plan | None:
     """The paper's recursion for max of the inputs, if the network is large and has its size."""
     plan = paper_plan(network.inputs, network.depth)
     if not plan or plan_weights(plan) == "integer" or network.neurons < _UNFOLDED_AT_ONCE:
@@ -39,7 +48,7 @@ def paper_plan_of(network: Network) -> Plan | None:
     return plan if is_near else None
 
 
-def add_paper_steps(draft: Draft, plan: Plan) -> None:
+def _add_steps(draft: Draft, plan: Plan) -> None:
     """The induction step of Theorem 1. Each use of Claim 5 in the first layer is an instance, and
     each maximum that is then left is an instance of the recursion with a layer less."""
     layer = _FirstLayer(plan.n, draft.term)
@@ -48,7 +57,7 @@ def add_paper_steps(draft: Draft, plan: Plan) -> None:
         draft.deadline.check()
         if is_within_reach(sums, plain, plan.depth):
             items = layer.forms(layer.recursion.claim_7(sums, plain, 1))
-            draft.add(paper_lemma(draft.lemmas, len(items), plan.depth - 1), items, -sign)
+            draft.add(_theorem_1(draft.lemmas, len(items), plan.depth - 1), items, -sign)
             return
         x1, x2, x3, x4, *others = plain
         lemma = _claim_5(draft.lemmas, len(others) + len(sums))
@@ -106,7 +115,7 @@ def _claim_5(lemmas: Lemmas, others: int) -> int:
     return lemmas.number(("Claim 5", others), write)
 
 
-def paper_lemma(lemmas: Lemmas, n: int, depth: int) -> int:
+def _theorem_1(lemmas: Lemmas, n: int, depth: int) -> int:
     def write() -> Draft:
         plan = paper_plan(n, depth)
         assert plan
@@ -115,48 +124,7 @@ def paper_lemma(lemmas: Lemmas, n: int, depth: int) -> int:
         if network.neurons < _UNFOLDED_AT_ONCE:
             unfold(lemma)
         else:
-            add_paper_steps(lemma, plan)
+            _add_steps(lemma, plan)
         return lemma
 
     return lemmas.number(("Theorem 1", n, depth), write)
-
-
-def add_compiled_steps(draft: Draft, equality: Equality) -> None:
-    """If one side is a network, suppose that `compile` made it from the other: an instance for
-    each maximum that it may have taken by a tree, and for each large term of the decomposition."""
-    sides = equality.left, equality.right
-    first_nodes = draft.variables, draft.variables + len(draft.statement["left"]["nodes"])
-    for source, first_node, network in zip(sides, first_nodes, sides[::-1], strict=True):
-        if not isinstance(network, Network):
-            continue
-        if isinstance(source, Function):
-            for node in range(first_node, first_node + len(source.gates)):
-                members = draft.claim.nodes[node - draft.variables]
-                is_nested = any(thing >= draft.variables for form in members for thing in form)
-                if is_nested and 2 < len(members) <= _MAX_TREE:
-                    draft.rule(_plan_lemma(draft.lemmas, tree(len(members))), members)
-        is_flatter = isinstance(source, Function) or source.depth > network.depth
-        if is_flatter and draft.variables >= _TREE_PIECES:
-            with suppress(InputError, Refusal):  # `compile` would have refused it too
-                _add_terms(draft, as_function(source), network.depth)
-
-
-def _add_terms(draft: Draft, source: Function, depth: int) -> None:
-    if depth > Options().default_depth(source.dimension + 1):
-        return
-    compiler = Compiler(source, Options(depth), lambda stage: draft.deadline.check())
-    faces = (face for outputs in compiler.sums() for terms in outputs for face in terms)
-    for term in draft.deadline.each(dict.fromkeys(faces)):
-        if len(term) > _TREE_PIECES and (plan := cheapest(len(term), depth, Options())):
-            draft.rule(_plan_lemma(draft.lemmas, plan), list(map(form_of, sorted(term))))
-
-
-def _plan_lemma(lemmas: Lemmas, plan: Plan) -> int:
-    """The lemma that a plan's network is max."""
-
-    def write() -> Draft:
-        lemma = Draft(equality_json(Equality.to_max(assemble(plan)), lemmas.deadline), lemmas)
-        Bundles(lemma).sweep()
-        return lemma
-
-    return lemmas.number(plan, write)

@@ -1,6 +1,6 @@
 """Finding the windows in a network from its weights alone.
 
-A *cone* is the part of a network between one value and a *cut* of earlier values. It is a *window*
+A *fanin* is the part of a network between one value and a *cut* of earlier values. It is a *window*
 if that value is the maximum of the cut. The cut's values are sampled as free variables, so it does
 not matter which neurons are dead or which member always wins. A window is only a guess.
 """
@@ -17,17 +17,17 @@ from relumax.core.deadline import Deadline
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, scale
 
-_MAX_WEIGHTS = 100_000  # in a cone; a window of a thousand values has fewer
-_MAX_CUT = 1024  # members; a cone is sampled at twice as many points
+_MAX_WEIGHTS = 100_000  # in a fanin; a window of a thousand values has fewer
+_MAX_CUT = 1024  # members; a fanin is sampled at twice as many points
 _MAX_SIGN_STEPS = 8  # a clip has five; cells prove the sign of so few at once
 _MAX_SIGN_CUT = 4
 _SHORT = 2**20  # a longer numerator marks a trained weight, since float32 keeps 24 bits
-_SAMPLES = 32  # few cones that are no maximum pass even one
-_TOLERANCE = 1e-6  # of the scale; far above float64's error in a cone
+_SAMPLES = 32  # few fanins that are no maximum pass even one
+_TOLERANCE = 1e-6  # of the scale; far above float64's error in a fanin
 
 
 @dataclass(frozen=True)
-class Step:
+class FaninNode:
     """A sum of earlier values, or its ReLU."""
 
     row: tuple[tuple[int, Q], ...]
@@ -35,11 +35,11 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Cone:
+class Fanin:
     """The cut's values are numbered first, and then the steps. The last step is the result."""
 
     inputs: int
-    steps: tuple[Step, ...]
+    steps: tuple[FaninNode, ...]
 
     def evaluate(self, columns: Array, number: Callable[[Q], object]) -> Array:
         """At each column, with the weights converted by `number`."""
@@ -65,23 +65,23 @@ class Maximum:
     signs: tuple[int, ...]
     has_zero: bool
     is_unsigned: bool = False
-    """The cone equals it only where no value of the cut is negative."""
+    """The fanin equals it only where no value of the cut is negative."""
 
 
 @dataclass(frozen=True)
 class Unsigned:
-    """A cone that is never negative, such as a ReLU6, with its cut as a certificate reads it."""
+    """A fanin that is never negative, such as a ReLU6, with its cut as a certificate reads it."""
 
-    cone: Cone
+    fanin: Fanin
     result: Form
     cut: list[Form]
 
 
 @dataclass(frozen=True)
-class Window:
+class FoundWindow:
     """`result` and `cut` are forms that a certificate can read."""
 
-    cone: Cone
+    fanin: Fanin
     maximum: Maximum
     result: Form
     cut: list[Form]
@@ -93,7 +93,7 @@ class Window:
 
 @dataclass(frozen=True)
 class _Value:
-    step: Step
+    step: FaninNode
     form: Form
     stage: int
     """Values read only those of earlier stages."""
@@ -103,7 +103,7 @@ class _Value:
 
 @dataclass(frozen=True)
 class _Found:
-    cone: Cone
+    fanin: Fanin
     maximum: Maximum
     cut: list[int]
 
@@ -120,9 +120,9 @@ class Cuts:
         self._as_unsigned_maximum = cache(_as_unsigned_maximum)
         self._is_never_negative = cache(_is_never_negative)
         self._unsigned = cache(self._as_unsigned)
-        self._values = [_Value(Step((), False), {i: ONE}, 0, False) for i in range(network.inputs)]
+        self._values = [_Value(FaninNode((), False), {i: ONE}, 0, False) for i in range(network.inputs)]
         self._numbers = {i: i for i in range(CONSTANT, network.inputs)}
-        self._arguments: dict[tuple[int, Step], int] = {}
+        self._arguments: dict[tuple[int, FaninNode], int] = {}
         node = first
         for index, factor in enumerate(network.factors):
             for _ in deadline.each(range(factor.outputs)):
@@ -130,7 +130,7 @@ class Cuts:
                 node += 1
         self._outputs = [self._numbers[last] for last in range(node - network.outputs, node)]
 
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[FoundWindow]:
         """The largest ones, from the outputs down. Those inside another are not looked at."""
         found: dict[int, _Found] = {}
         reads: dict[int, list[int]] = {}
@@ -138,9 +138,9 @@ class Cuts:
         for value in self._deadline.each(reversed(range(len(self._values)))):
             if value in needed:
                 reads[value] = _parts(self._values[value].step)
-                for cone, cut in self._cones(value):
-                    if maximum := self._maximum(cone, cut):
-                        found[value], reads[value] = _Found(cone, maximum, cut), cut
+                for fanin, cut in self._cones(value):
+                    if maximum := self._maximum(fanin, cut):
+                        found[value], reads[value] = _Found(fanin, maximum, cut), cut
                 needed.update(reads[value])
 
         windows = []
@@ -154,18 +154,18 @@ class Cuts:
                 signs = map(self._unsigned, own.cut if own.maximum.is_unsigned else [])
                 unsigned = list(filter(None, signs))
                 windows.append(
-                    Window(own.cone, own.maximum, result, forms, levels[value], unsigned)
+                    FoundWindow(own.fanin, own.maximum, result, forms, levels[value], unsigned)
                 )
         return windows
 
-    def _maximum(self, cone: Cone, cut: list[int]) -> Maximum | None:
+    def _maximum(self, fanin: Fanin, cut: list[int]) -> Maximum | None:
         """Signs come first, so that padding with zeros adds no member."""
         if all(map(self._unsigned, cut)):
-            return self._as_unsigned_maximum(cone)
-        return self._as_maximum(cone)
+            return self._as_unsigned_maximum(fanin)
+        return self._as_maximum(fanin)
 
     def _as_unsigned(self, top: int) -> Unsigned | None:
-        """The first small cone, biases and all, that is never negative."""
+        """The first small fanin, biases and all, that is never negative."""
         inside: list[int] = []
         cut = {top}
         while len(inside) < _MAX_SIGN_STEPS and self._values[max(cut)].stage:
@@ -174,10 +174,10 @@ class Cuts:
             cut.update(_parts(self._values[inside[-1]].step))
             if not 0 < len(cut) <= _MAX_SIGN_CUT:
                 break
-            cone = self._cone(sorted(cut), sorted(inside), with_biases=True)
-            if self._is_never_negative(cone):
+            fanin = self._fanin(sorted(cut), sorted(inside), with_biases=True)
+            if self._is_never_negative(fanin):
                 forms = [self._values[value].form for value in sorted(cut)]
-                return Unsigned(cone, self._values[top].form, forms)
+                return Unsigned(fanin, self._values[top].form, forms)
         return None
 
     def _read(self, node: int, members: list[Form], stage: int) -> int:
@@ -190,18 +190,18 @@ class Cuts:
         argument = self._sum(row)
         if (stage, argument) not in self._arguments:
             self._arguments[stage, argument] = self._add(argument, row, stage)
-        relu = Step(((self._arguments[stage, argument], sign),), True)
+        relu = FaninNode(((self._arguments[stage, argument], sign),), True)
         return self._add(relu, {node: ONE}, stage + 1)
 
-    def _sum(self, row: Form) -> Step:
-        return Step(tuple(sorted((self._numbers[thing], c) for thing, c in row.items())), False)
+    def _sum(self, row: Form) -> FaninNode:
+        return FaninNode(tuple(sorted((self._numbers[thing], c) for thing, c in row.items())), False)
 
-    def _add(self, step: Step, form: Form, stage: int) -> int:
+    def _add(self, step: FaninNode, form: Form, stage: int) -> int:
         is_plain = _has_short_weights(step) and all(part != CONSTANT for part, _ in step.row)
         self._values.append(_Value(step, form, stage, is_plain))
         return len(self._values) - 1
 
-    def _cones(self, top: int) -> Iterator[tuple[Cone, list[int]]]:
+    def _cones(self, top: int) -> Iterator[tuple[Fanin, list[int]]]:
         """Ever deeper ones, a stage at a time, each with its cut. The top's bias is left out."""
         values = self._values
         if not _has_short_weights(values[top].step):
@@ -211,7 +211,7 @@ class Cuts:
         while weights <= _MAX_WEIGHTS:
             self._deadline.check()
             if bends and 1 < len(cut) <= _MAX_CUT:
-                yield self._cone(sorted(cut), sorted(inside)), sorted(cut)
+                yield self._fanin(sorted(cut), sorted(inside)), sorted(cut)
             closed = [value for value in cut if values[value].may_be_inside]
             if not closed:
                 return
@@ -225,7 +225,7 @@ class Cuts:
                     weights += len(step.row)
                     bends = bends or step.is_relu
 
-    def _cone(self, cut: list[int], inside: list[int], with_biases: bool = False) -> Cone:
+    def _fanin(self, cut: list[int], inside: list[int], with_biases: bool = False) -> Fanin:
         place = {value: index for index, value in enumerate([*cut, *inside])}
         if with_biases:
             place[CONSTANT] = CONSTANT
@@ -233,15 +233,15 @@ class Cuts:
         for value in inside:
             step = self._values[value].step
             row = tuple((place[part], c) for part, c in step.row if part in place)
-            steps.append(Step(row, step.is_relu))
-        return Cone(len(cut), tuple(steps))
+            steps.append(FaninNode(row, step.is_relu))
+        return Fanin(len(cut), tuple(steps))
 
 
-def _parts(step: Step) -> list[int]:
+def _parts(step: FaninNode) -> list[int]:
     return [part for part, _ in step.row if part != CONSTANT]
 
 
-def _has_short_weights(step: Step) -> bool:
+def _has_short_weights(step: FaninNode) -> bool:
     return all(
         abs(c.numerator) < _SHORT and c.denominator < _SHORT
         for part, c in step.row
@@ -249,41 +249,41 @@ def _has_short_weights(step: Step) -> bool:
     )
 
 
-def _as_maximum(cone: Cone) -> Maximum | None:
+def _as_maximum(fanin: Fanin) -> Maximum | None:
     """A member shows its sign where it alone is not 0. Random points then test the guess."""
-    units = np.eye(cone.inputs)
-    points = np.random.default_rng(0).normal(size=(cone.inputs, _SAMPLES))
-    values = cone.evaluate(np.hstack([units, -units, points]), float)
-    up, down, sampled = np.split(values, [cone.inputs, 2 * cone.inputs])
+    units = np.eye(fanin.inputs)
+    points = np.random.default_rng(0).normal(size=(fanin.inputs, _SAMPLES))
+    values = fanin.evaluate(np.hstack([units, -units, points]), float)
+    up, down, sampled = np.split(values, [fanin.inputs, 2 * fanin.inputs])
     signs = np.where(abs(up) > abs(down), 1, -1)
     factor = up[0] + down[0]
     if not factor or not np.allclose((up + down) / factor, 1, atol=_TOLERANCE):
         return None
-    [all_below_zero] = cone.evaluate(-signs[:, None].astype(float), float)
+    [all_below_zero] = fanin.evaluate(-signs[:, None].astype(float), float)
     has_zero = bool(abs(all_below_zero / factor) < _TOLERANCE)
     expected = (signs[:, None] * points).max(axis=0, initial=0 if has_zero else -np.inf)
     if not np.allclose(sampled / factor, expected, atol=_TOLERANCE):
         return None
-    first_alone = np.full((cone.inputs, 1), ZERO, dtype=object)
+    first_alone = np.full((fanin.inputs, 1), ZERO, dtype=object)
     first_alone[0] = Q(int(signs[0]))
-    [exact_factor] = cone.evaluate(first_alone, Q)
+    [exact_factor] = fanin.evaluate(first_alone, Q)
     return Maximum(exact_factor, tuple(signs.tolist()), has_zero) if exact_factor else None
 
 
-def _as_unsigned_maximum(cone: Cone) -> Maximum | None:
+def _as_unsigned_maximum(fanin: Fanin) -> Maximum | None:
     """A multiple of the maximum or of the minimum, where no input is negative."""
-    points = abs(np.random.default_rng(0).normal(size=(cone.inputs, _SAMPLES)))
-    sampled = cone.evaluate(points, float)
+    points = abs(np.random.default_rng(0).normal(size=(fanin.inputs, _SAMPLES)))
+    sampled = fanin.evaluate(points, float)
     for sign in 1, -1:
         ratios = sampled / (sign * points).max(axis=0)
         if abs(ratios[0]) > _TOLERANCE and np.allclose(ratios / ratios[0], 1, atol=_TOLERANCE):
-            [at_ones] = cone.evaluate(np.full((cone.inputs, 1), ONE, dtype=object), Q)
-            return Maximum(sign * at_ones, (sign,) * cone.inputs, False, is_unsigned=True)
+            [at_ones] = fanin.evaluate(np.full((fanin.inputs, 1), ONE, dtype=object), Q)
+            return Maximum(sign * at_ones, (sign,) * fanin.inputs, False, is_unsigned=True)
     return None
 
 
-def _is_never_negative(cone: Cone) -> bool:
+def _is_never_negative(fanin: Fanin) -> bool:
     """At points of many sizes, since a bias may have any."""
     sizes = np.logspace(-2, 5, _SAMPLES)
-    points = np.random.default_rng(0).normal(size=(cone.inputs, _SAMPLES)) * sizes
-    return bool(cone.evaluate(np.hstack([points, -points]), float).min() > -_TOLERANCE)
+    points = np.random.default_rng(0).normal(size=(fanin.inputs, _SAMPLES)) * sizes
+    return bool(fanin.evaluate(np.hstack([points, -points]), float).min() > -_TOLERANCE)

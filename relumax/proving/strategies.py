@@ -1,0 +1,88 @@
+"""The table of strategies, cheapest first, and the loop that tries them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from relumax.core.collector import collector_paused
+from relumax.core.deadline import Deadline, GaveUp
+from relumax.core.equality import Equality, Outcome, Undecided
+from relumax.core.progress import Progress, silent
+from relumax.proving import cases, identities, recursion, regions, sorting, symbolic, unfold, within
+from relumax.proving.attempt import Attempt
+from relumax.proving.windows import lemmas as windows
+
+
+@dataclass(frozen=True)
+class Strategy:
+    method: str
+    """What the report calls it."""
+    applies: Callable[[Attempt], bool]
+    run: Callable[[Attempt], Outcome | None]
+    """None, like running out of its time, passes the claim on to the next row."""
+    share: float = 1
+    """Of the time that is left, if a later row applies too."""
+
+
+def _is_equality(attempt: Attempt) -> bool:
+    return attempt.is_plain
+
+
+def _is_about_max(attempt: Attempt) -> bool:
+    return attempt.is_plain and attempt.claim.is_about_max
+
+
+def _is_of_two_functions(attempt: Attempt) -> bool:
+    return attempt.is_plain and not attempt.claim.is_about_max
+
+
+# A strategy that may stall gets half of the time. The quick try at cells is a bet on a small claim.
+STRATEGIES = [
+    Strategy("the order check", identities.applies, identities.by_orders),
+    Strategy("exact evaluation", within.applies, within.within_margin),
+    Strategy("exact evaluation", regions.applies, regions.at_corners),
+    Strategy("the wall test", regions.may_tile, regions.by_tiling),
+    Strategy("splitting into cells", regions.applies, regions.by_regions),
+    Strategy("exact evaluation", _is_equality, symbolic.at_one_point),
+    Strategy("the paper's recursion", _is_about_max, recursion.by_recursion),
+    Strategy("symbolic maxima", _is_of_two_functions, symbolic.without_steps),
+    Strategy("exact evaluation", windows.applies, symbolic.at_large_and_small_points),
+    Strategy("matching windows", windows.applies, windows.by_windows),
+    Strategy("symbolic maxima", _is_equality, symbolic.by_maxima),
+    Strategy("exact evaluation", _is_equality, symbolic.around_kinks),
+    Strategy("comparators", _is_about_max, sorting.by_comparators),
+    Strategy("unfolding by equation (2)", unfold.applies, unfold.by_unfolding, share=0.5),
+    Strategy("splitting into cells", cases.can_split, cases.by_few_cells, share=0.1),
+    Strategy("the wall test", cases.suits_walls, cases.by_walls),
+    Strategy("z3", cases.suits_solver, cases.by_solver, share=0.5),
+    Strategy("splitting into cells", cases.can_split, cases.by_cells),
+]
+
+
+@collector_paused()
+def decide(
+    claim: Equality,
+    deadline: Deadline,
+    progress: Progress = silent,
+    *,
+    needs_certificate: bool = False,
+) -> Outcome:
+    """Every `Proved` that has a certificate has passed the checker. With `needs_certificate`, all
+    the time is spent before a proof without one is settled for."""
+    attempt = Attempt(claim, deadline, progress, decide, needs_certificate)
+    reason = "No strategy applies; please report this claim."
+    try:
+        for place, strategy in enumerate(STRATEGIES, 1):
+            if not strategy.applies(attempt):
+                continue
+            has_rival = strategy.share < 1 and any(s.applies(attempt) for s in STRATEGIES[place:])
+            attempt.use(strategy.method)
+            attempt.turn = Deadline(strategy.share * deadline.left) if has_rival else deadline
+            try:
+                if outcome := strategy.run(attempt):
+                    return outcome
+            except GaveUp:
+                if not has_rival:
+                    raise
+    except GaveUp as stop:
+        reason = str(stop)
+    return Undecided(attempt.method, reason)

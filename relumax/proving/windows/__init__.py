@@ -1,0 +1,1 @@
+"""A strategy for two networks that differ only in how they take the maxima of their windows."""
