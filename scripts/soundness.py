@@ -29,8 +29,8 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.law import Cell, Law
 from relumax.core.rational import exact
-from relumax.proving.draft import quick_checker
 from relumax.proving import decide
+from relumax.proving.draft import quick_checker
 
 SECONDS = 10  # for one claim, as by default on the command line
 POINTS = 12  # a change that shows at none of so many is not known to be wrong, and is left out

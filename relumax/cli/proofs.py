@@ -13,8 +13,8 @@ from relumax.cli import output
 from relumax.cli.supervisor import Parent
 
 if TYPE_CHECKING:
+    from relumax.core.equality import Counterexample
     from relumax.verification.proof import Proof
-    from relumax.verification.sampling import Counterexample
 
 WITHIN_ADVICE = "If weights were rounded, `relumax prove` with --box and --within bounds the gap."
 LAW_ADVICE = "If the regions or weights are rounded, `relumax prove` with --within bounds the gap."

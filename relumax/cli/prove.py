@@ -11,8 +11,8 @@ from relumax.cli.status import SUCCESS, UNDECIDED, WRONG
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
 
 if TYPE_CHECKING:
+    from relumax.core.equality import Counterexample
     from relumax.verification.decision import Decision
-    from relumax.verification.sampling import Counterexample
 
 _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may well explain
 

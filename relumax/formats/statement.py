@@ -57,7 +57,9 @@ def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -
 
 def equality_json(equality: Equality, deadline: Deadline) -> Json:
     """The keys of a certificate that say what is claimed."""
-    functions = [side for side in (equality.function, equality.right) if not isinstance(side, Network)]
+    functions = [
+        side for side in (equality.function, equality.right) if not isinstance(side, Network)
+    ]
     names: Sequence[str] = functions[0].variables if functions else ()
     if len(set(names)) < equality.function.inputs:
         names = numbered(equality.function.inputs)

@@ -6,23 +6,16 @@ paper's network for 29 inputs.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from relumax.construct.assemble import assemble
 from relumax.construct.paper import PaperRecursion, Term, is_within_reach, paper_plan
-from relumax.construct.plan import Plan, plan_weights, tree
-from relumax.construct.request import Options, cheapest
+from relumax.construct.plan import Plan, plan_weights
 from relumax.core.circuit import Circuit, Items
 from relumax.core.equality import Equality, Outcome
-from relumax.proving.attempt import Attempt
-from relumax.core.errors import InputError, Refusal
-from relumax.core.function import Function, as_function
 from relumax.core.network import Network
 from relumax.core.rational import ONE, Form, Q, combine, substitute
-from relumax.cpwl.compiler import Compiler
 from relumax.formats.statement import against_max, equality_json
-from relumax.polyhedra.regions import form_of
-from relumax.proving.bundles import Bundles
+from relumax.proving.attempt import Attempt
 from relumax.proving.draft import Draft, Lemmas
 from relumax.proving.unfold import unfold
 

@@ -10,9 +10,9 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from relumax.core.equality import Outcome
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, scale
 from relumax.formats.statement import function_json, numbered
-from relumax.core.equality import Outcome
 from relumax.proving.attempt import Attempt
 from relumax.proving.draft import Draft, gates_by_level
 

@@ -11,10 +11,10 @@ from itertools import accumulate, combinations, permutations
 
 from relumax.checker import Member
 from relumax.core.equality import Outcome
+from relumax.core.equation_2 import TERMS
 from relumax.core.function import Function
 from relumax.core.rational import (
     CONSTANT,
-    HALF,
     ONE,
     ZERO,
     Form,
@@ -167,7 +167,7 @@ class _Unfolding:
         if outline not in self.maxima:
             return False
         for items, rest in _readings(list(map(dict, outline)), self._occurs):
-            terms = list(equation_2(*items))
+            terms = _nine_terms(items)
             if all(self._occurs(forms + rest) for _, forms in terms[::-1]):
                 factor = self.maxima[outline]
                 self.draft.add(_equation_2(self.draft.lemmas, len(rest)), items + rest, -factor)
@@ -206,18 +206,8 @@ def _readings(
                     yield [x1, *others], [forms[i] for i in outside if i != apex]
 
 
-def equation_2(x1: Form, x2: Form, x3: Form, x4: Form) -> Iterator[tuple[Q, list[Form]]]:
-    """max(x1, x2, x3, x4, rest) is the sum of sign * max(forms, rest) over these."""
-    x12, x34 = _mean(x1, x2), _mean(x3, x4)
-    for a, b, c in (x1, x3, x4), (x2, x3, x4), (x3, x1, x2), (x4, x1, x2):
-        yield ONE, [x12, x34, a, _mean(a, b), _mean(a, c)]  # P1 to P4
-    yield ONE, [x12, x34]  # Q
-    for a, b in (x1, x3), (x1, x4), (x2, x3), (x2, x4):
-        yield -ONE, [x12, x34, _mean(a, b)]  # R13 to R24
-
-
-def _mean(a: Form, b: Form) -> Form:
-    return combine([(a, HALF), (b, HALF)])
+def _nine_terms(x: list[Form]) -> list[tuple[Q, list[Form]]]:
+    return [(Q(term.sign), term.halved_pieces(x)) for term in TERMS]
 
 
 def _nested(lemmas: Lemmas, sizes: tuple[int, ...]) -> int:
@@ -240,7 +230,7 @@ def _equation_2(lemmas: Lemmas, others: int) -> int:
     def write() -> Draft:
         n = 4 + others
         x = [{i: ONE} for i in range(n)]
-        terms = list(equation_2(*x[:4]))
+        terms = _nine_terms(x[:4])
         total = {n + i: sign for i, (sign, _) in enumerate(terms)}
         lemma = Draft(against_max(n, [forms + x[4:] for _, forms in terms], total), lemmas)
         if others > 1:

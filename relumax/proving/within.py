@@ -1,11 +1,9 @@
 """Deciding whether two functions differ by at most a margin on a box."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
-from functools import cached_property
-from itertools import chain
 
 from relumax import checker
 from relumax.core.deadline import Deadline, GaveUp
@@ -14,7 +12,6 @@ from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side, Unde
 from relumax.core.errors import InputError
 from relumax.core.law import Law
 from relumax.core.network import Network
-from relumax.core.progress import Progress, silent
 from relumax.core.rational import ZERO, Q, fraction
 from relumax.formats.statement import equality_json
 from relumax.proving import farthest
@@ -177,7 +174,11 @@ class _Bounding:
         for step in draft.certificate()["steps"]:
             proof.take(step)
         distance = max(farthest.bound(proof.atoms, form, self.box) for form in proof.differences())
-        return Proved(self.attempt.method, distance=fraction(distance)) if distance <= self.margin else None
+        return (
+            Proved(self.attempt.method, distance=fraction(distance))
+            if distance <= self.margin
+            else None
+        )
 
     def _by_cells(self, deadline: Deadline) -> Outcome:
         self._use("splitting into cells")
@@ -196,7 +197,6 @@ class _Bounding:
         if point is None:
             return Proved(self.attempt.method, distance=fraction(self.margin))
         return sure(self._refuted([point]))
-
 
 
 def _maxima(side: Side) -> int:

@@ -1,6 +1,6 @@
 """From two sides to a decision, and to a certificate on disk."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -15,7 +15,6 @@ from relumax.core.domain import Box, Domain
 from relumax.core.equality import (
     Counterexample,
     Equality,
-    Outcome,
     Proved,
     Side,
     Values,

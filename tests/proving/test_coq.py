@@ -11,8 +11,8 @@ from relumax.core.equality import Equality
 from relumax.core.errors import Refusal
 from relumax.formats.text.expression import parse
 from relumax.geometry.paper import EQUATION_2
-from relumax.proving.coq import cells, coq_text
 from relumax.proving import decide
+from relumax.proving.coq import cells, coq_text
 
 needs_coq = pytest.mark.skipif(not shutil.which("coqc"), reason="coqc is not installed")
 

@@ -14,7 +14,7 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.errors import InputError
 from relumax.geometry.paper import EQUATION_2
-from relumax.proving import prover
+from relumax.proving import cases, decide
 from tests.helpers import with_weight
 from tests.proving import examples
 
@@ -23,14 +23,14 @@ MEDIAN = f"max({','.join(f'min({a},{b},{c})' for a, b, c in combinations('abcde'
 
 def certified(equality):
     """The method that proved it, and the kinds of step in its certificate."""
-    outcome = prover.prove(equality, Deadline(120), needs_certificate=True)
+    outcome = decide(equality, Deadline(120), needs_certificate=True)
     assert isinstance(outcome, Proved), outcome
     checker.Checker().check(json.loads(json.dumps(outcome.certificate)))
     return outcome.method, {step["step"] for step in outcome.certificate["steps"]}
 
 
 def counterexample(equality):
-    outcome = prover.prove(equality, Deadline(120))
+    outcome = decide(equality, Deadline(120))
     assert isinstance(outcome, Refuted), outcome
     x = outcome.point
     assert equality.left.evaluate_exact(x) != equality.right.evaluate_exact(x)
@@ -62,7 +62,7 @@ def test_equation_2_as_typed():
 
 
 def test_a_large_network_of_the_paper_is_proved_by_its_recursion():
-    outcome = prover.prove(Equality.to_max(build(13, depth=3, method="paper")), Deadline(120))
+    outcome = decide(Equality.to_max(build(13, depth=3, method="paper")), Deadline(120))
     assert (type(outcome), outcome.method) == (Proved, "the paper's recursion")
 
 
@@ -89,7 +89,7 @@ def test_sorting_networks_whose_top_reads_minima(sorter):
     [tangents(60, 2), tangents(14, 3), tangents(9, 4), examples.random_network([2, 4, 4, 4, 1])],
 )
 def test_the_wall_test_proves_compiled_networks(source, monkeypatch):
-    monkeypatch.setattr(prover, "_QUICK_SPLITTING", 0)
+    monkeypatch.setattr(cases, "_FEW_LOOKS", 0)
     network = compile(source)
     assert certified(Equality(network, source))[0] == "the wall test"
     names = [f"x{i + 1}" for i in range(network.inputs)]
@@ -135,6 +135,6 @@ def test_counterexamples_are_short():
 def test_z3s_proof_has_no_certificate():
     names = [f"x{i}" for i in range(9)]
     total = "+".join(names)
-    outcome = prover.prove(typed(f"min({total}, 9)", total, (0, 1), names), Deadline(60))
+    outcome = decide(typed(f"min({total}, 9)", total, (0, 1), names), Deadline(60))
     assert outcome == Proved("z3")
     assert counterexample(typed(f"min({total}, 8.999)", total, (0, 1), names))

@@ -13,7 +13,7 @@ from relumax import InputError, checker
 from relumax.core.law import Law
 from relumax.cpwl import plot, plot_cells
 from relumax.cpwl.sampled_law import SampledLaw
-from relumax.proving import laws
+from relumax.proving import within as bounding
 from relumax.verification.cell_inputs import cell_families
 
 PYRAMID = "1 - max(abs(x1), abs(x2))"
@@ -152,7 +152,7 @@ def test_a_mesh_from_the_command_line(run, monkeypatch):
     within = f"prove rounded.onnx {mesh} --within 1e-8 --json"
     proof = run(within).json["proof"]
     assert (proof["outcome"], proof["method"]) == ("proved", "splitting into cells")
-    monkeypatch.setattr(laws, "_SMALL", 0)
+    monkeypatch.setattr(bounding, "_SMALL_LAW", 0)
     assert "twin" in run(within).json["proof"]["method"]
     assert run(f"export exact.json --against {mesh} --out c.smt2").refused("cannot be exported")
 

@@ -23,16 +23,15 @@ from relumax.core.lowering import lower
 from relumax.core.rational import ONE, exact
 from relumax.formats.statement import equality_json
 from relumax.proving.draft import Draft, Lemmas
-from relumax.proving import decide
-from relumax.proving.unfold import equation_2, unfold
+from relumax.proving.unfold import unfold
 from relumax.verification.proof import Proof
-from tests.helpers import exact_points, networks, points, weight_places, with_weight
+from tests.helpers import exact_points, networks, weight_places, with_weight
 
 TINY = exact(Fraction(1, 2**70))
 
 
 def prove_max(network, deadline):
-    return Proof.timed(lambda: decide(Equality.to_max(network), deadline))
+    return Proof.timed(lambda: relumax.proving.decide(Equality.to_max(network), deadline))
 
 
 def decide(network):
@@ -105,14 +104,6 @@ def test_two_identities_that_share_hinges(replaced):
 
 def test_a_tree_of_10000():
     assert decide(build(10000, method="tree")).outcome == "proved"
-
-
-@given(points(5))
-def test_the_rule_that_unfolding_uses(x):
-    for rest in [], x[4:]:
-        terms = equation_2(*({0: exact(v)} for v in x[:4]))
-        total = sum(sign * max([f.get(0, 0) for f in forms] + rest) for sign, forms in terms)
-        assert total == max(x[:4] + rest)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted, Undecided
 from relumax.core.errors import InputError
 from relumax.core.rational import Q, exact
-from relumax.proving import within
+from relumax.proving import decide
 from relumax.proving.distance import estimates, quick_distance
 from relumax.proving.intervals import IntervalMap, Intervals, Overflow
 from relumax.proving.matching import aligned
@@ -31,7 +31,7 @@ SOURCE = "max(x/3 + y/7, 0.123456789x - y, 0.3, y/9 - x) - min(x + y/11, 2x/3, 1
 def decided(left, right, margin, ends=(-2, 3), seconds=20):
     """The outcome, with its point or its distance checked."""
     box = Domain.box(ends, left.inputs)
-    outcome = within.prove_within(Equality(left, right, box), exact(margin), Deadline(seconds))
+    outcome = decide(Equality(left, right, box, exact(margin)), Deadline(seconds))
     if isinstance(outcome, Refuted):
         assert box.nearest(outcome.point) == list(outcome.point)
         assert gap(left, right, outcome.point) > margin
@@ -197,7 +197,7 @@ def test_giving_up_points_to_export(run):
 def test_a_margin_needs_a_box_and_is_not_negative():
     first, second = near_pair((2, 3, 1), 0)
     with pytest.raises(InputError, match="needs a box"):
-        within.prove_within(Equality(first, second), Q(1), Deadline())
+        Equality(first, second, None, Q(1))
     with pytest.raises(InputError, match="from 0"):
         decided(first, second, -1)
 

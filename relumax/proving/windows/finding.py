@@ -120,7 +120,9 @@ class Cuts:
         self._as_unsigned_maximum = cache(_as_unsigned_maximum)
         self._is_never_negative = cache(_is_never_negative)
         self._unsigned = cache(self._as_unsigned)
-        self._values = [_Value(FaninNode((), False), {i: ONE}, 0, False) for i in range(network.inputs)]
+        self._values = [
+            _Value(FaninNode((), False), {i: ONE}, 0, False) for i in range(network.inputs)
+        ]
         self._numbers = {i: i for i in range(CONSTANT, network.inputs)}
         self._arguments: dict[tuple[int, FaninNode], int] = {}
         node = first
@@ -194,7 +196,9 @@ class Cuts:
         return self._add(relu, {node: ONE}, stage + 1)
 
     def _sum(self, row: Form) -> FaninNode:
-        return FaninNode(tuple(sorted((self._numbers[thing], c) for thing, c in row.items())), False)
+        return FaninNode(
+            tuple(sorted((self._numbers[thing], c) for thing, c in row.items())), False
+        )
 
     def _add(self, step: FaninNode, form: Form, stage: int) -> int:
         is_plain = _has_short_weights(step) and all(part != CONSTANT for part, _ in step.row)

@@ -16,7 +16,7 @@ from relumax.formats.statement import function_json, numbered
 from relumax.proving.attempt import Attempt
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas
-from relumax.proving.windows.finding import Fanin, Cuts, Maximum, FoundWindow
+from relumax.proving.windows.finding import Cuts, Fanin, FoundWindow, Maximum
 
 _CELL_VARIABLES = 5  # cells may meet every order of a lemma's variables
 
