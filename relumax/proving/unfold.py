@@ -15,6 +15,7 @@ from relumax.core.equation_2 import TERMS
 from relumax.core.function import Function
 from relumax.core.rational import (
     CONSTANT,
+    HALF,
     ONE,
     ZERO,
     Form,
@@ -189,7 +190,7 @@ def _readings(
     Each is given as [x1, x2, x3, x4] and that rest."""
     diagonals: dict[frozenset[tuple[int, Q]], tuple[int, int]] = {}
     for pair in combinations(range(len(forms)), 2):
-        middle = _mean(forms[pair[0]], forms[pair[1]])
+        middle = combine((forms[index], HALF) for index in pair)
         other = diagonals.setdefault(frozenset(middle.items()), pair)
         corners = {*pair, *other}
         if len(corners) < 4:
