@@ -34,7 +34,7 @@ Column = tuple[tuple[int, Q], ...]
 
 
 @dataclass(frozen=True)
-class Hinge:
+class _KnownHinge:
     """ReLU(argument) is `size` times the hinge's atom, plus a combination of the M_S."""
 
     argument: Form
@@ -61,7 +61,7 @@ class Bundles:
         self.atoms = draft.state().atoms
         self.kinks: list[BlockKink] = []
         self._zero: Mask = 1 << draft.variables
-        self._hinges: dict[int, Hinge] = {}
+        self._hinges: dict[int, _KnownHinge] = {}
         self._used: set[tuple[Pattern, tuple[Mask, ...]]] = set()
         self.mask = cache(self._mask)
         self._sets = cache(self._sets_of)
@@ -96,7 +96,7 @@ class Bundles:
             argument = subtract(members[1], members[0])
             is_wanted = self.with_biases or CONSTANT not in argument
             if is_wanted and self.is_plain(argument) and self.is_plain(members[0]):
-                self._hinges[bent[0]] = Hinge(argument, value[bent[0]])
+                self._hinges[bent[0]] = _KnownHinge(argument, value[bent[0]])
 
     def _resolve(self, forms: Iterable[Form]) -> None:
         # A row holds the weight of each ReLU that no lemma has accounted for yet.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from operator import ge
 
 from relumax.checker import Cone, Form, Member, Vector, dot, minus, negated, substitute, vector
-from relumax.proving.coq.maxima import Branch, Maxima, key
+from relumax.proving.coq.maxima import Branch, MaximaTactics, key
 from relumax.proving.coq.script import Known, is_bare, linear, too_large
 
 _MAX_LOOKS = 30_000  # at members of atoms: about 3 seconds, so that a refusal is quick
 
 
 @dataclass(frozen=True)
-class Cell:
+class CaseCell:
     name: str
     """That of the Coq predicate."""
     walls: tuple[str, ...]
@@ -25,17 +25,17 @@ class Cell:
 
 
 class Splitting:
-    def __init__(self, maxima: Maxima, axes: list[int]) -> None:
+    def __init__(self, maxima: MaximaTactics, axes: list[int]) -> None:
         self.maxima, self.atoms, self.script, self.axes = maxima, maxima.atoms, maxima.script, axes
         self._normal_forms: dict[tuple[Member, ...], Known] = {}
         self._looks = 0
 
-    def cell(self, walls: tuple[str, ...], cone: Cone) -> Cell:
+    def cell(self, walls: tuple[str, ...], cone: Cone) -> CaseCell:
         name = self.script.fresh("cell")
         self.script.define(name, " /\\ ".join(walls) or "True")
-        return Cell(name, walls, cone)
+        return CaseCell(name, walls, cone)
 
-    def vanishes(self, form: Form, cell: Cell) -> str:
+    def vanishes(self, form: Form, cell: CaseCell) -> str:
         """The name of a lemma that says that the form is zero on the cell."""
         goal, facts = f"{self.maxima.text(form)} = 0", []
         while True:
@@ -53,7 +53,7 @@ class Splitting:
             tactic = linear(facts)
         return self.script.fact(goal, tactic, cell.name).split()[0]
 
-    def _split(self, form: Form, cell: Cell, wall: Vector, facts: list[str]) -> str:
+    def _split(self, form: Form, cell: CaseCell, wall: Vector, facts: list[str]) -> str:
         text = self.maxima.text({axis: c for axis, c in zip(self.axes, wall, strict=True) if c})
         proofs = []
         for inequality, side in (f"0 <= {text}", wall), (f"{text} <= 0", negated(wall)):
@@ -66,7 +66,7 @@ class Splitting:
             f"  [exact ({proofs[0]}) | exact ({proofs[1]})]);\n  {linear(facts)}"
         )
 
-    def _look(self, form: Form, cell: Cell) -> tuple[dict[int, Known], Counter[Vector]]:
+    def _look(self, form: Form, cell: CaseCell) -> tuple[dict[int, Known], Counter[Vector]]:
         """The atoms that are simpler on this cell, and the walls along which the others bend."""
         spanning = cell.cone.spanning()
         simpler: dict[int, Known] = {}
@@ -103,7 +103,7 @@ class Splitting:
             raise too_large("a Coq proof of this claim would split into too many cells")
 
     def _simplified(
-        self, atom: int, members: list[Branch], beaten: dict[Member, Member], cell: Cell
+        self, atom: int, members: list[Branch], beaten: dict[Member, Member], cell: CaseCell
     ) -> Known:
         kept = sorted({key(member.form) for member in members} - beaten.keys())
         winners = {loser: kept.index(winner) for loser, winner in beaten.items()}

@@ -39,7 +39,7 @@ NO_SHIFT = Shift({}, ONE)
 _UNSHIFTED = "apply unshifted; reflexivity"
 
 
-class Maxima:
+class MaximaTactics:
     def __init__(self, script: Script, atoms: Atoms) -> None:
         self.script, self.atoms = script, atoms
         self._names: dict[int, str] = {}

@@ -12,7 +12,7 @@ from relumax.core.errors import Refusal
 from relumax.core.rational import ONE, Q
 from relumax.proving.coq.cells import Splitting
 from relumax.proving.coq.library import MAXIMA
-from relumax.proving.coq.maxima import Maxima
+from relumax.proving.coq.maxima import MaximaTactics
 from relumax.proving.coq.orders import by_orders
 from relumax.proving.coq.script import (
     REMEDY,
@@ -137,7 +137,7 @@ class _Sweep:
     """The twin of `checker.Sweep`, for a statement's nodes at a point."""
 
     def __init__(
-        self, maxima: Maxima, statement: _Statement, point: str, inputs: list[Known]
+        self, maxima: MaximaTactics, statement: _Statement, point: str, inputs: list[Known]
     ) -> None:
         self.maxima, self.statement, self.point = maxima, statement, point
         self.nodes = list(statement.claim.nodes)
@@ -172,7 +172,7 @@ class _Proof:
         # Terms are added to the nodes of this copy.
         self.statement = replace(statement, nodes=list(statement.nodes))
         self.plain = checker.Proof(translation.checker, self.claim)
-        self.maxima = Maxima(self.script, self.plain.atoms)
+        self.maxima = MaximaTactics(self.script, self.plain.atoms)
         inputs = [Known(variable(i), {i: ONE}) for i in range(self.claim.variables)]
         self.sweep = _Sweep(self.maxima, self.statement, "x", inputs)
         self._differences: list[Known] = []
