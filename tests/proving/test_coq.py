@@ -71,22 +71,26 @@ def assert_rejected(text, folder):
     assert "Tactic failure" in result.stderr or "true = true" in result.stderr
 
 
+@pytest.mark.slow
 @needs_coq
 @pytest.mark.parametrize("n", [5, 11, 29])
 def test_default_builds(n, tmp_path):
     assert_accepted(of_build(n), tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 def test_the_papers_network(tmp_path):
     assert_accepted(of_build(5, method="paper"), tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 def test_equation_2(tmp_path):
     assert_accepted(certificate_of(Equality.to_max(parse([EQUATION_2], None))), tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 @pytest.mark.parametrize(
     ("left", "right", "box"),
@@ -103,12 +107,14 @@ def test_cells(left, right, box, tmp_path):
     assert_accepted(certificate, tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 @pytest.mark.parametrize("step", ["cells", "walls", "orders"])
 def test_several_outputs(step, tmp_path):
     assert_accepted(sorted_pair(step), tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 def test_a_wrong_weight_in_the_statement_fails(tmp_path):
     text = coq_text(of_build(5))
@@ -117,6 +123,7 @@ def test_a_wrong_weight_in_the_statement_fails(tmp_path):
     assert_rejected(wrong, tmp_path)
 
 
+@pytest.mark.slow
 @needs_coq
 @pytest.mark.parametrize("step", ["cells", "orders"])
 def test_a_false_claim_fails(step, tmp_path):

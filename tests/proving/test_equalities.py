@@ -61,6 +61,7 @@ def test_equation_2_as_typed():
     assert counterexample(Equality.to_max(Function.parse(f"{EQUATION_2} + relu(x1 - x2 - 99)")))
 
 
+@pytest.mark.slow
 def test_a_large_network_of_the_paper_is_proved_by_its_recursion():
     outcome = decide(Equality.to_max(build(13, depth=3, method="paper")), Deadline(120))
     assert (type(outcome), outcome.method) == (Proved, "the paper's recursion")
@@ -84,6 +85,7 @@ def test_sorting_networks_whose_top_reads_minima(sorter):
     assert certified(Equality.to_max(examples.top_output(16, sorter(16))))[0] == "comparators"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "source",
     [tangents(60, 2), tangents(14, 3), tangents(9, 4), examples.random_network([2, 4, 4, 4, 1])],

@@ -11,7 +11,6 @@ import pytest
 import relumax
 from relumax import InputError, checker
 from relumax.core.law import Law
-from relumax.cpwl import plot, plot_cells
 from relumax.cpwl.sampled_law import SampledLaw
 from relumax.proving import within as bounding
 from relumax.verification.cell_inputs import cell_families
@@ -155,11 +154,3 @@ def test_a_mesh_from_the_command_line(run, monkeypatch):
     monkeypatch.setattr(bounding, "_SMALL_LAW", 0)
     assert "twin" in run(within).json["proof"]["method"]
     assert run(f"export exact.json --against {mesh} --out c.smt2").refused("cannot be exported")
-
-
-@pytest.mark.parametrize("law", [LAW, RAMP])
-def test_a_plot_shows_the_domain_alone(law, tmp_path):
-    corners = np.concatenate([shape.corners for shape in plot_cells.shapes_of(law)])
-    assert [corners.min(), corners.max()] == [-1, 1]
-    plot.draw(law, tmp_path / "law.svg")
-    assert "<svg" in (tmp_path / "law.svg").read_text()

@@ -59,6 +59,7 @@ def plus(*terms):
     return combined([net for _, net in terms], Affine.from_dense([[c for c, _ in terms]]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", range(1, 11))
 def test_every_default_build_to_250(first):
     for n in range(first, 251, 10):
@@ -66,6 +67,7 @@ def test_every_default_build_to_250(first):
         assert decide(shuffled(network, n) if n % 3 else network).outcome == "proved", n
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["dense", "compact"])
 @pytest.mark.parametrize(
     ("n", "request_"),
@@ -102,6 +104,7 @@ def test_two_identities_that_share_hinges(replaced):
     assert (proof.outcome, proof.method) == ("proved", "symbolic maxima")
 
 
+@pytest.mark.slow
 def test_a_tree_of_10000():
     assert decide(build(10000, method="tree")).outcome == "proved"
 
@@ -183,6 +186,7 @@ def z3_says_equal(network):
     return solver.check() == z3.unsat
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.integers(1, 4), st.data())
 def test_agrees_with_z3(n, data):

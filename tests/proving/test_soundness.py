@@ -14,6 +14,7 @@ def faults(trials):
     return {fault["fault"] for fault in trials.faults}
 
 
+@pytest.mark.slow
 def test_nothing_false_is_accepted():
     trials = soundness.run(seed=1, share=0.05)
     assert not faults(trials)
