@@ -73,7 +73,7 @@ class Attempt:
         """Only what a fresh checker accepts, from the certificate alone."""
         certificate = draft.certificate(*last)
         try:
-            quick_checker(self.deadline.check).check(certificate)
+            quick_checker(self.turn.check).check(certificate)
         except checker.Rejected:
             return None
         return Proved(self.method, certificate)

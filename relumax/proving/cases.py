@@ -23,9 +23,12 @@ def can_split(attempt: Attempt) -> bool:
 
 
 def suits_walls(attempt: Attempt) -> bool:
-    """Whether most of the atoms that are left are maxima of affine pieces, in few variables."""
+    """In the fewest variables splitting is quicker, unless most of the atoms that are left are
+    maxima of affine pieces."""
     if not attempt.is_plain or _variables(attempt) > WALL_VARIABLES:
         return False
+    if _variables(attempt) > _SPLITTING_VARIABLES:
+        return True
     proof = attempt.draft.state()
     left_over = [atom for form in proof.differences() for atom in proof.atoms.within(form)]
     return 2 * sum(proof.atoms.ranks[atom] <= 1 for atom in left_over) >= len(left_over)
@@ -88,5 +91,6 @@ def by_solver(attempt: Attempt) -> Outcome:
             seconds = min(seconds, _CERTIFYING_SECONDS)
         with suppress(OutOfTime):
             attempt.use("splitting into cells")
-            return _split(attempt, Deadline(seconds).check)
+            attempt.turn = Deadline(seconds)
+            return by_cells(attempt)
     return uncertified

@@ -52,7 +52,7 @@ STRATEGIES = [
     Strategy("comparators", _is_about_max, sorting.by_comparators),
     Strategy("unfolding by equation (2)", unfold.applies, unfold.by_unfolding, share=0.5),
     Strategy("splitting into cells", cases.can_split, cases.by_few_cells, share=0.1),
-    Strategy("the wall test", cases.suits_walls, cases.by_walls),
+    Strategy("the wall test", cases.suits_walls, cases.by_walls, share=0.5),
     Strategy("z3", cases.suits_solver, cases.by_solver, share=0.5),
     Strategy("splitting into cells", cases.can_split, cases.by_cells),
 ]
