@@ -29,8 +29,8 @@ if TYPE_CHECKING:  # type checkers cannot follow _HOMES; a test keeps the two al
     from relumax.cpwl.driver import fit as fit
     from relumax.cpwl.laws import Fit as Fit
     from relumax.formats import load as load
-    from relumax.formats.identities import load_identity as load_identity
-    from relumax.formats.identities import save_identity as save_identity
+    from relumax.formats.identity_file import load_identity as load_identity
+    from relumax.formats.identity_file import save_identity as save_identity
     from relumax.formats.points import interpolate as interpolate
     from relumax.formats.records import Claim as Claim
     from relumax.rewriting.driver import Mismatch as Mismatch
@@ -76,11 +76,11 @@ _HOMES = {
     "frontier": "relumax.counting",
     "interpolate": "relumax.formats.points",
     "load": "relumax.formats",
-    "load_identity": "relumax.formats.identities",
+    "load_identity": "relumax.formats.identity_file",
     "prove": "relumax.verification.decision",
     "rewrite": "relumax.rewriting.driver",
     "save": "relumax.workflows.saving",
-    "save_identity": "relumax.formats.identities",
+    "save_identity": "relumax.formats.identity_file",
     "search": "relumax.searching.request",
     "stats": "relumax.counting",
     "verify": "relumax.verification.verdict",

@@ -1,10 +1,15 @@
-"""Network files. The extension picks the format; each format's module loads only when used."""
+"""Network files. The extension picks a module from `_FORMATS`, which loads only when used.
+
+The module has `write(network, path, storage)`. If its row says so, it has `read(path, **options)`
+too. It may also have `companions(path, claim)`, the files that it writes beside the path;
+`data_files(path)`, those that it reads beside it; and `advice(written, path)`, notes for the user.
+"""
 
 import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,20 +19,27 @@ from relumax.core.files import PathLike, extension, reading, staged
 from relumax.core.network import Network
 from relumax.formats.records import Claim, Loaded, MaxNetwork, Storage, Written
 
-READERS = {".onnx": "onnx.reader", ".json": "exact_json", ".npz": "npz", ".nnet": "nnet"}
-WRITERS = {
-    ".onnx": "onnx.writer",
-    ".json": "exact_json",
-    ".npz": "npz",
-    ".nnet": "nnet",
-    ".tex": "tex",
-    ".svg": "drawing",
-    ".pdf": "drawing",
-    ".png": "drawing",
-    ".tikz": "drawing",
-    ".smt2": "smt2",
-    ".vnnlib": "vnnlib",
+
+@dataclass(frozen=True)
+class _Format:
+    module: str
+    is_read: bool = False
+
+
+_FORMATS = {
+    ".onnx": _Format("onnx_format", is_read=True),
+    ".json": _Format("exact_json", is_read=True),
+    ".npz": _Format("npz", is_read=True),
+    ".nnet": _Format("nnet", is_read=True),
+    ".tex": _Format("tex"),
+    ".svg": _Format("drawing"),
+    ".pdf": _Format("drawing"),
+    ".png": _Format("drawing"),
+    ".tikz": _Format("drawing"),
+    ".smt2": _Format("smtlib"),
+    ".vnnlib": _Format("vnnlib"),
 }
+READERS = [suffix for suffix, row in _FORMATS.items() if row.is_read]
 
 
 @checked
@@ -45,14 +57,10 @@ def read(
     outputs. Each maximum becomes a binary tree, or what `max_network` gives.
     """
     path = Path(path)
-    suffix = extension(path, READERS, "read")
-    module = _module(READERS[suffix])
+    module = _module(extension(path, READERS, "read"))
     with reading(path, "a network file"):
-        if suffix != ".onnx":
-            loaded: Loaded = module.read(path)
-            return loaded
-        loaded = module.read(path, any_bends, max_network)
-        return _module("onnx.agreement").cross_checked(loaded, loaded.onnx)
+        loaded: Loaded = module.read(path, any_bends=any_bends, max_network=max_network)
+    return loaded
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
@@ -63,17 +71,11 @@ def write(network: Network, path: Path, storage: Storage) -> Written:
 @contextmanager
 def writing(network: Network, path: Path, storage: Storage) -> Iterator[tuple[Written, Path]]:
     """What was written, and the scratch file. That moves into place unless the block fails."""
-    suffix = extension(path, WRITERS, "write")
+    module = _module(extension(path, _FORMATS, "write"))
     with staged(path) as scratch:
-        written = _module(WRITERS[suffix]).write(network, scratch, storage)
-        is_divided = any(divisor != 1 for divisor in written.network.divisors)
-        if suffix == ".onnx" and written.layout == "dense" and is_divided:
-            note = (
-                "It ends in a Div, which Marabou, OMLT and gurobi-machinelearning refuse. They "
-                f"load the result of: {plain_command(path)}"
-            )
-            written = replace(written, notes=(*written.notes, note))
-        yield written, scratch
+        written = module.write(network, scratch, storage)
+        advice = module.advice(written, path) if hasattr(module, "advice") else ()
+        yield replace(written, notes=(*written.notes, *advice)), scratch
 
 
 def plain_command(path: Path) -> str:
@@ -88,9 +90,9 @@ def output_files(path: Path | None, claim: Claim | None = None) -> list[Path]:
     """The files that a network takes at `path`, for `check_outputs`."""
     if path is None:
         return []
-    if extension(path, WRITERS, "write") != ".vnnlib":
-        return [path]
-    return [path, *_module("vnnlib").companions(path, claim or Claim())]
+    module = _module(extension(path, _FORMATS, "write"))
+    companions = module.companions(path, claim or Claim()) if hasattr(module, "companions") else ()
+    return [path, *companions]
 
 
 def input_files(*given: object) -> Iterator[Path]:
@@ -102,12 +104,10 @@ def input_files(*given: object) -> Iterator[Path]:
         elif isinstance(each, str | os.PathLike) and os.path.isfile(each):
             path = Path(each)
             yield path
-            if path.suffix.lower() == ".onnx":
-                onnx_file = _module("onnx.file")
-                with reading(path, "an ONNX model"):
-                    data = onnx_file.data_files(onnx_file.open_model(path)[0], path)
-                yield from data
+            suffix = path.suffix.lower()
+            if suffix in READERS and hasattr(_module(suffix), "data_files"):
+                yield from _module(suffix).data_files(path)
 
 
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
+def _module(suffix: str) -> ModuleType:
+    return import_module(f"{__name__}.{_FORMATS[suffix].module}")

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -13,27 +12,13 @@ from relumax.core.errors import InputError, first_line
 from relumax.core.files import checked_size
 from relumax.core.rational import exact
 
-Members = list[tuple[str, Any]]
-
 
 def read_json(path: Path, limit: int) -> dict[str, Any]:
     """A JSON object. Decimals stay text, so that they can be read exactly."""
-    return _parsed(path, limit, _unique)
-
-
-def read_keys(path: Path, limit: int, *wanted: str) -> dict[str, Any]:
-    """Those of the wanted keys that a JSON object has, with their values.
-
-    Inner objects lose all other keys as they close, so large files take little memory.
-    """
-    return _parsed(path, limit, lambda members: {k: v for k, v in members if k in wanted})
-
-
-def _parsed(path: Path, limit: int, to_object: Callable[[Members], Any]) -> dict[str, Any]:
     checked_size(path, limit)
     try:
         document = json.loads(
-            path.read_bytes(), parse_float=str, parse_constant=str, object_pairs_hook=to_object
+            path.read_bytes(), parse_float=str, parse_constant=str, object_pairs_hook=_unique
         )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check its permissions.") from None
@@ -46,7 +31,7 @@ def _parsed(path: Path, limit: int, to_object: Callable[[Members], Any]) -> dict
     return document
 
 
-def _unique(members: Members) -> dict[str, Any]:
+def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(members)
     if len(found) < len(members):
         twice = Counter(key for key, _ in members).most_common(1)[0][0]

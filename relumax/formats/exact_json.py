@@ -47,8 +47,11 @@ def _row_text(row: Form) -> str:
     return f"{{{', '.join(entries)}}}"
 
 
-def read(path: Path) -> Loaded:
-    document = read_json(path, MAX_BYTES)
+def read(path: Path, **options: object) -> Loaded:
+    return parse_network(read_json(path, MAX_BYTES))
+
+
+def parse_network(document: dict[str, Any]) -> Loaded:
     if "hinges" in document:
         raise InputError("this is an identity.\n`relumax export` writes its network.")
     if "regions" in document:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from relumax.core.errors import InputError
-from relumax.core.files import extension, read_text, reading
+from relumax.core.arguments import checked
+from relumax.core.errors import InputError, first_line
+from relumax.core.files import PathLike, extension, read_text, reading, write_text
 from relumax.core.identity import MAX_N, Combination, Identity, Orbit
 from relumax.core.permutations import Pair, Permutation
 from relumax.core.rational import Q, exact
@@ -18,11 +19,35 @@ VERSION = 1
 MAX_BYTES = 20_000_000  # far more than any identity in the catalogue, and still quick to parse
 
 
-def read_identity(path: Path) -> Identity:
+@checked
+def load_identity(path: PathLike) -> Identity:
+    """From .json, or .txt in the notation of Wang and Basu. It is not proved; `prove` does that."""
+    path = Path(path)
     with reading(path, "an identity"):
         if extension(path, [".json", ".txt"], "read an identity from") == ".txt":
             return parse_certificate(read_text(path, MAX_BYTES))
         return parse_identity(read_json(path, MAX_BYTES))
+
+
+read_identity = load_identity
+
+
+@checked
+def save_identity(identity: Identity, path: PathLike) -> None:
+    """Write it atomically, as .json."""
+    extension(Path(path), [".json"], "write an identity to")
+    write_text(Path(path), identity_text(well_formed(identity)))
+
+
+def well_formed(identity: Identity) -> Identity:
+    """As its file would be read, so that one made by hand passes the reader's checks too."""
+    try:
+        return parse_identity(json.loads(identity_text(identity)))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the Identity is malformed: {first_line(error)}.\n"
+            "Get one from load_identity or search."
+        ) from None
 
 
 def parse_identity(document: dict[str, Any]) -> Identity:

@@ -1,12 +1,12 @@
 """What a file holds, by its extension and its structure: never by a comment or a string."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from relumax import checker
 from relumax.core.files import read_text
 from relumax.formats import READERS, exact_json, identity_file, wang_basu
-from relumax.formats.documents import read_keys
+from relumax.formats.documents import read_json
 
 Kind = Literal["certificate", "law", "identity", "network", "table", "text"]
 
@@ -17,7 +17,9 @@ def kind_of(path: Path) -> Kind:
     """A .json or .txt file is looked into, and refused if it cannot be read."""
     suffix = path.suffix.lower()
     if suffix == ".json":
-        return _kind_of_json(path)
+        if path.is_file() and path.stat().st_size > exact_json.MAX_BYTES:
+            return "certificate"  # every other kind has a limit
+        return kind_of_json(read_json(path, exact_json.MAX_BYTES))
     if suffix in READERS:
         return "network"
     if suffix in TABLES:
@@ -27,12 +29,11 @@ def kind_of(path: Path) -> Kind:
     return "text"
 
 
-def _kind_of_json(path: Path) -> Kind:
+def kind_of_json(document: dict[str, Any]) -> Kind:
     """A law has no "format", and an identity need not have one."""
-    keys = read_keys(path, exact_json.MAX_BYTES, "format", "regions", "hinges")
-    stated = keys.get("format")
+    stated = document.get("format")
     if stated == checker.FORMAT:
         return "certificate"
-    if "regions" in keys and stated != identity_file.FORMAT:
+    if "regions" in document and stated != identity_file.FORMAT:
         return "law"
-    return "identity" if "hinges" in keys else "network"
+    return "identity" if "hinges" in document else "network"

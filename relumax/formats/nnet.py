@@ -224,7 +224,7 @@ class _Normalisation:
         return Affine.from_rows(outputs, rows)
 
 
-def read(path: Path) -> Loaded:
+def read(path: Path, **options: object) -> Loaded:
     lines = _Lines(read_text(path, MAX_BYTES))
     sizes = _sizes(lines)
     lines.words("the unused flag", 1)

@@ -37,7 +37,7 @@ def write(network: Network, path: Path, storage: Storage) -> Written:
     return written
 
 
-def read(path: Path) -> Loaded:
+def read(path: Path, **options: object) -> Loaded:
     arrays = _arrays(path)
     version = arrays.pop("format_version", np.array(VERSION)).squeeze().tolist()
     check_version_number(version, "the .npz format", VERSION)

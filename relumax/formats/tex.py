@@ -1,6 +1,7 @@
 """A small network or an identity as a formula: a LaTeX document that needs only amsmath."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,10 +10,10 @@ from relumax.core import pair_form
 from relumax.core.errors import Refusal
 from relumax.core.identity import Combination, Identity
 from relumax.core.network import Network
+from relumax.core.notation import summands
 from relumax.core.rational import CONSTANT, Form, Q
 from relumax.formats.records import Storage, Written
 from relumax.formats.statement import identity_json
-from relumax.formats.tex_lines import INDENT, LINE, as_sum, broken, enclosed, signed, width
 
 MAX_NEURONS = 500  # each takes a line or more, so this is already a dozen pages
 MAX_TERMS = 2500  # of an identity; LaTeX holds all their lines in memory at once
@@ -23,6 +24,28 @@ _HEAD = r"""\documentclass{article}
 \allowdisplaybreaks
 \begin{document}
 """
+
+# Widths are in points, for Computer Modern at 10 pt, and rounded up.
+_LINE = 335  # the text is 345 wide
+_INDENT = 20  # \qquad
+_WIDTHS = {
+    r"\relu": 29,
+    r"\max": 21,
+    r"\dots": 16,
+    "+": 12.5,
+    "-": 12.5,
+    "=": 13.5,
+    "m": 9,
+    "S": 7,
+}
+_DIGIT = 5
+_CHARACTER = 6  # any other
+_SCRIPT_CHARACTER = 4
+_AROUND_SCRIPT = 0.5
+_AROUND_FRACTION = 2.5
+_SYMBOL = re.compile(
+    r"\\tfrac\{(?P<above>\d+)\}\{(?P<below>\d+)\}|[_^]\{(?P<script>[^}]*)\}|\\big[lr]|\\[a-z]+|\S"
+)
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
@@ -77,9 +100,9 @@ def compact_document(identity: Identity, *, is_proved: bool) -> str:
         arguments = r"x_{0}, x_{1}"
         if identity.n > 2:
             arguments = rf"x_{{0}}, \dots, x_{{{identity.n - 1}}}"
-        equations = ["&" + broken(as_sum(parts)), rf"&= \max({arguments})"]
+        equations = ["&" + _broken(_as_sum(parts)), rf"&= \max({arguments})"]
     else:
-        equations = ["y &" + broken(enclosed("= ", as_sum(parts), ""), LINE - width("y"))]
+        equations = ["y &" + _broken(_enclosed("= ", _as_sum(parts), ""), _LINE - _width("y"))]
     introduction = "\\noindent\n"
     if by_orbits:
         introduction += _about_orbits(identity)
@@ -100,24 +123,24 @@ def _about_orbits(identity: Identity) -> str:
 
 
 def _in_pairs(combination: Combination) -> list[str]:
-    return signed((c, f"x_{{{i}}}" if i == j else f"m_{{{i}{j}}}") for (i, j), c in combination)
+    return _signed((c, f"x_{{{i}}}" if i == j else f"m_{{{i}{j}}}") for (i, j), c in combination)
 
 
 def _hinge(weight: Q, of: Combination, opening: str, closing: str) -> list[str]:
     """The parts between which a line may break: none inside a hinge that fits on one."""
     if not weight:
         return []
-    (start,) = signed([(weight, opening)])
+    (start,) = _signed([(weight, opening)])
     plus_first = tuple(sorted(of, key=lambda entry: entry[1] < 0))
-    parts = enclosed(start, as_sum(_in_pairs(plus_first)), closing)
+    parts = _enclosed(start, _as_sum(_in_pairs(plus_first)), closing)
     whole = " ".join(parts)
-    return [whole] if width(whole) <= LINE - INDENT - width("y") else parts
+    return [whole] if _width(whole) <= _LINE - _INDENT - _width("y") else parts
 
 
 def _equations(network: Network) -> list[str]:
     sides = list(_sides(network))
-    room = LINE - max(width(left) for left, _ in sides)
-    return [f"{left} &{broken(right, room)}" for left, right in sides]
+    room = _LINE - max(_width(left) for left, _ in sides)
+    return [f"{left} &{_broken(right, room)}" for left, right in sides]
 
 
 def _sides(network: Network) -> Iterator[tuple[str, list[str]]]:
@@ -127,11 +150,11 @@ def _sides(network: Network) -> Iterator[tuple[str, list[str]]]:
     for layer, factor in enumerate(hidden, 1):
         target = f"h^{{({layer})}}"
         for number, row in enumerate(factor.rows(), 1):
-            yield _entry(target, number), enclosed(r"= \relu\bigl(", _sum(row, source), r"\bigr)")
+            yield _entry(target, number), _enclosed(r"= \relu\bigl(", _sum(row, source), r"\bigr)")
         source = target
     for number, row in enumerate(last.rows(), 1):
         output = _entry("y", number) if network.outputs > 1 else "y"
-        yield output, enclosed("= ", _sum(row, source), "")
+        yield output, _enclosed("= ", _sum(row, source), "")
 
 
 def _entry(vector: str, number: int) -> str:
@@ -143,4 +166,58 @@ def _sum(row: Form, source: str) -> list[str]:
     named = [(row[column], _entry(source, column + 1)) for column in columns]
     if CONSTANT in row:
         named.append((row[CONSTANT], ""))
-    return as_sum(signed(named))
+    return _as_sum(_signed(named))
+
+
+def _fraction(value: Q) -> str:
+    if value.denominator == 1:
+        return str(value)
+    return rf"\tfrac{{{value.numerator}}}{{{value.denominator}}}"
+
+
+def _signed(named: Iterable[tuple[Q, str]]) -> list[str]:
+    """Each summand with its sign."""
+    return [f"{summand.sign} {summand.text}" for summand in summands(named, _fraction, times="")]
+
+
+def _as_sum(parts: Sequence[str]) -> list[str]:
+    """Signed summands without the plus in front, or 0."""
+    if not parts:
+        return ["0"]
+    return [parts[0].removeprefix("+ "), *parts[1:]]
+
+
+def _enclosed(before: str, parts: Sequence[str], after: str) -> list[str]:
+    wrapped = list(parts)
+    wrapped[0] = before + wrapped[0]
+    wrapped[-1] += after
+    return wrapped
+
+
+def _broken(parts: Iterable[str], room: float = _LINE) -> str:
+    """For a column of align* that is `room` wide. Lines break only between the parts."""
+    lines: list[list[str]] = [[]]
+    used = 0.0
+    for part in parts:
+        needed = _width(part)
+        if lines[-1] and used + needed > room:
+            lines.append([])
+            used = _INDENT
+        lines[-1].append(part)
+        used += needed
+    return " \\\\\n  &\\qquad ".join(" ".join(line) for line in lines)
+
+
+def _width(source: str) -> float:
+    return sum(map(_symbol_width, _SYMBOL.finditer(source)))
+
+
+def _symbol_width(symbol: re.Match[str]) -> float:
+    if symbol["above"]:
+        digits = max(len(symbol["above"]), len(symbol["below"]))
+        return _SCRIPT_CHARACTER * digits + _AROUND_FRACTION
+    if symbol["script"]:
+        return _SCRIPT_CHARACTER * len(symbol["script"]) + _AROUND_SCRIPT
+    if symbol[0].startswith(r"\big"):  # only sizes the bracket that follows
+        return 0
+    return _DIGIT if symbol[0].isdigit() else _WIDTHS.get(symbol[0], _CHARACTER)

@@ -8,17 +8,16 @@ from pathlib import Path
 
 from relumax import formats
 from relumax.core.errors import InputError
-from relumax.core.files import PathLike, read_text, reading
+from relumax.core.files import PathLike, checked_size, read_text, reading
 from relumax.core.function import Function
 from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT
-from relumax.formats import regions_file
-from relumax.formats.identities import well_formed
-from relumax.formats.identity_file import read_identity
-from relumax.formats.kinds import TABLES, kind_of
+from relumax.formats import exact_json, identity_file
+from relumax.formats.documents import read_json
+from relumax.formats.kinds import TABLES, kind_of, kind_of_json
 from relumax.formats.records import Loaded, OnnxTensor
 from relumax.formats.text import expression
 from relumax.sources.lining_up import lined_up
@@ -29,6 +28,7 @@ Given = Function | Identity | Law | Network | PathLike | Sequence[str] | Source
 """Text is an expression, unless it names a file. A list has one expression for each output."""
 
 _PLAIN = ReadOptions()
+_MAX_LAW_BYTES = 50_000_000
 _LISTED_TENSORS = 6  # more would not fit in a line or two
 
 
@@ -93,7 +93,7 @@ def _source(given: Given, how: ReadOptions, may_claim: bool, any_bends: bool) ->
     if isinstance(given, Network):
         return _of_network(Loaded.of(given))
     if isinstance(given, Identity):
-        return _of_identity(well_formed(given))
+        return _of_identity(identity_file.well_formed(given))
     if isinstance(given, Function):
         return Source(given, _names_in(given), is_named=True)
     if isinstance(given, Law):
@@ -106,19 +106,34 @@ def _of_file(path: Path, how: ReadOptions, may_claim: bool, any_bends: bool) -> 
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file. Check the path.")
     with reading(path, "a function"):
+        if path.suffix.lower() == ".json":
+            return _of_json(path)
         kind = kind_of(path)
-        if kind == "certificate":
-            raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
-        if kind == "law":
-            return _of_law(regions_file.read(path))
         if kind == "identity":
-            return _of_identity(read_identity(path))
+            return _of_identity(identity_file.load_identity(path))
         if kind == "network":
             loaded = formats.read(path, any_bends=any_bends)
             return _of_network(loaded, _graph_notes(path, loaded))
         if kind == "table":
             return read_table(path, how)
         return _of_texts([read_text(path, expression.MAX_LENGTH)], how, may_claim)
+
+
+def _of_json(path: Path) -> Source:
+    """It is parsed once, within the largest limit. Its own kind's limit applies before any work."""
+    document = read_json(path, exact_json.MAX_BYTES)
+    kind = kind_of_json(document)
+    if kind == "certificate":
+        raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
+    if kind == "law":
+        checked_size(path, _MAX_LAW_BYTES)
+        return _of_law(Law.from_regions(document["regions"]))
+    if kind == "identity":
+        checked_size(path, identity_file.MAX_BYTES)
+        with reading(path, "an identity"):
+            return _of_identity(identity_file.parse_identity(document))
+    with reading(path, "a network file"):
+        return _of_network(exact_json.parse_network(document))
 
 
 def _of_network(loaded: Loaded, notes: Sequence[str] = ()) -> Source:
