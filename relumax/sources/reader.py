@@ -21,8 +21,9 @@ from relumax.formats.kinds import TABLES, kind_of, kind_of_json
 from relumax.formats.records import Loaded, OnnxTensor
 from relumax.formats.text import expression
 from relumax.sources.lining_up import lined_up
+from relumax.sources.pieces import read_pieces
+from relumax.sources.points import read_points
 from relumax.sources.source import ReadOptions, Source
-from relumax.sources.tables import read_table
 
 Given = Function | Identity | Law | Network | PathLike | Sequence[str] | Source
 """Text is an expression, unless it names a file. A list has one expression for each output."""
@@ -115,7 +116,7 @@ def _of_file(path: Path, how: ReadOptions, may_claim: bool, any_bends: bool) -> 
             loaded = formats.read(path, any_bends=any_bends)
             return _of_network(loaded, _graph_notes(path, loaded))
         if kind == "table":
-            return read_table(path, how)
+            return read_points(path, how) if how.interpolate else read_pieces(path, how)
         return _of_texts([read_text(path, expression.MAX_LENGTH)], how, may_claim)
 
 

@@ -6,6 +6,7 @@ import subprocess
 from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
+from unicodedata import normalize
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,21 +26,21 @@ HOSTILE = ["a_b^c", r"\input{x}%", "$x$ & #1~", "</text><b>", 'é"θ];', "速度
 
 
 def words(label):
-    return "".join(span.text for span in label).replace("\N{MINUS SIGN}", "-")
+    return normalize("NFKC", label).replace("\N{MINUS SIGN}", "-")
 
 
 def labels(path):
     texts = ElementTree.parse(path).iter("{http://www.w3.org/2000/svg}text")
-    return ["".join(text.itertext()).replace("\N{MINUS SIGN}", "-") for text in texts]
+    return [words("".join(text.itertext())) for text in texts]
 
 
 def term_at_each_height(network):
     picture = layout(network)
     boxes = [box.bounds for box in picture.boxes if box.style == TERM]
     return {
-        text.y: words(text.label)
+        text.y: words(text.text)
         for text in picture.texts
-        if words(text.label) in TERMS and any(map(text.bounds.overlaps, boxes))
+        if words(text.text) in TERMS and any(map(text.bounds.overlaps, boxes))
     }
 
 
@@ -61,9 +62,9 @@ def test_labels_weights_and_biases(tmp_path):
 def test_the_second_layer_is_labelled_in_maxima():
     first = [[1, -1, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]]
     network = Network.from_dense([(first, None), ([[1, 1, -1, -1, 1]], None), ([[1]], None)])
-    assert "m12 - x3" in [words(text.label) for text in layout(network).texts]
+    assert "m12 - x3" in [words(text.text) for text in layout(network).texts]
     named = layout(network, ("a", "b", "c"))
-    assert "max(a, b) - c" in [words(text.label) for text in named.texts]
+    assert "max(a, b) - c" in [words(text.text) for text in named.texts]
 
 
 def test_the_papers_terms_through_the_commands(run):

@@ -40,6 +40,13 @@ def test_comments_strings_and_inner_keys_do_not_count(tmp_path, name, text, kind
     assert kind_of(tmp_path / name) == kind
 
 
+def test_only_a_certificate_may_have_any_size(run):
+    with open("a.json", "wb") as file:
+        file.truncate(2**30 + 1)
+    assert kind_of(Path("a.json")) == "certificate"
+    assert run("stats a.json").refused("over the limit")
+
+
 def resaved(path, encoding):
     """With each whole number as a float, as some tools write it."""
     document = json.loads(path.read_text(), parse_int=float)

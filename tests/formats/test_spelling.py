@@ -63,6 +63,7 @@ def test_read_as_meant(text, clean):
         ("x +\n#REF! +\ny", "line 2.*spreadsheet"),
         ("# variables: x,y\n# vars: y,x\nx + y", "lines 1 and 2"),
         ("# variables: y first, then x\nx + y", "line 1.*not a plain list"),
+        ("# the input is clipped by y and x\nx + y", "line 1.*not a plain list"),
         ("x + y\n# Variables: y,z", "x is not among"),
         (["x", " "], "expression 2 is empty"),
     ],
@@ -108,6 +109,11 @@ def test_the_variables_line(line, layout):
 )
 def test_a_remark_stays_a_remark(line):
     assert Function.parse(f"{line}\nx + y").variables == ("x", "y")
+
+
+@pytest.mark.parametrize("line", ["# variables: x y z", "# inputs: x, y, speed"])
+def test_the_list_may_have_a_variable_that_is_not_used(line):
+    assert Function.parse(f"{line}\nx + y").inputs == 3
 
 
 @pytest.mark.parametrize("name", ["x\u00b2", "\u03c0"])

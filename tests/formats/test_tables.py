@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relumax import Function, InputError
-from relumax.sources import ReadOptions, read
+from relumax import Function, InputError, ReadOptions
+from relumax.sources import read
 
 RIGHT = Function.parse("max(2x - y + 5, 3y + 7)")
 
@@ -41,7 +41,6 @@ def read_table(text, **options):
         (",x,y,c\n9,2,-1,5\n4,0,3,7", "column 1 (index)"),
         (",Unnamed: 0,x,y,c\n0,0,2,-1,5\n1,1,0,3,7", "column 2 'Unnamed: 0' (index)"),
         ('"","x","y","c"\n"1",2,-1,5\n"2",0,3,7', "column 1 (index)"),
-        ('"x" "y" "c"\n"1" 2 -1 5\n"2" 0 3 7', "column 1 (index)"),
         ("#,x,y,c\n1,2,-1,5\n2,0,3,7", "'#' (index)"),
         ("No.,x,y,c\n1,2,-1,5\n2,0,3,7", "'No.' (index)"),
         ("# constant,x,y\n\n5,2,-1\n7,0,3", "constant is column 1"),
@@ -55,7 +54,6 @@ def read_table(text, **options):
         ("piece_id,x,y,c\n1,2,-1,5\n2,0,3,7", "'piece_id' (index)"),
         ("x,y,c,ID\n2,-1,5,1\n0,3,7,2", "'ID' (index)"),
         (",x,y,c\n2026-01-01,2,-1,5\n2026-02-01,0,3,7", "column 1 (index)"),
-        ("part,x,y,c\npiece 1,2,-1,5\npiece 2,0,3,7", "'part' (labels)"),
         ("label,x,y,c\n5 kW,2,-1,5\n7 kW,0,3,7", "'label' (labels)"),
         ("\ufeffCosts 2026;;\r\n\r\nx;y;c\r\n2;-1;5\r\n;;\r\n0;3;7", "line 1 (title)"),
         ("The pieces of my function\nx y c\n2 -1 5\n0 3 7", "line 1 (title)"),
@@ -72,7 +70,7 @@ def test_read_as_meant_and_said(text, said):
 
 @pytest.mark.parametrize(
     "text",
-    [",0,1,2\n0,2,-1,5\n1,0,3,7", "# fitted by hand\n2 -1 5\n0 3 7", "a,2,-1,5\nb,0,3,7"],
+    ["# fitted by hand\n2 -1 5\n0 3 7", "a,2,-1,5\nb,0,3,7"],
 )
 def test_columns_without_names(text):
     table = read_table(text)
@@ -95,7 +93,7 @@ def test_odd_headings_and_titles_leave_the_data_whole(top):
     assert read_table(f"{top}\n1,0,5\n0,2,7\n3,1,0").meaning.gates == expected.gates
 
 
-@pytest.mark.parametrize("text", [",0,1\n0,1.5,2.5\n1,3.5,4.5", "1,5 2,5\n3,5 4,5"])
+@pytest.mark.parametrize("text", [",x,c\n0,1.5,2.5\n1,3.5,4.5", "1,5 2,5\n3,5 4,5"])
 def test_tables_of_one_variable(text):
     assert read_table(text).meaning.gates == Function.parse("max(1.5x + 2.5, 3.5x + 4.5)").gates
 
@@ -193,6 +191,10 @@ def test_refused_with_the_place(text, words):
         ("X,x,c\n1,5,2\n2,3,4", "number the rows", "X,x,c\n1.0,5,2\n2,3,4"),
         ("0,5,2\n1,3,4\n2,0,0", "number the rows", "x,y,c\n0,5,2\n1,3,4\n2,0,0"),
         ("id,x,c\n17,5,2\n4,3,4", "number the rows", "#,x,c\n17,5,2\n4,3,4"),
+        (",0,1\n0,2,5\n1,3,7", "line 1 may number the columns", ",x,c\n0,2,5\n1,3,7"),
+        ("name,0,1\na,2,5\nb,3,7", "line 1 may number the columns", "name,x,c\na,2,5\nb,3,7"),
+        ('"x" "c"\n"1" 2 5\n"2" 0 7', "column 3.*no name", '"#" "x" "c"\n"1" 2 5\n"2" 0 7'),
+        ("part,x,c\np 1,2,5\np 2,0,7", "line 2, column 1", "label,x,c\np 1,2,5\np 2,0,7"),
         ("0,1\n2,5\n3,7", "number the columns", "x,c\n0,1\n2,5\n3,7"),
         ("1,5\n2,3\n3,0\n6,8", "line 4 may be the total", "6,8\n1,5\n2,3\n3,0"),
         ("a\\b,1,2\n1,2,3\n2,4,5", "--interpolate", "7,1,2\n1,2,3\n2,4,5"),

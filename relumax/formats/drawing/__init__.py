@@ -4,7 +4,7 @@ from pathlib import Path
 
 from relumax.core.network import Network
 from relumax.core.notation import default_names
-from relumax.formats.drawing import neurons, overview, svg, tikz
+from relumax.formats.drawing import figure, neurons, overview, tikz
 from relumax.formats.drawing.picture import Picture, font_has
 from relumax.formats.records import Step, Storage, Written
 
@@ -25,16 +25,14 @@ def layout(
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
     picture = layout(network, storage.variables, storage.steps)
-    characters = {each for text in picture.texts for span in text.label for each in span.text}
+    characters = {each for text in picture.texts for each in text.text}
     missing = []
     if path.suffix.lower() == ".svg":
-        path.write_text(svg.markup(picture), encoding="utf-8")
+        path.write_text(figure.svg(picture), encoding="utf-8")
     elif path.suffix.lower() == ".tikz":
         path.write_text(tikz.markup(picture), encoding="ascii")
         missing = sorted(each for each in characters if not tikz.can_set(each))
     else:
-        from relumax.formats.drawing import figure  # the only part that needs all of matplotlib
-
         figure.save(picture, path)
         missing = sorted(each for each in characters if not font_has(each))
     if not missing:
@@ -45,7 +43,7 @@ def write(network: Network, path: Path, storage: Storage) -> Written:
 
 def html(network: Network) -> str:
     """Its summary and picture, for a notebook."""
-    picture = svg.markup(layout(network, budget=_NOTEBOOK_BUDGET))
+    picture = figure.svg(layout(network, budget=_NOTEBOOK_BUDGET))
     if not neurons.fits(network):
         return picture  # an overview has the summary as its title
     return f"<div><p>{overview.summary(network)}</p>{picture}</div>"

@@ -5,24 +5,25 @@ from decimal import Context, Decimal
 
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to
-from relumax.formats.drawing.picture import Label, Span, plain
-from relumax.formats.drawing.terms import Bent
+from relumax.formats.drawing.terms import BentSum
 from relumax.formats.figures import printable
 
 MINUS = "\N{MINUS SIGN}"
 _LONGEST_NAME = 24
 _LONGEST_FRACTION = 7  # characters; a float's exact fraction has over thirty
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_SYMBOL = re.compile(r"[^\W\d_][₀-₉,]*")
 _ROUGH = Context(prec=3)
 
 
-def name(text: str) -> Label:
+def name(text: str) -> str:
     """A letter with digits gets a subscript. A very long name loses its middle."""
     if re.fullmatch(r"[^\W\d_][0-9]{1,7}", text):
-        return (Span(text[0]), Span(text[1:], is_subscript=True))
+        return text.translate(_LOWERED)
     if len(text) > _LONGEST_NAME:
         kept = _LONGEST_NAME // 2
         text = f"{text[:kept]}…{text[-kept:]}"
-    return plain(printable(text))
+    return printable(text)
 
 
 def is_rounded(value: Q) -> bool:
@@ -43,38 +44,37 @@ def number(value: Q) -> str:
     return f"{sign}{rough:g}"
 
 
-def total(form: Form, names: list[Label]) -> Label:
+def total(form: Form, names: list[str]) -> str:
     """The sum, with what is added before what is subtracted. A common fraction is taken out."""
     if not form:
-        return plain("0")
+        return "0"
     least = min(map(abs, form.values()))
     if len(form) > 1 and least.numerator == 1 and least < 1:
         whole = {source: weight / least for source, weight in form.items()}
         if all(weight.denominator == 1 for weight in whole.values()):
-            return (Span("("), *total(whole, names), Span(f")/{number(1 / least)}"))
-    spans: list[Span] = []
+            return f"({total(whole, names)})/{number(1 / least)}"
+    text = ""
     order = sorted(form, key=lambda source: (source == CONSTANT, form[source] < 0, source))
     if form[order[0]] < 0 < form[order[-1]]:  # 1 - x rather than -x + 1
         order.insert(0, order.pop())
     for source in order:
         weight = form[source]
-        if spans:
-            spans.append(Span(f" {MINUS} " if weight < 0 else " + "))
+        if text:
+            text += f" {MINUS} " if weight < 0 else " + "
         elif weight < 0:
-            spans.append(Span(MINUS))
+            text = MINUS
         size = number(abs(weight))
         if source == CONSTANT:
-            spans.append(Span(size))
+            text += size
         elif abs(weight) == 1:
-            spans += names[source]
+            text += names[source]
         else:
-            stem = names[source][0].text
-            is_bare = size.isdigit() and len(stem) == 1 and stem.isalpha()
-            spans += [Span(size if is_bare else f"{size}·"), *names[source]]
-    return tuple(spans)
+            is_bare = size.isdigit() and _SYMBOL.fullmatch(names[source])
+            text += f"{size}{'' if is_bare else '·'}{names[source]}"
+    return text
 
 
-def in_maxima(argument: Bent, variables: tuple[str, ...]) -> Label | None:
+def in_maxima(argument: BentSum, variables: tuple[str, ...]) -> str | None:
     """As a sum of inputs and m_ij = max(x_i, x_j), if every bend compares two inputs."""
     names = [name(variable) for variable in variables]
     form = dict(argument.linear)
@@ -87,12 +87,8 @@ def in_maxima(argument: Bent, variables: tuple[str, ...]) -> Label | None:
     return total(form, names)
 
 
-def _maximum(i: int, j: int, variables: tuple[str, ...]) -> Label:
+def _maximum(i: int, j: int, variables: tuple[str, ...]) -> str:
     if variables != default_names(len(variables)):
-        return (Span("max("), *name(variables[i]), Span(", "), *name(variables[j]), Span(")"))
+        return f"max({name(variables[i])}, {name(variables[j])})"
     comma = "," if len(variables) > 9 else ""
-    return (Span("m"), Span(f"{i + 1}{comma}{j + 1}", is_subscript=True))
-
-
-def count(amount: int, one: str, many: str = "") -> str:
-    return f"1 {one}" if amount == 1 else f"{amount:,} {many or one + 's'}"
+    return f"m{i + 1}{comma}{j + 1}".translate(_LOWERED)

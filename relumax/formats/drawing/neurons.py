@@ -14,14 +14,11 @@ from relumax.formats.drawing.picture import (
     PLAIN,
     TERM,
     Box,
-    Label,
+    Caption,
     Line,
     Picture,
     Rectangle,
-    Span,
     Style,
-    Text,
-    plain,
     width_of,
 )
 from relumax.formats.figures import OTHER, OURS
@@ -41,9 +38,9 @@ _KEY, _LEGEND_ROW = 24, 20
 
 @dataclass(frozen=True)
 class _Neuron:
-    label: Label
+    label: str
     style: Style
-    tag: Label = ()
+    tag: str = ""
     """The name by which the next column's labels refer to it."""
 
     @property
@@ -74,16 +71,18 @@ def draw(network: Network, variables: tuple[str, ...]) -> Picture:
     left = 0.0
     for heading, column in zip(headings, columns, strict=True):
         width = max(each.tag_width + width_of(each.label, _SIZE) for each in column.values())
-        width = max(width + 2 * _PADDING, width_of(plain(heading), _SIZE))
-        picture.texts.append(Text(left + width / 2, _SIZE, plain(heading), _SIZE, FAINT))
+        width = max(width + 2 * _PADDING, width_of(heading, _SIZE))
+        picture.texts.append(Caption(left + width / 2, _SIZE, heading, _SIZE, FAINT))
         places.append(_draw_column(picture, column, Rectangle(left, _TOP, width, height)))
         left += width + gap
     for rows, sources, targets in zip(layers, places, places[1:], strict=False):
         weights.draw(picture, rows, sources, targets)
     _draw_legend(picture, _TOP + height + _LEGEND_ROW, columns, variables)
     if any(labels.is_rounded(weight) for rows in layers for row in rows for weight in row.values()):
-        note = plain("Decimals are rounded to three digits.")
-        picture.texts.append(Text(0, _TOP + height + 3 * _LEGEND_ROW, note, _SMALL, anchor="start"))
+        note = "Decimals are rounded to three digits."
+        picture.texts.append(
+            Caption(0, _TOP + height + 3 * _LEGEND_ROW, note, _SMALL, anchor="start")
+        )
     return picture
 
 
@@ -117,7 +116,7 @@ def _columns(layers: list[list[Form]], variables: tuple[str, ...]) -> list[_Colu
     outputs = {}
     for i, row in enumerate(layers[-1]):
         name = labels.name(letter if len(layers[-1]) == 1 else f"{letter}{i + 1}")
-        outputs[i] = _Neuron((*name, Span(" = "), *_short(row, names)), PLAIN)
+        outputs[i] = _Neuron(f"{name} = {_short(row, names)}", PLAIN)
     return [*columns, outputs]
 
 
@@ -126,15 +125,15 @@ def _unused_letter(letters: str, variables: tuple[str, ...]) -> str:
     return next((letter for letter in letters if letter not in taken), "#")
 
 
-def _short(row: Form, names: list[Label], meaning: Label | None = None) -> Label:
+def _short(row: Form, names: list[str], meaning: str | None = None) -> str:
     """The first that fits: the row's meaning, its sum, or a sign for the sum with the bias."""
     for label in meaning, labels.total(row, names):
         if label and width_of(label, _SIZE) <= _WIDEST_LABEL:
             return label
     if CONSTANT not in row:
-        return plain("Σ")
+        return "Σ"
     sign = "+" if row[CONSTANT] > 0 else labels.MINUS
-    return plain(f"Σ {sign} {labels.number(abs(row[CONSTANT]))}")
+    return f"Σ {sign} {labels.number(abs(row[CONSTANT]))}"
 
 
 def _draw_column(picture: Picture, column: _Column, room: Rectangle) -> dict[int, Rectangle]:
@@ -145,23 +144,25 @@ def _draw_column(picture: Picture, column: _Column, room: Rectangle) -> dict[int
         places[i] = Rectangle(room.left, y - _BOX / 2, room.width, _BOX)
         picture.boxes.append(Box(places[i], neuron.style))
         if neuron.tag:
-            picture.texts.append(Text(room.left + _PADDING, y, neuron.tag, _SMALL, FAINT, "start"))
+            picture.texts.append(
+                Caption(room.left + _PADDING, y, neuron.tag, _SMALL, FAINT, "start")
+            )
         centre = room.left + (room.width + neuron.tag_width) / 2
-        picture.texts.append(Text(centre, y, neuron.label, _SIZE))
+        picture.texts.append(Caption(centre, y, neuron.label, _SIZE))
     return places
 
 
 def _draw_legend(
     picture: Picture, top: float, columns: list[_Column], variables: tuple[str, ...]
 ) -> None:
-    def entry(x: float, y: float, label: Label) -> float:
-        text = Text(x, y, label, _SMALL, anchor="start")
+    def entry(x: float, y: float, label: str) -> float:
+        text = Caption(x, y, label, _SMALL, anchor="start")
         picture.texts.append(text)
         return text.bounds.right + _KEY
 
     def key(x: float, y: float, style: Style, words: str) -> float:
         picture.boxes.append(Box(Rectangle(x, y - _SIZE / 2, _KEY, _SIZE), style))
-        return entry(x + _KEY + _PADDING, y, plain(words))
+        return entry(x + _KEY + _PADDING, y, words)
 
     neurons = [neuron for column in columns[1:] for neuron in column.values()]
     x = key(0, top, HINGE, "hinge: ReLU of its label")
@@ -176,11 +177,9 @@ def _draw_legend(
         (OTHER, weights.THICK, "other negative"),
     ]:
         picture.lines.append(Line(x, y, x + _KEY, y, colour, thickness))
-        x = entry(x + _KEY + _PADDING, y, plain(words))
-    words_used = {span.text for neuron in neurons for span in neuron.label}
-    if "m" in words_used and variables == default_names(len(variables)):
-        i, j = Span("i", is_subscript=True), Span("j", is_subscript=True)
-        pair = Span("ij", is_subscript=True)
-        x = entry(x, y, (Span("m"), pair, Span(" = max(x"), i, Span(", x"), j, Span(")")))
-    if any(word.startswith("Σ") for word in words_used):
-        entry(x, y, plain("Σ: the sum of its lines"))
+        x = entry(x + _KEY + _PADDING, y, words)
+    words = " ".join(neuron.label for neuron in neurons)
+    if "m" in words and variables == default_names(len(variables)):
+        x = entry(x, y, "mᵢⱼ = max(xᵢ, xⱼ)")
+    if "Σ" in words:
+        entry(x, y, "Σ: the sum of its lines")

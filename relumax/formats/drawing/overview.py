@@ -5,7 +5,6 @@ from math import ceil
 
 from relumax.core.network import Network
 from relumax.formats.drawing.kinds import Census, census
-from relumax.formats.drawing.labels import count
 from relumax.formats.drawing.picture import (
     CARRY,
     FAINT,
@@ -13,14 +12,14 @@ from relumax.formats.drawing.picture import (
     INK,
     PLAIN,
     Box,
+    Caption,
     Line,
     Picture,
     Rectangle,
     Style,
-    Text,
-    plain,
     width_of,
 )
+from relumax.formats.plurals import plural
 from relumax.formats.records import Move, Step
 
 _SIZE, _SMALL, _TITLE = 13, 11, 16  # of text
@@ -40,8 +39,8 @@ class _Bar:
 
 
 def summary(network: Network) -> str:
-    ends = f"{count(network.inputs, 'input')}, {count(network.outputs, 'output')}"
-    return f"{ends}: {count(network.neurons, 'neuron')} in {count(network.depth, 'hidden layer')}"
+    ends = f"{plural(network.inputs, 'input')}, {plural(network.outputs, 'output')}"
+    return f"{ends}: {plural(network.neurons, 'neuron')} in {plural(network.depth, 'hidden layer')}"
 
 
 def draw(network: Network, steps: tuple[Step, ...], budget: int) -> Picture:
@@ -56,7 +55,7 @@ def draw(network: Network, steps: tuple[Step, ...], budget: int) -> Picture:
         left = 0
     if bars:
         _draw_bars(picture, bars, left, heights)
-    picture.texts.append(Text(0, _TITLE / 2, plain(summary(network)), _TITLE, anchor="start"))
+    picture.texts.append(Caption(0, _TITLE / 2, summary(network), _TITLE, anchor="start"))
     return picture
 
 
@@ -73,30 +72,30 @@ def _bars(layers: list[Census]) -> list[_Bar]:
 
 
 def _draw_bars(picture: Picture, bars: list[_Bar], left: float, heights: list[float]) -> None:
-    start = left + max(width_of(plain(bar.name), _SIZE) for bar in bars) + _PADDING
+    start = left + max(width_of(bar.name, _SIZE) for bar in bars) + _PADDING
     scale = _LONGEST_BAR / max(bar.neurons.width for bar in bars)
     for bar, y in zip(bars, heights, strict=True):
         width, carries = bar.neurons.width, bar.neurons.carries
         if carries is None:
             parts = {PLAIN: width}
-            words = count(width, "neuron")
+            words = plural(width, "neuron")
         else:
             parts = {HINGE: width - carries, CARRY: carries}
-            words = f"{count(width - carries, 'hinge')}, {count(carries, 'carry', 'carries')}"
+            words = f"{plural(width - carries, 'hinge')}, {plural(carries, 'carry', 'carries')}"
         x = start
         for style, amount in parts.items():
             if amount:
                 picture.boxes.append(Box(Rectangle(x, y - _BAR / 2, amount * scale, _BAR), style))
             x += amount * scale
-        picture.texts.append(Text(left, y, plain(bar.name), _SIZE, FAINT, "start"))
-        picture.texts.append(Text(x + _PADDING, y, plain(words), _SIZE, anchor="start"))
+        picture.texts.append(Caption(left, y, bar.name, _SIZE, FAINT, "start"))
+        picture.texts.append(Caption(x + _PADDING, y, words, _SIZE, anchor="start"))
     y = heights[-1] + 1.5 * _ROW
     keys = {HINGE: "hinges bend", CARRY: "carries pass a value on"}
     if any(bar.neurons.carries is None for bar in bars):
         keys[PLAIN] = "too large to tell apart"
     for style, words in keys.items():
         picture.boxes.append(Box(Rectangle(left, y - _SMALL / 2, _BAR, _SMALL), style))
-        text = Text(left + _BAR + _PADDING / 2, y, plain(words), _SMALL, anchor="start")
+        text = Caption(left + _BAR + _PADDING / 2, y, words, _SMALL, anchor="start")
         picture.texts.append(text)
         left = text.bounds.right + 2 * _PADDING
 
@@ -109,7 +108,7 @@ def _draw_steps(picture: Picture, steps: tuple[Step, ...]) -> list[float]:
     top = float(_TOP)
     for step, width in zip(steps, widths, strict=True):
         values = sum(move.copies * move.inputs for move in step.moves)
-        _draw_arrow(picture, centre, top, count(values, "value" if heights else "input"))
+        _draw_arrow(picture, centre, top, plural(values, "value" if heights else "input"))
         top += _ARROW
         layers = step.last_layer - len(heights)
         lines = 1 + max(len(move.how) for move in step.moves)
@@ -133,8 +132,8 @@ def _heading(move: Move) -> str:
 
 
 def _card_width(move: Move) -> float:
-    widths = [width_of(plain(line), _SMALL) for line in move.how]
-    return max(width_of(plain(_heading(move)), _SIZE), *widths) + 2 * _PADDING
+    widths = [width_of(line, _SMALL) for line in move.how]
+    return max(width_of(_heading(move), _SIZE), *widths) + 2 * _PADDING
 
 
 def _draw_card(picture: Picture, move: Move, card: Rectangle) -> None:
@@ -144,9 +143,9 @@ def _draw_card(picture: Picture, move: Move, card: Rectangle) -> None:
         picture.boxes.append(Box(bounds, PLAIN))
     x = card.left + card.width / 2
     y = card.middle - len(move.how) * _LINE / 2
-    picture.texts.append(Text(x, y, plain(_heading(move)), _SIZE))
+    picture.texts.append(Caption(x, y, _heading(move), _SIZE))
     for row, line in enumerate(move.how, 1):
-        picture.texts.append(Text(x, y + row * _LINE, plain(line), _SMALL, FAINT))
+        picture.texts.append(Caption(x, y + row * _LINE, line, _SMALL, FAINT))
 
 
 def _draw_arrow(picture: Picture, x: float, top: float, words: str) -> None:
@@ -154,4 +153,4 @@ def _draw_arrow(picture: Picture, x: float, top: float, words: str) -> None:
     picture.lines.append(Line(x, top, x, tip, INK, 1))
     for side in -_ARROW_HEAD, _ARROW_HEAD:
         picture.lines.append(Line(x + side, tip - 2 * _ARROW_HEAD, x, tip, INK, 1))
-    picture.texts.append(Text(x + _PADDING, (top + tip) / 2, plain(words), _SIZE, anchor="start"))
+    picture.texts.append(Caption(x + _PADDING, (top + tip) / 2, words, _SIZE, anchor="start"))

@@ -4,25 +4,16 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.textpath import text_to_path
+
 FONT = "DejaVu Sans"
-"""It comes with matplotlib, and is wider than the fonts that a browser or LaTeX puts for it."""
-SUBSCRIPT_SIZE, SUBSCRIPT_DROP = 0.72, 0.22  # parts of the text's size
-BASELINE = 0.35  # from the middle of a line of text down to its baseline, likewise
+"""It is matplotlib's default, and is wider than the fonts that a browser or LaTeX puts for it."""
+BASELINE = 0.35  # from the middle of a line of text down to its baseline, as a part of its size
 _LINE_HEIGHT = 1.2
 _MARGIN = 14
 
 INK, FAINT, WHITE = "#222222", "#666666", "#ffffff"
-
-
-@dataclass(frozen=True)
-class Span:
-    """Plain text, never markup."""
-
-    text: str
-    is_subscript: bool = False
-
-
-Label = tuple[Span, ...]
 
 
 @dataclass(frozen=True)
@@ -80,18 +71,19 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Text:
+class Caption:
     x: float
     y: float
     """The middle of its line."""
-    label: Label
+    text: str
+    """Plain text, never markup."""
     size: float
     colour: str = INK
     anchor: Literal["start", "middle"] = "middle"
 
     @property
     def bounds(self) -> Rectangle:
-        width = width_of(self.label, self.size)
+        width = width_of(self.text, self.size)
         height = self.size * _LINE_HEIGHT
         left = self.x if self.anchor == "start" else self.x - width / 2
         return Rectangle(left, self.y - height / 2, width, height)
@@ -103,7 +95,7 @@ class Picture:
     def __init__(self) -> None:
         self.lines: list[Line] = []
         self.boxes: list[Box] = []
-        self.texts: list[Text] = []
+        self.texts: list[Caption] = []
 
     @property
     def frame(self) -> Rectangle:
@@ -114,31 +106,18 @@ class Picture:
         return Rectangle(-_MARGIN, -_MARGIN, width, height)
 
 
-def plain(text: str) -> Label:
-    return (Span(text),)
-
-
-def width_of(label: Label, size: float) -> float:
-    width = 0.0
-    for span in label:
-        scale = SUBSCRIPT_SIZE if span.is_subscript else 1
-        width += size * scale * sum(map(_advance, span.text))
-    return width
+def width_of(text: str, size: float) -> float:
+    return size * sum(map(_advance, text))
 
 
 @cache
 def font_has(character: str) -> bool:
-    from matplotlib.font_manager import findfont, get_font
-
     return bool(get_font(findfont(FONT)).get_char_index(ord(character)))
 
 
 @cache
 def _advance(character: str) -> float:
     """Its width at size 1. What the font lacks is taken to be square, as Chinese is."""
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
     if not font_has(character):
         return 1
     font = FontProperties(family=FONT, size=1)

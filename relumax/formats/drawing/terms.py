@@ -26,14 +26,14 @@ _TERMS = {
 
 
 @dataclass(frozen=True)
-class Bent:
+class BentSum:
     """linear + the sum of weight * ReLU(direction). A function has only one such form."""
 
     linear: Form
     bends: dict[Direction, Q]
 
 
-def bent(row: Form, first_layer: list[Form]) -> Bent:
+def bent(row: Form, first_layer: list[Form]) -> BentSum:
     """A row that reads the first layer, as a function of the inputs."""
     linear: Form = {}
     bends: dict[Direction, Q] = {}
@@ -52,10 +52,10 @@ def bent(row: Form, first_layer: list[Form]) -> Bent:
         bends[direction] = bends.get(direction, ZERO) + weight * abs(lead)
         if lead < 0:  # ReLU(v) = ReLU(-v) + v
             add_to(linear, argument, weight)
-    return Bent(linear, {direction: weight for direction, weight in bends.items() if weight})
+    return BentSum(linear, {direction: weight for direction, weight in bends.items() if weight})
 
 
-def paper_terms(arguments: dict[int, Bent]) -> dict[int, str]:
+def paper_terms(arguments: dict[int, BentSum]) -> dict[int, str]:
     """The term that each hinge makes, in a network of five inputs. Empty unless all nine are there.
 
     With A and B convex, ReLU(A - B) makes max(A, B). That is a term if its linear pieces are the
@@ -79,7 +79,7 @@ def _point(digits: str) -> Point:
     return tuple(Q(digits.count(str(i + 1))) for i in range(_INPUTS))
 
 
-def _pieces(argument: Bent) -> set[Point]:
+def _pieces(argument: BentSum) -> set[Point]:
     """The linear pieces of A and of B, where the argument is A - B."""
     origin = (ZERO,) * _INPUTS
     added = {_moved(origin, argument.linear, ONE)}

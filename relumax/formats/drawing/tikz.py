@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from relumax.formats.drawing.picture import BASELINE, Box, Line, Picture, Text
+from relumax.formats.drawing.picture import BASELINE, Box, Caption, Line, Picture
 
 _SYMBOLS = {
     **{character: "\\" + character for character in "#$%&"},
@@ -72,11 +72,8 @@ def _box(box: Box) -> str:
     )
 
 
-def _text(text: Text) -> str:
-    words = ""
-    for span in text.label:
-        spelled = "".join(_spelling(character) or "?" for character in span.text)
-        words += rf"\textsubscript{{{spelled}}}" if span.is_subscript else spelled
+def _text(text: Caption) -> str:
+    words = "".join(_spelling(character) or "?" for character in text.text)
     anchor = "base west" if text.anchor == "start" else "base"
     # LaTeX's own fonts come in a few sizes only, so one of those is scaled.
     return (
@@ -91,6 +88,9 @@ def _spelling(character: str) -> str | None:
         return _SYMBOLS[character]
     if character in _GREEK:
         return f"$\\{_GREEK[character]}$"
+    if unicodedata.decomposition(character).startswith("<sub>"):
+        raised = unicodedata.normalize("NFKC", character)
+        return rf"\textsubscript{{{raised}}}" if raised.isascii() else None
     if character.isascii():
         return character
     parts = unicodedata.normalize("NFD", character)

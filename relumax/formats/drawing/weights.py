@@ -2,7 +2,7 @@
 
 from relumax.core.rational import CONSTANT, Form, Q
 from relumax.formats.drawing.labels import number
-from relumax.formats.drawing.picture import BLANK, Box, Line, Picture, Rectangle, Text, plain
+from relumax.formats.drawing.picture import BLANK, Box, Caption, Line, Picture, Rectangle
 from relumax.formats.figures import OTHER, OURS
 
 THIN, THICK = 0.6, 1.3
@@ -44,13 +44,13 @@ def _colour(weight: Q) -> str:
     return OURS if weight > 0 else OTHER
 
 
-def _placed(line: Line, weight: Q, others: list[Line], taken: list[Rectangle]) -> Text | None:
+def _placed(line: Line, weight: Q, others: list[Line], taken: list[Rectangle]) -> Caption | None:
     """The weight on its line, where no other thick line could be taken for its owner."""
     # Without its plus, the line itself would read as a minus.
-    label = plain(f"+{number(weight)}" if weight > 0 else number(weight))
+    label = f"+{number(weight)}" if weight > 0 else number(weight)
     for along in _PLACES:
         x = line.x1 + along * (line.x2 - line.x1)
-        text = Text(x, _height(line, x), label, _SIZE, _colour(weight))
+        text = Caption(x, _height(line, x), label, _SIZE, _colour(weight))
         bounds = text.bounds
         clearing = Rectangle(
             bounds.left - _CLEARANCE,

@@ -1,1 +1,1 @@
-"""Tables of pieces and of points. docs/tables.md states their grammar."""
+"""The grammar of a table: titles, a header, and columns of numbers."""

@@ -1,4 +1,4 @@
-"""What one cell of a table holds: a number, a heading with a meaning, or a label."""
+"""The number that a cell of a table holds."""
 
 import re
 from collections.abc import Sequence
@@ -8,26 +8,15 @@ from relumax.core.errors import InputError
 from relumax.core.rational import Q, exact
 from relumax.formats.text.spelling import quoted
 
-CONSTANT = re.compile(r"\(?(const|constant|bias|intercept|offset)\)?( ?[(\[].*)?", re.IGNORECASE)
-"""Heads the constant of a piece, perhaps with a unit."""
-INDEX = re.compile(r"|#|Unnamed: [\d.]+")
-"""Heads an index, and can be no variable's name."""
-PERHAPS_INDEX = re.compile(r"index|(\w+[ _])?id|no\.", re.IGNORECASE)
-LABELS = re.compile(r"(name|label|note|comment|remark)s?", re.IGNORECASE)
-SYMBOL = re.compile(r"[a-z]_?\d*")
-"""Such as x or x1, which surely names a variable."""
-
 _WITH_THOUSANDS = re.compile(
     r"[+-]?[1-9]\d{0,2}(?P<thousands>[ ,.'\u2019])\d{3}((?P=thousands)\d{3})*"
     r"((?!(?P=thousands))[.,]\d+)?"
 )
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
-# What Python, R and spreadsheets write in letters in a column of numbers.
-_VALUE_IN_LETTERS = re.compile(r"\W*(true|false|nan|n/?a|none|null|inf)\W*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Cell:
+@dataclass(frozen=True, order=True)
+class TableCell:
     line: int
     place: int
     """Of its column, from 0."""
@@ -63,21 +52,7 @@ def is_name(text: str) -> bool:
     return bool(re.match(r"[\W_]*[^\W\d_]", text))
 
 
-def is_label(text: str) -> bool:
-    """Words, such as "upper" or "p1". Not "EUR 5", "sqrt(2)", "#REF!" or "NaN"."""
-    holds_number = re.search(r"(?<!\w)\d", text)
-    return text[0].isalpha() and not holds_number and not _VALUE_IN_LETTERS.fullmatch(text)
-
-
-def counts(texts: Sequence[str], prefix: str = "") -> bool:
-    """Whether they are 0, 1, 2, ... or 1, 2, 3, ..., each after the prefix."""
-    return any(
-        all(text == f"{prefix}{count}" for count, text in enumerate(texts, start))
-        for start in (0, 1)
-    )
-
-
-def read_number(cell: Cell) -> Q:
+def read_number(cell: TableCell) -> Q:
     value = number(cell.text)
     if value is None:
         cause = f"{quoted(cell.text)} is not a number" if cell.text else "a number is missing"
@@ -88,7 +63,7 @@ def read_number(cell: Cell) -> Q:
     return value
 
 
-def check_marks(cells: Sequence[Cell], separator: str) -> bool:
+def check_marks(cells: Sequence[TableCell], separator: str) -> bool:
     """Refuse 1,250 or 1.250 where it may mean 1250. Return whether commas mark decimals."""
     unsure = {cell: match["mark"] for cell in cells if (match := _EITHER_MARK.fullmatch(cell.text))}
     shown = {mark for cell in cells if cell not in unsure for mark in _decimal_marks(cell.text)}

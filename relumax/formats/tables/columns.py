@@ -1,128 +1,99 @@
-"""A sheet's columns of numbers, without its index and labels."""
+"""A table's columns of numbers, without its index and labels; and the checks that all is data."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from relumax.core.errors import InputError
+from relumax.core.notation import default_names
 from relumax.core.rational import Q
-from relumax.formats.tables import cells
-from relumax.formats.tables.sheet import Sheet
+from relumax.formats.tables.cells import check_marks, is_name, is_number, read_number
+from relumax.formats.tables.sheet import PERHAPS_INDEX, SYMBOL, Column, Table
 
+_INDEX = re.compile(r"|#|Unnamed: [\d.]+")
+_LABELS = re.compile(r"(name|label|note|comment|remark)s?", re.IGNORECASE)
+# Such as "upper" or "p1". Not "EUR 5" or "sqrt(2)", nor what programs write among numbers.
+_WORDS = re.compile(r"(?!(true|false|nan|n/?a|none|null|inf)\W*$|.*\W\d)[^\W\d_].*", re.IGNORECASE)
+_SUMMARY = re.compile(r"\b(total|sum|mean|average)\b", re.IGNORECASE)
 # Fewer numbers than this count up, or add up to the last one, by chance too often to refuse.
 _PATTERN = 3
-_SUMMARY = re.compile(r"\b(total|sum|mean|average)\b", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Column:
-    place: int
-    """In the file, from 0."""
-    heading: str
-    texts: tuple[str, ...]
-
-    def __str__(self) -> str:
-        name = f" {self.heading!r:.30}" if self.heading else ""
-        return f"column {self.place + 1}{name}"
-
-
-@dataclass(frozen=True)
-class Numbers:
-    columns: list[Column]
-    values: dict[int, list[Q]]
-    """By the place of their column."""
-    lines: list[int]
-    """Where each row stands in the file."""
-    labels: list[Column]
-    layout: str
-    """The header, the decimal mark and all that was skipped, in words."""
-
-    def rows(self, columns: Sequence[Column]) -> list[tuple[Q, ...]]:
-        return list(zip(*(self.values[column.place] for column in columns), strict=True))
-
-
-def read_numbers(sheet: Sheet) -> Numbers:
-    if has_pandas_numbering(sheet):
-        header = replace(sheet.rows[0], texts=())
-        sheet = replace(sheet, header=header, rows=sheet.rows[1:])
-    columns: list[Column] = []
-    labels, skipped = [], list(sheet.skipped)
-    everything = _columns(sheet)
-    for column in everything:
-        if sheet.header and _is_index(column, not columns, len(everything) > 2):
+def numbers_in(table: Table) -> Table:
+    """With only the columns that must hold numbers, which they do."""
+    columns, skipped = [], list(table.skipped)
+    for column in table.columns:
+        if table.header_line and _is_index(column, is_spare=len(table.columns) > 2):
             skipped.append(f"{column} (index)")
-        elif (sheet.header or column is everything[0]) and _is_labels(column):
-            labels.append(column)
+        elif (table.header_line or column is table.columns[0]) and _is_labels(column):
             skipped.append(f"{column} (labels)")
         else:
             columns.append(column)
-
-    found = [row.cell(column.place) for row in sheet.rows for column in columns]
-    values: dict[int, list[Q]] = {column.place: [] for column in columns}
-    for cell in found:
-        values[cell.place].append(cells.read_number(cell))
     if not columns:
         raise InputError("it has no column of numbers.\nWrite one row a line, such as 2,-1,0.5")
-    if sheet.header and sheet.header.texts:
-        _check_headings(sheet.header.line, columns)
-
-    layout = [f"the header is line {sheet.header.line}" if sheet.header else "no header"]
-    if cells.check_marks(found, sheet.separator):
-        layout.append("commas mark decimals")
-    layout.append(f"skipped {', '.join(skipped) or 'nothing'}")
-    return Numbers(columns, values, [row.line for row in sheet.rows], labels, "; ".join(layout))
+    for cell in sorted(cell for column in columns for cell in column.cells):
+        read_number(cell)  # so that the first fault in the file is named
+    if table.header_line:
+        _check_headings(table.header_line, columns)
+    return replace(table, columns=columns, skipped=skipped)
 
 
-def has_pandas_numbering(sheet: Sheet) -> bool:
-    """Whether it starts like ,0,1,2 above an index, as pandas writes columns without names."""
-    first, *others = sheet.rows
-    is_numbered = first.texts == ("", *map(str, range(len(first.filled))))
-    return not sheet.header and is_numbered and any(row.texts[0] for row in others)
+def rows_of(columns: Sequence[Column]) -> list[tuple[Q, ...]]:
+    return list(zip(*(column.values for column in columns), strict=True))
 
 
-def _columns(sheet: Sheet) -> list[Column]:
-    return [
-        Column(
-            place,
-            sheet.header.cell(place).text if sheet.header else "",
-            tuple(row.cell(place).text for row in sheet.rows),
+def variables_of(headings: Sequence[str]) -> tuple[str, ...]:
+    if not headings:
+        raise InputError(
+            "it has just one column of numbers.\nWrite two or more in a row, such as 2,-1,0.5"
         )
-        for place in sheet.places
-    ]
+    return tuple(headings) if all(headings) else default_names(len(headings))
 
 
-def _is_index(column: Column, is_first: bool, is_spare: bool) -> bool:
-    are_whole = all(text.isdecimal() for text in column.texts)
-    if cells.INDEX.fullmatch(column.heading):
-        if column.heading or (is_first and column.place == 0):
-            return are_whole or (all(column.texts) and not any(map(cells.is_number, column.texts)))
+def layout(table: Table, header: str = "no header") -> str:
+    """The header, the decimal mark and all that was skipped, in words."""
+    parts = [f"the header is line {table.header_line}" if table.header_line else header]
+    cells = sorted(cell for column in table.columns for cell in column.cells)
+    if check_marks([cell for cell in cells if is_number(cell.text)], table.separator):
+        parts.append("commas mark decimals")
+    return "; ".join([*parts, f"skipped {', '.join(table.skipped) or 'nothing'}"])
+
+
+def _counts(texts: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether they are 0, 1, 2, ... or 1, 2, 3, ..."""
+    return any(all(text == str(at) for at, text in enumerate(texts, start)) for start in starts)
+
+
+def _is_index(column: Column, is_spare: bool) -> bool:
+    texts = column.texts
+    are_whole = all(text.isdecimal() for text in texts)
+    if _INDEX.fullmatch(column.heading):
+        are_words = all(texts) and not any(map(is_number, texts))
+        return (are_whole or are_words) and (bool(column.heading) or column.place == 0)
+    is_distinct = len(set(texts)) == len(texts)
+    if not (is_spare and PERHAPS_INDEX.fullmatch(column.heading) and are_whole and is_distinct):
         return False
-    is_distinct = len(set(column.texts)) == len(column.texts)
-    if not (cells.PERHAPS_INDEX.fullmatch(column.heading) and are_whole and is_distinct):
-        return False
-    if is_spare and not (len(column.texts) > 1 and cells.counts(column.texts)):
+    if len(texts) == 1 or not _counts(texts):
         raise InputError(
             f"{column} may number the rows, or be a variable.\n"
             "Head it '#' to skip it, or give it another name to keep it."
         )
-    return is_spare
+    return True
 
 
 def _is_labels(column: Column) -> bool:
     filled = [text for text in column.texts if text]
-    if cells.LABELS.fullmatch(column.heading):
-        return not any(map(cells.is_number, filled))
+    if _LABELS.fullmatch(column.heading):
+        return not any(map(is_number, filled))
     # One word alone may as well be a mistyped number.
-    if cells.SYMBOL.fullmatch(column.heading) or len(filled) < 2:
-        return False
-    word = filled[0].rstrip("0123456789")  # as in "piece 1", "piece 2"
-    return all(map(cells.is_label, filled)) or (word[:1].isalpha() and cells.counts(filled, word))
+    are_words = len(filled) > 1 and all(map(_WORDS.fullmatch, filled))
+    return are_words and not SYMBOL.fullmatch(column.heading)
 
 
 def _check_headings(line: int, columns: Sequence[Column]) -> None:
     seen: dict[str, Column] = {}
     for column in columns:
-        if not cells.is_name(column.heading) or cells.INDEX.fullmatch(column.heading):
+        if not is_name(column.heading) or _INDEX.fullmatch(column.heading):
             raise InputError(
                 f"line {line}, {column}: it holds numbers, and has no name.\n"
                 "Give each such column a heading that starts with a letter."
@@ -133,53 +104,65 @@ def _check_headings(line: int, columns: Sequence[Column]) -> None:
             )
 
 
-def check_all_is_data(sheet: Sheet, numbers: Numbers) -> None:
+def check_first_row(table: Table) -> None:
+    """pandas writes 0,1,2 above columns that have no names, perhaps after its index."""
+    top = [column.cells[0].text for column in table.columns]
+    if not is_number(top[0]):
+        del top[0]
+    if not table.header_line and top[1:] and table.lines[1:] and _counts(top, starts=[0]):
+        raise InputError(
+            f"line {table.lines[0]} may number the columns, or be an axis or data.\n"
+            "Put names in its place; or keep it, under a header or with a corner like x\\y."
+        )
+
+
+def check_all_is_data(table: Table, numbers: Table) -> None:
     """Refuse a row or a column that may be data, or what a program or a spreadsheet added."""
     first, *others = numbers.columns
-    top = [column.texts[0] for column in numbers.columns]
-    if not sheet.header and others and sheet.rows[1:] and top[0] == "0" and cells.counts(top):
-        raise InputError(
-            f"line {numbers.lines[0]} may number the columns, or be data.\n"
-            "Remove it, or put a header above it to keep it."
-        )
-    is_long = len(first.texts) >= (2 if first.heading else _PATTERN)
-    may_be_index = first.place == sheet.places[0] and not cells.SYMBOL.fullmatch(first.heading)
-    if may_be_index and len(others) > 1 and is_long and cells.counts(first.texts):
+    is_long = len(first.cells) >= (2 if first.heading else _PATTERN)
+    may_be_index = first is table.columns[0] and not SYMBOL.fullmatch(first.heading)
+    if may_be_index and len(others) > 1 and is_long and _counts(first.texts):
         raise InputError(
             f"{first} may number the rows, or be a variable.\n"
             "Head it '#' to skip it. To keep it, head it like x, or write its 1 as 1.0."
         )
-    _check_no_summary(sheet, numbers)
-    for column in others if sheet.separator in (",", " ") else ():
-        for line, text in zip(numbers.lines, column.texts, strict=True):
-            if re.fullmatch(r"0\d\d(\.\d*)?", text):
-                raise InputError(
-                    f"line {line}, {column}: {text:.20} may be the end of a number like 1,000.\n"
-                    "Save it without thousands marks or leading zeros."
-                )
-
-
-def _check_no_summary(sheet: Sheet, numbers: Numbers) -> None:
-    for row in sheet.rows:
-        if summary := _SUMMARY.search(" ".join(row.filled[:2])):
+    for cell in (cell for column in table.columns[:2] for cell in column.cells):
+        if summary := _SUMMARY.search(cell.text):
             raise InputError(
-                f"line {row.line}: {summary[0]!r} may sum up the other rows, or label data.\n"
+                f"line {cell.line}: {summary[0]!r} may sum up the other rows, or label data.\n"
                 "Remove the line, or give it another label to keep it."
             )
-    is_total = all(sum(values[:-1]) == values[-1] for values in numbers.values.values())
-    summands = max(sum(map(bool, values[:-1])) for values in numbers.values.values())
-    if is_total and summands >= _PATTERN and any(values[-1] for values in numbers.values.values()):
+    values = [column.values for column in numbers.columns]
+    is_total = all(sum(own[:-1]) == own[-1] for own in values) and any(own[-1] for own in values)
+    if is_total and max(sum(map(bool, own[:-1])) for own in values) >= _PATTERN:
         raise InputError(
-            f"line {numbers.lines[-1]} may be the total of the other rows, or data.\n"
+            f"line {table.lines[-1]} may be the total of the other rows, or data.\n"
             "Remove it, or move it up to keep it."
         )
-
-
-def check_no_text_after(column: Column, numbers: Numbers, role: str) -> None:
-    """For a column that has its role by coming last."""
-    for labels in numbers.labels:
-        if labels.place > column.place and not cells.LABELS.fullmatch(labels.heading):
+    for cell in (cell for column in others for cell in column.cells):
+        if table.separator in (",", " ") and re.fullmatch(r"0\d\d(\.\d*)?", cell.text):
             raise InputError(
-                f"line {numbers.lines[0]}, {labels}: it holds text where the {role} belongs.\n"
+                f"{cell}: {cell.text:.20} may be the end of a number like 1,000.\n"
+                "Save it without thousands marks or leading zeros."
+            )
+
+
+def check_no_text_after(last: Column, table: Table, role: str) -> None:
+    """For a column that has its role by coming last."""
+    for column in table.columns:
+        is_text = column.place > last.place and _is_labels(column)
+        if is_text and not _LABELS.fullmatch(column.heading):
+            raise InputError(
+                f"line {table.lines[0]}, {column}: it holds text where the {role} belongs.\n"
                 "Give it numbers, or head it 'label' to skip it."
             )
+
+
+def has_two_axes(table: Table) -> bool:
+    """Whether the corner is empty or a name, and has numbers beside it and below it."""
+    if table.header_line or min(len(table.lines), len(table.columns)) < 3:
+        return False
+    corner, *down = table.columns[0].texts
+    along = [column.cells[0].text for column in table.columns[1:]]
+    is_corner = corner in ("", "\\") or is_name(corner)
+    return is_corner and any(map(is_number, down)) and any(map(is_number, along))

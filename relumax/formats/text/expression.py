@@ -9,7 +9,7 @@ from relumax.core.function import Function, Program
 from relumax.core.rational import Form
 from relumax.formats.text.language import EXPRESSIONS, Language
 from relumax.formats.text.parser import Parser, Scope
-from relumax.formats.text.statements import Document, Statement, document, values_in
+from relumax.formats.text.statements import Document, Sentence, document, values_in
 from relumax.formats.text.tokens import Text
 from relumax.formats.text.variables import Use, variables_of
 
@@ -27,7 +27,7 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedText:
     function: Function
     """It has no outputs if the text is a claim."""
     equations: Equations | None
@@ -61,7 +61,7 @@ def read(
     variables: Sequence[str] | None,
     language: Language = EXPRESSIONS,
     as_written: bool = False,
-) -> Reading:
+) -> ParsedText:
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
     texts = [Text(source) for source in sources]
@@ -96,14 +96,14 @@ def read(
     if len(outputs) > 1 and not names:
         raise InputError("these are only numbers. If it is a table of pieces, name it .csv.")
     equations = _equations(chains, scope) if chains else None
-    return Reading(program.function(outputs), equations, tuple(_notes(lines)))
+    return ParsedText(program.function(outputs), equations, tuple(_notes(lines)))
 
 
-def _values(statement: Statement, scope: Scope) -> list[Form]:
+def _values(statement: Sentence, scope: Scope) -> list[Form]:
     return [Parser(statement.text, side, scope, {}).whole(0) for side in statement.sides]
 
 
-def _equations(chains: list[Statement], scope: Scope) -> Equations:
+def _equations(chains: list[Sentence], scope: Scope) -> Equations:
     links = [link for chain in chains for link in pairwise(_values(chain, scope))]
     places = [chain.text.place(side[-1]) for chain in chains for side in chain.sides[:-1]]
     left, right = zip(*links, strict=True)
@@ -113,7 +113,7 @@ def _equations(chains: list[Statement], scope: Scope) -> Equations:
 def _uses(lines: Document, language: Language) -> Iterator[Use]:
     """The names that are neither defined nor parameters."""
 
-    def free(statement: Statement, parameters: Sequence[str]) -> Iterator[Use]:
+    def free(statement: Sentence, parameters: Sequence[str]) -> Iterator[Use]:
         calls = {
             token
             for side in statement.sides

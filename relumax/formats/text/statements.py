@@ -14,7 +14,7 @@ from relumax.formats.text.tokens import EQUALS, Text
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class Sentence:
     text: Text
     sides: tuple[list[Token], ...]
     """Between its equals signs. Each side holds the token that ends it."""
@@ -37,7 +37,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Definition:
-    line: Statement
+    line: Sentence
     parameters: tuple[str, ...]
     vector: str | None = None
     """The x of P(x), where it stands for all the variables. There are no parameters then."""
@@ -47,15 +47,15 @@ class Definition:
         return self.line.first.text
 
     @property
-    def body(self) -> Statement:
+    def body(self) -> Sentence:
         """Its first side is the meaning, and the others are claimed to equal that."""
-        return Statement(self.line.text, self.line.sides[1:])
+        return Sentence(self.line.text, self.line.sides[1:])
 
 
 @dataclass(frozen=True)
 class Document:
-    expressions: list[Statement]
-    claims: list[Statement]
+    expressions: list[Sentence]
+    claims: list[Sentence]
     definitions: dict[str, Definition]
     """Each after those that it uses."""
     subject: Definition | None
@@ -118,7 +118,7 @@ def _refuse_unused(found: Definition) -> NoReturn:
     found.line.fail(cause, "Write := to define it, or == to claim it")
 
 
-def _statements(text: Text) -> Iterator[Statement]:
+def _statements(text: Text) -> Iterator[Sentence]:
     sides: list[list[Token]] = [[]]
     depth = 0
     for token in written_out(text):
@@ -128,7 +128,7 @@ def _statements(text: Text) -> Iterator[Statement]:
                 side.pop()
             side.append(token)
             if len(sides) > 1 or len(side) > 1:
-                yield Statement(text, tuple(sides))
+                yield Sentence(text, tuple(sides))
             sides = [[]]
             continue
         side.append(token)
@@ -142,7 +142,7 @@ def _statements(text: Text) -> Iterator[Statement]:
             sides.append([])
 
 
-def _as_definition(statement: Statement, language: Language) -> Definition | None:
+def _as_definition(statement: Sentence, language: Language) -> Definition | None:
     """If it starts like `P =` or `m(a, b) =`."""
     name, *rest = statement.sides[0]
     rest = rest[:-1]
@@ -182,7 +182,7 @@ def _in_order(definitions: dict[str, Definition]) -> dict[str, Definition]:
     return ordered
 
 
-def values_in(statement: Statement, definitions: Mapping[str, Definition]) -> Iterator[Token]:
+def values_in(statement: Sentence, definitions: Mapping[str, Definition]) -> Iterator[Token]:
     """Its names, but for those called, and the x of P(x) that stands for all the variables."""
     for side in statement.sides:
         for index, (token, following) in enumerate(pairwise(side)):

@@ -167,7 +167,7 @@ def _check_distinct(uses: list[Use], names: list[str]) -> None:
 
 
 @dataclass(frozen=True, order=True)
-class _Run:
+class _NameRun:
     """Letters, and the number after them. A longer number is a larger one."""
 
     letters: str
@@ -175,11 +175,11 @@ class _Run:
     digits: str
 
 
-def natural(name: str) -> tuple[list[_Run], str]:
+def natural(name: str) -> tuple[list[_NameRun], str]:
     """x2 comes before x10, in subscripts too."""
     flat = "".join(
         spelling.appearance(character) if character.isdigit() else character
         for character in name.lower()
     )
     runs = re.findall(r"(\D*)0*(\d*)", flat)
-    return [_Run(letters, len(digits), digits) for letters, digits in runs], name
+    return [_NameRun(letters, len(digits), digits) for letters, digits in runs], name
