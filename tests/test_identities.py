@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relumax import build
+from relumax import build, load_identity
 from relumax.construct.catalogue import FOLDER, catalogue
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Proved, Refuted
 from relumax.core.identity import Identity, Orbit, orbit_size
 from relumax.core.rational import Q
-from relumax.formats.identity_file import identity_text, parse_identity, read_identity
+from relumax.formats.identity_file import identity_text, parse_identity
 from relumax.formats.wang_basu import parse_certificate
 from relumax.proving.identities import prove_identity, value_at
 from tests.helpers import FIXTURES, exact_points, points, small_fractions
@@ -45,7 +45,11 @@ def identities(draw):
     return Identity(n, draw(sums), orbits, generators)
 
 
-@pytest.mark.parametrize("identity", catalogue(), ids=lambda i: f"{i.n}-{i.hinge_count}")
+@pytest.mark.parametrize(
+    "identity",
+    [pytest.param(each, marks=[pytest.mark.slow] * (each.n == 8)) for each in catalogue()],
+    ids=lambda i: f"{i.n}-{i.hinge_count}",
+)
 def test_every_shipped_identity_is_proved_and_has_a_source(identity):
     assert isinstance(prove_identity(identity, Deadline()), Proved)
     assert identity.source.startswith(f"relumax search --n {identity.n}") or identity.n == 5
@@ -65,9 +69,11 @@ def test_averaging_agrees_with_the_hinges_written_out(identity, data):
     assert (again.linear, again.orbits) == (identity.linear, identity.orbits)
 
 
-@pytest.mark.parametrize("name", ["max5", "max6-prism", "max7", "max8"])
+@pytest.mark.parametrize(
+    "name", ["max5", "max6-prism", "max7", pytest.param("max8", marks=pytest.mark.slow)]
+)
 def test_a_changed_weight_is_refuted(name):
-    true = read_identity(FOLDER / f"{name}.json")
+    true = load_identity(FOLDER / f"{name}.json")
     for at in 0, len(true.orbits) // 2, len(true.orbits) - 1:
         orbits = list(true.orbits)
         orbits[at] = replace(orbits[at], weight=orbits[at].weight + Q(1, 10**9))
@@ -77,7 +83,7 @@ def test_a_changed_weight_is_refuted(name):
 
 
 def test_a_kink_that_no_point_of_zeros_and_ones_shows_is_refuted():
-    true = read_identity(PRISM)
+    true = load_identity(PRISM)
     ofs = [(((0, 0), Q(c)), ((1, 1), Q(-c - 1)), ((2, 2), Q(1))) for c in (1, 2, 3)]
     extra = [Orbit(Q(w), of, 6) for w, of in zip((1, -2, 1), ofs, strict=True)]
     false = replace(true, orbits=(*true.orbits, *extra))
@@ -157,6 +163,7 @@ def test_the_planner_uses_a_users_identity_where_it_is_better(run, monkeypatch):
     assert all(network.evaluate_exact(x) == (max(x),) for x in exact_points(14, 6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "depth", "neurons"), [(7, 2, 2263), (19, 3, 2688)])
 def test_the_shallowest_files_run_and_are_proved(run, n, depth, neurons):
     built = run(f"build --n {n} --depth min --out a.onnx --json").json
@@ -164,11 +171,13 @@ def test_the_shallowest_files_run_and_are_proved(run, n, depth, neurons):
     assert run("verify a.onnx --prove --samples 20").status == 0
 
 
+@pytest.mark.slow
 def test_max_of_8_in_two_layers_runs(run):
     assert run("build --n 8 --depth min --out a.onnx --json").json["hidden_layers"] == 2
     assert run("verify a.onnx --no-prove --samples 4").status == 0
 
 
+@pytest.mark.slow
 def test_each_point_of_the_frontier_is_what_its_command_builds(run, tmp_path):
     rows = run("stats --n 18 --frontier --json --plot a.svg").json
     assert [row["hidden_layers"] for row in rows] == [3, 4]

@@ -1,5 +1,6 @@
 """Every command reads a source alike, and two are lined up by name and by shape."""
 
+import json
 import math
 from pathlib import Path
 
@@ -214,6 +215,15 @@ def test_each_file_is_read_once(run, monkeypatch):
     monkeypatch.setattr("relumax.formats.read", lambda p, **k: opened.append(p) or read(p, **k))
     run("verify square.onnx --against square_t.onnx")
     assert opened == [Path("square.onnx"), Path("square_t.onnx")]
+
+
+def test_a_json_source_is_parsed_once(tmp_path, monkeypatch):
+    path = tmp_path / "a.json"
+    relumax.save(relumax.build(2), path)
+    loads, texts = json.loads, []
+    monkeypatch.setattr(json, "loads", lambda text, **k: texts.append(text) or loads(text, **k))
+    assert relumax.prove(path, "max(x, y)")
+    assert texts.count(path.read_bytes()) == 1
 
 
 def test_only_a_proof_is_true():

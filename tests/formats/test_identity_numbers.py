@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from relumax.core.errors import InputError
-from relumax.formats.identity_file import parse_identity, read_identity
+from relumax import InputError, load_identity
 
 
 def identity_file(folder, image=1, size=1):
@@ -17,7 +16,7 @@ def identity_file(folder, image=1, size=1):
 
 @pytest.mark.parametrize("one", [1, "1", 1.0])
 def test_whole_numbers_are_read(tmp_path, one):
-    identity = read_identity(identity_file(tmp_path, one, one))
+    identity = load_identity(identity_file(tmp_path, one, one))
     assert identity.generators == ((1, 0),)
     assert identity.orbits[0].size == 1
 
@@ -26,15 +25,11 @@ def test_whole_numbers_are_read(tmp_path, one):
 def test_a_generator_holds_whole_numbers(tmp_path, image):
     path = identity_file(tmp_path, image=image)
     with pytest.raises(InputError, match="a generator is"):
-        read_identity(path)
-    with pytest.raises(InputError, match="a generator is"):
-        parse_identity(json.loads(path.read_text()))
+        load_identity(path)
 
 
 @pytest.mark.parametrize("size", [1.5, True, None])
 def test_a_size_is_a_whole_number(tmp_path, size):
     path = identity_file(tmp_path, size=size)
     with pytest.raises(InputError, match='a "size" is'):
-        read_identity(path)
-    with pytest.raises(InputError, match='a "size" is'):
-        parse_identity(json.loads(path.read_text()))
+        load_identity(path)

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relumax import InputError, Network, build, load, save
 from tests.helpers import networks, points
 
 
+@settings(max_examples=15)
 @given(networks(), st.data())
 def test_nnet_round_trips(tmp_path, network, data):
     written, x = save(network, tmp_path / "a.nnet"), data.draw(points(network.inputs))

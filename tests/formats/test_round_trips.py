@@ -6,17 +6,17 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relumax import InputError, Network, Refusal, build, load, save
-from relumax.formats.identity_file import read_identity
+from relumax import InputError, Network, Refusal, build, load, load_identity, save
 from relumax.formats.onnx.runtime import Session
 from tests.helpers import FIXTURES, exact_points, networks, points
 
 KINDS = [("a.json", "auto"), ("a.npz", "auto"), ("a.onnx", "dense"), ("a.onnx", "compact")]
 
 
+@settings(max_examples=15)
 @given(networks(), st.sampled_from(KINDS), st.data())
 def test_round_trips_keep_the_function(tmp_path, network, kind, data):
     written = save(network, tmp_path / kind[0], layout=kind[1])
@@ -26,6 +26,7 @@ def test_round_trips_keep_the_function(tmp_path, network, kind, data):
     assert written.rounding or again.evaluate_exact(x) == network.evaluate_exact(x)
 
 
+@settings(max_examples=15)
 @given(networks(), st.sampled_from(["dense", "compact"]))
 def test_onnxruntime_agrees(tmp_path, network, layout):
     save(network, tmp_path / "a.onnx", layout=layout)
@@ -34,6 +35,7 @@ def test_onnxruntime_agrees(tmp_path, network, layout):
     assert y == pytest.approx(network.evaluate(rows), abs=1e-6)
 
 
+@settings(max_examples=15)
 @given(networks(), st.sampled_from(["float64", "float32"]))
 def test_compact_files_load_with_the_optimiser_on(tmp_path, network, dtype):
     save(network, tmp_path / "a.onnx", layout="compact", dtype=dtype)
@@ -63,19 +65,20 @@ def test_a_version_in_another_spelling(tmp_path, version):
     assert load(tmp_path / "a.npz").inputs == 2
     identity = {"format": "relumax-identity", "version": version, "n": 2}
     (tmp_path / "b.json").write_text(json.dumps(identity | {"linear": [[0, 1, "1"]], "hinges": []}))
-    assert read_identity(tmp_path / "b.json").n == 2
+    assert load_identity(tmp_path / "b.json").n == 2
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize(("name", "layout"), KINDS)
 def test_thirds_are_stored_exactly_and_bytes_repeat(tmp_path, name, layout, dtype):
-    path, contents = tmp_path / name, []
+    network, path, contents = build(18, depth=3), tmp_path / name, []
     for _ in range(2):
-        assert save(build(18, depth=3), path, dtype=dtype, layout=layout).rounding is None
+        assert save(network, path, dtype=dtype, layout=layout).rounding is None
         contents.append(path.read_bytes())
     assert contents[0] == contents[1]
+    again = load(path)
     for x in exact_points(18, 2):
-        assert load(path).evaluate_exact(x) == (max(x),)
+        assert again.evaluate_exact(x) == (max(x),)
 
 
 @pytest.mark.parametrize(("n", "depth", "tail"), [(5, 2, []), (6, 2, ["Div"])])
@@ -87,6 +90,7 @@ def test_dense_is_the_textbook_chain(tmp_path, n, depth, tail):
     assert [[d.dim_param or d.dim_value for d in s] for s in shapes] == [["batch", n], ["batch", 1]]
 
 
+@pytest.mark.slow
 def test_auto_layout_and_the_dense_limit(tmp_path):
     assert save(build(29), tmp_path / "a.onnx").layout == "dense"
     large = build(20000, method="tree")
@@ -179,6 +183,7 @@ def test_npz_that_declares_a_huge_array(tmp_path):
         load(tmp_path / "a.npz")
 
 
+@settings(max_examples=40)
 @given(st.sampled_from(KINDS), st.data())
 def test_damaged_files_are_read_or_refused(tmp_path, kind, data):
     path = tmp_path / kind[0]

@@ -2,10 +2,9 @@
 
 import pytest
 
-from relumax import Function, InputError
+from relumax import Function, InputError, load_identity
 from relumax.formats.text.expression import parse
 from relumax.formats.text.language import EXPRESSIONS, Language
-from relumax.formats.wang_basu import parse_certificate
 
 
 def meaning(text):
@@ -138,8 +137,13 @@ def test_another_table_of_functions():
         parse(["y"], ["x"], language)
 
 
-def test_an_identity_with_a_typeset_minus():
-    typeset, typed = (parse_certificate(f"MAX_4 = {sign}1/2 T[ab|cd]") for sign in "\u2013-")
+def identity(folder, text):
+    (folder / "a.txt").write_text(text, encoding="utf-8")
+    return load_identity(folder / "a.txt")
+
+
+def test_an_identity_with_a_typeset_minus(tmp_path):
+    typeset, typed = (identity(tmp_path, f"MAX_4 = {sign}1/2 T[ab|cd]") for sign in "\u2013-")
     assert (typeset.linear, typeset.orbits) == (typed.linear, typed.orbits)
 
 
@@ -156,6 +160,6 @@ def test_an_identity_with_a_typeset_minus():
         ("# T[ab|cd]", "no term"),
     ],
 )
-def test_identities_that_would_be_misread(terms, words):
+def test_identities_that_would_be_misread(tmp_path, terms, words):
     with pytest.raises(InputError, match=words):
-        parse_certificate(f"MAX_4 =\n{terms}")
+        identity(tmp_path, f"MAX_4 =\n{terms}")
