@@ -1,23 +1,30 @@
 """From a request to a network. A user's own identities are proved before any plan may use them."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from relumax.construct.assemble import assemble
-from relumax.construct.plan import plain
+from relumax import formats
+from relumax.construct import advice, bounds
+from relumax.construct.assemble import assemble, widths
+from relumax.construct.description import describe, steps
+from relumax.construct.paper import ClaimUses
+from relumax.construct.plan import Paper, identities_in, plain, tree
 from relumax.construct.request import Depth, Method, Options, Weights, choose
 from relumax.core import pair_form
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import DEFAULT_MAX_NEURONS, REQUIRED_PROOF_SECONDS
-from relumax.core.equality import Proved, Refuted
+from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.errors import InputError, Refusal
-from relumax.core.files import PathLike
+from relumax.core.files import PathLike, check_outputs
 from relumax.core.identity import Identity
 from relumax.core.network import Network
+from relumax.core.notation import default_names
 from relumax.core.progress import Progress, silent
-from relumax.proving.identities import prove_identity
-from relumax.sources import ReadOptions, Source, read
+from relumax.formats.records import Storage, Written
+from relumax.proving import decide
+from relumax.sources import ReadOptions, read
 
 
 @checked
@@ -42,54 +49,90 @@ def build(
     return assemble(choose(n, options), progress=progress)
 
 
+@dataclass(frozen=True)
+class BuildReport:
+    """A network for max, beside the tree's and the published bounds."""
+
+    network: Network
+    written: Written | None
+    plan: list[str]
+    estimate: int
+    weights: str
+    unused_identities: list[str]
+    uses: ClaimUses | None
+    """None unless the plan is the paper's recursion."""
+    smaller: advice.Alternative | None
+    tree_widths: tuple[int, ...]
+    paper_depth: int
+    bound: bounds.LowerBound
+
+
+def build_file(
+    n: int,
+    out: Path | None,
+    options: Options,
+    identities: Sequence[str],
+    storage: Storage,
+    progress: Progress,
+    announce: Callable[[advice.LongBuild], None],
+) -> BuildReport:
+    """As `build`, and written to `out` if that is given. A long build is announced first."""
+    check_outputs(formats.output_files(out), formats.input_files(identities))
+    progress("planning")
+    options = replace(options, identities=tuple(map(proved_identity, identities)))
+    plan = choose(n, options)
+    if forecast := advice.long_build(plan, options):
+        announce(forecast)
+    uses = ClaimUses() if isinstance(plan, Paper) else None
+    network = assemble(plan, progress=progress, uses=uses)
+    written = None
+    if out:
+        progress("writing")
+        written = formats.write(network, out, replace(storage, steps=steps(plan)))
+    offered = zip(identities, options.identities, strict=True)
+    return BuildReport(
+        network,
+        written,
+        plan=describe(plan),
+        estimate=plan.estimate,
+        weights=bounds.weight_ring(network.denominators),
+        unused_identities=[name for name, each in offered if each not in identities_in(plan)],
+        uses=uses,
+        smaller=advice.smaller_alternative(plan, network.neurons, options),
+        tree_widths=widths(tree(n)),
+        paper_depth=bounds.paper_depth(n),
+        bound=bounds.lower_bound(n, network.denominators),
+    )
+
+
 def proved_identity(given: Identity | PathLike) -> Identity:
     """The identity, or that of a file or an expression, once it has passed the exact check."""
     found = read(given, ReadOptions(as_written=True))
-    if not isinstance(found.meaning, Identity):
-        return replace(_proved_in_pairs(found), source=str(given))
-    if found.path:
-        return _proved(found.meaning, f"the identity in {given}", "`relumax verify`")
-    return _proved(found.meaning, "the identity", "relumax.prove")
-
-
-def _proved_in_pairs(found: Source) -> Identity:
-    """For an expression or a network."""
-    name = str(found.path or "the expression")
+    name = str(found.path or "the identity")
+    if isinstance(found.meaning, Identity):
+        return _proved(found.meaning, name, found.variables)
     try:
         if found.network:
             identity = pair_form.of_network(found.network)
         else:
             identity = pair_form.of_function(found.function)
     except pair_form.NoPairForm as error:
-        raise InputError(f"{name} is no identity: {error}") from None
-    outcome = prove_identity(identity, Deadline(REQUIRED_PROOF_SECONDS))
+        raise InputError(f"{found.path or 'the expression'} is no identity: {error}") from None
+    return _proved(replace(identity, source=str(given)), name, found.variables)
+
+
+def _proved(identity: Identity, name: str, variables: Sequence[str]) -> Identity:
+    outcome = decide(Equality.to_max(identity), Deadline(REQUIRED_PROOF_SECONDS))
     if isinstance(outcome, Refuted):
-        values = zip(found.variables, outcome.point, strict=True)
+        values = zip(variables, outcome.point, strict=True)
         point = ", ".join(f"{variable} = {value}" for variable, value in values)
-        (actual,) = found.function.evaluate_exact(outcome.point)
+        raise InputError(f"{name} is false: it is not max.\nIt fails at {point}.")
+    if not isinstance(outcome, Proved):
         raise InputError(
-            f"{name} is no identity: it is not max.\n"
-            f"At {point} it gives {actual}, and max is {max(outcome.point)}."
+            f"{name} was not proved in {REQUIRED_PROOF_SECONDS} s.\n"
+            "Write it in orbit form, which is checked once per orbit of orders."
         )
-    if not isinstance(outcome, Proved):
-        raise _not_proved(name)
     return identity
-
-
-def _proved(identity: Identity, name: str, remedy: str) -> Identity:
-    outcome = prove_identity(identity, Deadline(REQUIRED_PROOF_SECONDS))
-    if isinstance(outcome, Refuted):
-        raise InputError(f"{name} is false.\n{remedy} shows an input where it fails.")
-    if not isinstance(outcome, Proved):
-        raise _not_proved(name)
-    return identity
-
-
-def _not_proved(name: str) -> InputError:
-    return InputError(
-        f"{name} was not proved in {REQUIRED_PROOF_SECONDS} s.\n"
-        "Write it in orbit form, which is checked once per orbit of orders."
-    )
 
 
 def identity_network(identity: Identity, file: str, progress: Progress = silent) -> Network:
@@ -101,5 +144,5 @@ def identity_network(identity: Identity, file: str, progress: Progress = silent)
             f"it has an estimated {estimate:,} neurons, over the limit of {DEFAULT_MAX_NEURONS:,}",
             "`relumax verify` proves an identity without building it.",
         )
-    _proved(identity, f"the identity in {file}", "`relumax verify`")
+    _proved(identity, file, default_names(identity.n))
     return assemble(plain(identity), progress=progress)

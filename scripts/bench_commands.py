@@ -16,8 +16,10 @@ BATCH_ROWS = 1024
 REPEATS = 5
 """The first runs of a session are slow, as it allocates its memory."""
 
-REQUESTS = ["29", "245", "10000", "10000 --method tree", "83 --weights dyadic"]
-"""The other large builds are in `bench_release.py`."""
+REQUESTS = [
+    *("29", "245", "10000", "10000 --method tree"),
+    *("8 --depth 2", "29 --depth 3", "29 --method paper", "83 --weights dyadic"),
+]
 GEOMETRY = [
     "newton --equation-2",
     "subdivide --dim 3 --out a.png",

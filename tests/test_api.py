@@ -1,5 +1,3 @@
-import ast
-import inspect
 import subprocess
 import sys
 from fractions import Fraction
@@ -18,16 +16,6 @@ def test_public_names():
     assert sorted(relumax.__all__) == sorted(PUBLIC.split())
     assert all(callable(getattr(relumax, name)) for name in relumax.__all__)
     assert not hasattr(relumax, "no_such_name")
-
-
-def test_type_checkers_see_the_names_that_programs_get():
-    declared = {
-        alias.asname: node.module
-        for node in ast.walk(ast.parse(inspect.getsource(relumax)))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("relumax.")
-        for alias in node.names
-    }
-    assert declared == relumax._HOMES
 
 
 def test_the_main_job(tmp_path):

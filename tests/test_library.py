@@ -34,6 +34,14 @@ def test_stats_are_those_of_the_command(run):
     assert relumax.stats(network)[0].widths == network.widths
 
 
+def test_the_library_draws_the_commands_charts(tmp_path):
+    relumax.stats(range(2, 6), plot=tmp_path / "a.svg")
+    assert "lower bound" in (tmp_path / "a.svg").read_text()
+    (point,) = relumax.frontier(3, identities=["max(a, b, c)"], plot=tmp_path / "a.svg")
+    assert "Max of 3" in (tmp_path / "a.svg").read_text()
+    assert point.command.endswith(" --identity 'max(a, b, c)'")
+
+
 def test_an_identity_is_loaded_saved_proved_and_built_with(tmp_path):
     identity = relumax.load_identity(MAX5)
     relumax.save_identity(identity, tmp_path / "a.json")
@@ -81,6 +89,7 @@ def test_verify_and_prove_treat_rounded_roots_alike(run):
     assert run("verify rounded.json --against a.onnx --prove --samples 5").status == 3
 
 
+@pytest.mark.slow
 def test_search_runs_in_a_script_without_a_guard(tmp_path):
     script = f"import relumax\nprint('once')\nprint(relumax.search(3, **{QUICK}).identity.n)"
     (tmp_path / "script.py").write_text(script)

@@ -24,6 +24,7 @@ from relumax.cli import (
     stats,
     verify,
 )
+from relumax.cli.options import with_grouped_help
 from relumax.cli.status import CLOSED_PIPE, INTERRUPTED, REFUSED, SIGNALLED, SUCCESS, UNDECIDED
 from relumax.cli.supervisor import Ending, Parent, supervised
 from relumax.core.errors import Refusal, RelumaxError, first_line
@@ -80,7 +81,7 @@ def cli() -> None:
 
 
 for module in build, verify, prove, export, stats, compile, geometry, rewrite, search, paper:
-    cli.add_command(module.command)
+    cli.add_command(with_grouped_help(module.command))
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -152,9 +153,8 @@ def _status_of(ending: Ending) -> int:
         with suppress(OSError):
             click.echo(ending.last_words)
         return UNDECIDED
-    code = ending.exit_code
-    how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-    raise _Failure(f"the work ended abruptly ({how}), most likely out of memory.\n{_MORE_MEMORY}")
+    cause = f"the work ended abruptly ({ending.death}), most likely out of memory"
+    raise _Failure(f"{cause}.\n{_MORE_MEMORY}")
 
 
 def _run(words: Sequence[str], parent: Parent | None) -> int:

@@ -1,6 +1,6 @@
 """relumax build"""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,21 +9,9 @@ import click
 from relumax.cli import options, output
 
 if TYPE_CHECKING:
-    from relumax.construct.advice import Alternative
+    from relumax.building import BuildReport
+    from relumax.construct.advice import LongBuild
     from relumax.construct.paper import ClaimUses
-    from relumax.construct.plan import Plan
-    from relumax.core.network import Network
-
-
-@dataclass(frozen=True)
-class _Built:
-    plan: "Plan"
-    network: "Network"
-    unused_identities: list[str]
-    """Files given with --identity."""
-    uses: "ClaimUses | None"
-    """None unless the plan is the paper's recursion."""
-    smaller: "Alternative | None"
 
 
 @click.command("build")
@@ -35,71 +23,48 @@ class _Built:
 @options.as_json
 def command(n: int, out: Path | None, as_json: bool, **given: Any) -> None:
     """Build a network that computes the maximum of n numbers exactly."""
-    from relumax import formats
-    from relumax.construct.advice import smaller_alternative
-    from relumax.construct.assemble import assemble
-    from relumax.construct.paper import ClaimUses
-    from relumax.construct.plan import Paper, identities_in
-    from relumax.construct.request import choose
-    from relumax.construct.steps import steps
-    from relumax.core.files import check_outputs
+    from relumax.building import build_file
     from relumax.formats.records import Storage
 
-    check_outputs(formats.output_files(out), formats.input_files(given["identity"]))
-    written = None
+    request, storage = options.planning_options(given), Storage(given["dtype"], given["layout"])
     with output.progress() as progress:
-        progress("planning")
-        request = options.planning_options(given)
-        plan = choose(n, request)
-        output.announce_effort(plan, request)
-        uses = ClaimUses() if isinstance(plan, Paper) else None
-        network = assemble(plan, progress=progress, uses=uses)
-        if out:
-            progress("writing")
-            storage = Storage(given["dtype"], given["layout"], steps=steps(plan))
-            written = formats.write(network, out, storage)
-    offered = zip(given["identity"], request.identities, strict=True)
-    unused = [str(path) for path, identity in offered if identity not in identities_in(plan)]
-    built = _Built(plan, network, unused, uses, smaller_alternative(plan, network.neurons, request))
+        built = build_file(n, out, request, given["identities"], storage, progress, _announce)
     if as_json:
-        output.print_json(_json(n, built) | output.written_json(out, written))
+        output.print_json(_json(n, built) | output.written_json(out, built.written))
     else:
         _print_plan(n, built)
-        _print_comparison(n, network)
-        if built.smaller:
-            output.say(
-                f"{built.smaller.flags} gives {built.smaller.neurons:,} neurons in "
-                f"{output.plural(built.smaller.hidden_layers, 'layer')}, with one final division."
-            )
-        output.say_saved(out, written, f"max{n}.onnx")
+        _print_comparison(built)
+        output.say_saved(out, built.written, f"max{n}.onnx")
 
 
-def _json(n: int, built: _Built) -> dict[str, Any]:
-    from relumax.construct import bounds
-    from relumax.construct.assemble import widths
-    from relumax.construct.plan import describe, tree
+def _announce(build: "LongBuild") -> None:
+    click.echo(
+        f"note: an estimated {build.estimate:,} neurons, which will take about "
+        f"{build.effort.seconds:,.0f} s and {build.effort.memory / 1e9:.1f} GB.",
+        err=True,
+    )
+    if build.quick:
+        layers = output.plural(build.quick.hidden_layers, "layer")
+        neurons = output.plural(build.quick.neurons, "neuron")
+        click.echo(f"{build.quick.flags} is quick: {layers} and about {neurons}.", err=True)
 
-    network = built.network
-    bound = bounds.lower_bound(n, network.denominators)
-    baseline = widths(tree(n))
-    return output.size_json(n, network.widths) | {
-        "weights": bounds.weight_ring(network.denominators),
-        "plan": describe(built.plan),
-        "claims_used": _claims_json(built.uses) if built.uses else None,
+
+def _json(n: int, built: "BuildReport") -> dict[str, Any]:
+    uses = built.uses
+    return output.size_json(n, built.network.widths) | {
+        "weights": built.weights,
+        "plan": built.plan,
+        "claims_used": {"claim_4": uses.claim_5, **asdict(uses)} if uses else None,
         "unused_identities": built.unused_identities,
         "smaller": asdict(built.smaller) if built.smaller else None,
-        "estimated_neurons": built.plan.estimate,
-        "paper_depth": bounds.paper_depth(n),
-        "tree_layers": len(baseline),
-        "tree_neurons": sum(baseline),
-        "lower_bound": bound.depth,
-        "lower_bound_weights": bound.weights,
-        "lower_bound_source": bound.source,
+        "estimated_neurons": built.estimate,
+        "paper_depth": built.paper_depth,
+        "tree_layers": len(built.tree_widths),
+        "tree_neurons": sum(built.tree_widths),
+        "lower_bound": built.bound.depth,
+        "lower_bound_weights": built.bound.weights,
+        "lower_bound_source": built.bound.source,
     }
-
-
-def _claims_json(uses: "ClaimUses") -> dict[str, int]:
-    return {"claim_4": uses.claim_5, **asdict(uses)}
 
 
 def _claims_text(uses: "ClaimUses") -> str:
@@ -111,11 +76,9 @@ def _claims_text(uses: "ClaimUses") -> str:
     )
 
 
-def _print_plan(n: int, built: _Built) -> None:
-    from relumax.construct.plan import describe
-
+def _print_plan(n: int, built: "BuildReport") -> None:
     output.say_size("Max of ", n, built.network.widths)
-    for line in describe(built.plan):
+    for line in built.plan:
         output.say(f"  {line}", "    ")
     if built.uses:
         output.say(_claims_text(built.uses), "  ")
@@ -123,22 +86,21 @@ def _print_plan(n: int, built: _Built) -> None:
         output.say(f"The best plan does not use {path}; `export` writes that identity's network.")
 
 
-def _print_comparison(n: int, network: "Network") -> None:
-    from relumax.construct import bounds
-    from relumax.construct.assemble import widths
-    from relumax.construct.plan import tree
-
-    ring = bounds.weight_ring(network.denominators)
-    bound = bounds.lower_bound(n, network.denominators)
-    baseline = widths(tree(n))
+def _print_comparison(built: "BuildReport") -> None:
+    network, bound = built.network, built.bound
     output.say()
     output.table(
         ["", ">Layers", ">Neurons", "Weights", "Source"],
         [
-            ["This network", network.depth, network.neurons, ring, ""],
-            ["Binary tree", len(baseline), sum(baseline), "integer", ""],
-            ["Paper's depth", bounds.paper_depth(n), "", "dyadic", "Theorem 1"],
+            ["This network", network.depth, network.neurons, built.weights, ""],
+            ["Binary tree", len(built.tree_widths), sum(built.tree_widths), "integer", ""],
+            ["Paper's depth", built.paper_depth, "", "dyadic", "Theorem 1"],
             ["Lower bound", bound.depth, "", bound.weights.removesuffix(" weights"), bound.source],
         ],
     )
     output.say()
+    if built.smaller:
+        output.say(
+            f"{built.smaller.flags} gives {built.smaller.neurons:,} neurons in "
+            f"{output.plural(built.smaller.hidden_layers, 'layer')}, with one final division."
+        )

@@ -18,6 +18,41 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
 _MAX_DIGITS = 29  # past every limit of ours, and still short enough to quote in a refusal
 
+_GROUPS = {
+    "Planning": "--depth, --weights, --method, --max-neurons, --identity, --as-written",
+    "Where to search": "--group, --pairs, --k, --loops, --candidates, --steps, search --weights",
+    "Reading tables": "--min, --no-constant, --interpolate, --extrapolate, --cells",
+    "Floats": "--dtype, --layout, compile --box, export --box",
+    "Verifiers": "--vnnlib-version, --epsilon, --broken-twin",
+}
+"""The headings in --help below "Options". A flag after a command's name is that command's alone."""
+_HEADING = {flag: heading for heading, flags in _GROUPS.items() for flag in flags.split(", ")}
+
+
+class _GroupedHelp(click.Command):
+    def format_options(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {name: [] for name in ("Options", *_GROUPS)}
+        for option in self.get_params(context):
+            record = option.get_help_record(context)
+            if record and isinstance(option, click.Option):
+                flag = option.opts[0]
+                heading = _HEADING.get(f"{self.name} {flag}") or _HEADING.get(flag, "Options")
+                sections[heading].append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def with_grouped_help(command: click.Command) -> click.Command:
+    """The same command, or group of commands, with its options under the headings above."""
+    if isinstance(command, click.Group):
+        command.commands = {name: with_grouped_help(c) for name, c in command.commands.items()}
+        return command
+    return _GroupedHelp(
+        command.name, command.context_settings, command.callback, command.params, command.help
+    )
+
 
 class Count(click.ParamType):  # type: ignore[type-arg]
     """A whole number, which may be written 10,000 or 10_000; or one of some words."""
@@ -91,15 +126,14 @@ def planning(default_depth: str = "the paper's depth") -> Decorator:
 
 def planning_options(given: dict[str, Any]) -> "Options":
     """The library's options, from the values of those above."""
-    from relumax.building import proved_identity
     from relumax.construct.request import Options
 
-    own = tuple(map(proved_identity, given.get("identity", ())))
-    return Options(given["depth"], given["weights"], given["method"], given["max_neurons"], own)
+    return Options(given["depth"], given["weights"], given["method"], given["max_neurons"])
 
 
 identity = click.option(
     "--identity",
+    "identities",
     metavar="SOURCE",
     multiple=True,
     help="Prove this identity, and let the planner use it beside its own. It may be an expression "
@@ -150,7 +184,7 @@ def reading(given: dict[str, Any]) -> "ReadOptions":
     from relumax.sources import ReadOptions
 
     return ReadOptions(
-        variables=listed_variables(given),
+        variables=re.split(r"\s*[,;\s]\s*", given["vars"].strip()) if given["vars"] else None,
         minimum=given.get("min", False),
         has_constant=not given.get("no_constant"),
         interpolate=given.get("interpolate", False),
@@ -162,9 +196,7 @@ def reading(given: dict[str, Any]) -> "ReadOptions":
 
 def check_no_source_options(given: dict[str, Any]) -> None:
     """For a command that was given no --against."""
-    if given["vars"] or given["min"]:
-        raise click.UsageError("--vars and --min describe the SOURCE of --against.")
-    for name in "no_constant", "interpolate", "extrapolate", "cells":
+    for name in "vars", "min", "no_constant", "interpolate", "extrapolate", "cells":
         if given[name]:
             raise click.UsageError(f"--{name.replace('_', '-')} describes the SOURCE of --against.")
 
@@ -178,10 +210,6 @@ def check_words(sources: Sequence[str]) -> None:
             context.exit()
         if re.fullmatch(r"--[a-z][\w-]+(=.*)?", text):
             raise click.NoSuchOption(text, ctx=context)
-
-
-def listed_variables(given: dict[str, Any]) -> list[str] | None:
-    return re.split(r"\s*[,;\s]\s*", given["vars"].strip()) if given["vars"] else None
 
 
 def box_ranges(texts: Sequence[str]) -> "Box | None":

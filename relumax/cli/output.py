@@ -14,8 +14,6 @@ import click
 from relumax.core.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from relumax.construct.plan import Plan
-    from relumax.construct.request import Options
     from relumax.core.identity import Identity
     from relumax.formats.records import Written
     from relumax.sources import Source
@@ -74,24 +72,6 @@ def progress() -> Iterator[Progress]:
 
     with Console(stderr=True).status("starting") as status:
         yield lambda doing: status.update(Text(doing))
-
-
-def announce_effort(plan: "Plan", request: "Options") -> None:
-    """On stderr, before a build that will take long or much memory."""
-    from relumax.construct.advice import cheap_alternative, effort
-
-    forecast = effort(plan)
-    if not forecast.is_large:
-        return
-    lines = [
-        f"note: an estimated {plan.estimate:,} neurons, which will take about "
-        f"{forecast.seconds:,.0f} s and {forecast.memory / 1e9:.1f} GB."
-    ]
-    other = cheap_alternative(plan, request)
-    if other:
-        size = f"{plural(other.hidden_layers, 'layer')} and about {plural(other.neurons, 'neuron')}"
-        lines.append(f"{other.flags} is quick: {size}.")
-    click.echo("\n".join(lines), err=True)
 
 
 def plural(count: int, noun: str) -> str:

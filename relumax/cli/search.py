@@ -3,7 +3,6 @@
 import re
 import sys
 import time
-from itertools import permutations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,8 +14,7 @@ from relumax.searching import space as defaults
 
 if TYPE_CHECKING:
     from relumax.core.identity import Identity
-    from relumax.core.permutations import Pair, Permutation
-    from relumax.searching.request import Search
+    from relumax.searching.driver import Search
 
 _QUIET_SECONDS = 15  # in a log: often enough to show life, and half an hour takes 120 lines
 
@@ -97,8 +95,12 @@ def command(n: int, out: Path, as_json: bool, **given: Any) -> int:
     """
     from relumax.searching.request import search
 
-    given["group"] = [each for text in given["group"] for each in _generators(text, n)]
-    given["pairs"] = _pairs(given["pairs"], n) if given["pairs"] else None
+    if "full" in map(str.lower, given["group"]):
+        given["group"] = "full"
+    else:
+        given["group"] = [list(map(int, _numerals("--group", text))) for text in given["group"]]
+    if given["pairs"] is not None:
+        given["pairs"] = [tuple(map(int, pair)) for pair in _numerals("--pairs", given["pairs"])]
     if sys.stderr.isatty():
         with output.progress() as progress:
             result = search(n, out, progress=progress, **given)
@@ -136,30 +138,11 @@ def _size(identity: "Identity") -> str:
     return f"{hinges} on {output.plural(identity.comparisons, 'pair')}"
 
 
-def _pairs(text: str, n: int) -> tuple["Pair", ...]:
-    known = {f"{i}{j}": (min(i, j), max(i, j)) for i, j in permutations(range(n), 2)}
-    words = re.split(r"[\s,;]+", text.strip())
-    for word in words:
-        if word not in known:
-            raise click.UsageError(
-                f"--pairs has {word!r:.20}; a pair is two different digits from 0 to {n - 1}."
-            )
-    return tuple(sorted({known[word] for word in words}))
-
-
-def _generators(text: str, n: int) -> tuple["Permutation", ...]:
-    from relumax.core.permutations import symmetric_generators
-
-    if text.lower() == "full":
-        return symmetric_generators(n)
-    images = re.findall(r"[^\s,\[\]]+", text)
-    if sorted(images) != list(map(str, range(n))):
-        _, rotation = symmetric_generators(n)
-        example = ",".join(map(str, rotation))
-        raise click.UsageError(
-            f"--group {text!r:.30} does not permute 0..{n - 1}, as {example} does."
-        )
-    return (tuple(map(int, images)),)
+def _numerals(flag: str, text: str) -> list[str]:
+    words = re.findall(r"[^\s,;\[\]]+", text)
+    if not all(re.fullmatch(r"[0-9]{1,2}", word) for word in words):
+        raise click.UsageError(f"{flag} is {text!r:.30}; list inputs by their numbers, from 0.")
+    return words
 
 
 def _json(n: int, out: Path, result: "Search") -> dict[str, Any]:

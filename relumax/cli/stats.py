@@ -2,17 +2,14 @@
 
 import csv
 import re
-import shlex
 import sys
-from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from relumax.cli import options, output
-from relumax.core.errors import Refusal
 
 if TYPE_CHECKING:
     from relumax.construct.counts import Point, Row
@@ -27,8 +24,6 @@ _COLUMNS = [
     "Weights",
     ">Dyadic\nlower bound",
 ]
-
-_DRAWN_NEURONS = 10_000  # a larger alternative is slow to count, and far off the chart
 
 
 def _range(context: click.Context, option: click.Parameter, text: str | None) -> range | None:
@@ -47,7 +42,9 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.argument("file", type=options.PATH, required=False)
 @click.option("--range", "span", callback=_range, metavar="A..B", help="Every n from A to B.")
 @click.option("--n", "n", type=options.Count(1), help="One n, layer by layer.")
-@click.option("--frontier", is_flag=True, help="With --n: the fewest neurons at each depth.")
+@click.option(
+    "--frontier", "by_depth", is_flag=True, help="With --n: the fewest neurons at each depth."
+)
 @options.planning()
 @options.identity
 @options.storage
@@ -58,7 +55,7 @@ def command(
     file: Path | None,
     span: range | None,
     n: int | None,
-    plot: Path | None,
+    by_depth: bool,
     as_csv: bool,
     as_json: bool,
     **given: Any,
@@ -68,36 +65,31 @@ def command(
         raise click.UsageError("Give exactly one of FILE, --range A..B and --n N.")
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")
-    if given["frontier"] and (n is None or given["depth"] is not None):
+    if by_depth and (n is None or given["depth"] is not None):
         raise click.UsageError("--frontier covers every depth for one n: give --n and no --depth.")
-    from relumax.cli import charts
-    from relumax.core.files import check_outputs
-    from relumax.counting import counted_file, stats
-    from relumax.formats import figures, input_files
+    from relumax.counting import counted_file, frontier, stats
 
-    if plot:
-        figures.check_target(plot)
-        check_outputs([plot], input_files(file, *given["identity"]))
-    if n and given["frontier"]:
-        _frontier(n, plot, as_csv, as_json, given)
-        return
+    rows: list[Row] = []
+    points: list[Point] = []
     reading = {}
-    settings = _planning(given) | {name: given[name] for name in ("depth", "dtype", "layout")}
     with output.progress() as progress:
         if file:
-            row, source = counted_file(file)
+            row, source = counted_file(file, given["plot"])
             rows, reading = [row], output.reading_json(source)
-        else:
-            subject = span or n
-            assert subject is not None
-            rows = stats(subject, progress=progress, **settings)
-        if plot:
-            progress("drawing")
-            charts.depth_plot(rows, plot, _by_weights(span, settings) if span else {})
+        elif n and by_depth:
+            del given["depth"], given["dtype"], given["layout"]  # it has every depth, and no file
+            points = frontier(n, progress=progress, **given)
+        elif subject := span or n:
+            rows = stats(subject, progress=progress, **given)
+    records = [*map(asdict, rows), *map(asdict, points)]
     if as_json:
-        output.print_json([asdict(row) | reading for row in rows])
-    elif as_csv:
-        _print_csv([asdict(row) for row in rows])
+        output.print_json([record | reading for record in records])
+        return
+    if as_csv:
+        _print_csv(records)
+        return
+    if n and by_depth:
+        _print_frontier(n, points)
     else:
         _print_rows(rows, is_file=file is not None)
         output.say()
@@ -105,60 +97,14 @@ def command(
             _print_summary(rows)
         else:
             _print_layers(rows[0])
-        if plot:
-            output.say(f"Wrote {plot}.")
-
-
-def _by_weights(span: range, settings: dict[str, Any]) -> "dict[str, list[Row]]":
-    """The two kinds of network that the default chooses between, as far as they are small."""
-    from relumax.counting import stats
-
-    found = {}
-    if settings["weights"] == settings["method"] == "auto":
-        small = settings | {"max_neurons": min(settings["max_neurons"], _DRAWN_NEURONS)}
-        for weights in "dyadic", "rational":
-            with suppress(Refusal):
-                request: dict[str, Any] = small | {"weights": weights}
-                found[weights] = stats(span, **request)
-    return found
-
-
-def _planning(given: dict[str, Any]) -> dict[str, Any]:
-    shared = {name: given[name] for name in ("weights", "method", "max_neurons")}
-    return shared | {"identities": given["identity"]}
-
-
-def _frontier(
-    n: int, plot: Path | None, as_csv: bool, as_json: bool, given: dict[str, Any]
-) -> None:
-    from relumax.cli import charts
-    from relumax.construct.assemble import widths
-    from relumax.construct.plan import tree
-    from relumax.counting import frontier
-
-    baseline = widths(tree(n))
-    with output.progress() as progress:
-        points = frontier(n, progress=progress, **_planning(given))
-        if plot:
-            progress("drawing")
-            charts.frontier_plot(points, baseline, plot)
-    own = "".join(f" --identity {shlex.quote(str(path))}" for path in given["identity"])
-    points = [replace(point, command=point.command + own) for point in points]
-    if as_json:
-        output.print_json([asdict(point) for point in points])
-    elif as_csv:
-        _print_csv([asdict(point) for point in points])
-    else:
-        _print_frontier(n, points)
-        output.say(
-            f"A binary tree has {output.plural(len(baseline), 'layer')} and "
-            f"{output.plural(sum(baseline), 'neuron')}."
-        )
-        if plot:
-            output.say(f"Wrote {plot}.")
+    if given["plot"]:
+        output.say(f"Wrote {given['plot']}.")
 
 
 def _print_frontier(n: int, points: list["Point"]) -> None:
+    from relumax.construct.assemble import widths
+    from relumax.construct.plan import tree
+
     common = f"relumax build --n {n} "
     rows = []
     for point in points:
@@ -168,6 +114,11 @@ def _print_frontier(n: int, points: list["Point"]) -> None:
         rows.append([point.hidden_layers, neurons, point.weights, flags])
     output.table([">Layers", ">Neurons", "Weights", f"{common}..."], rows)
     output.say()
+    baseline = widths(tree(n))
+    output.say(
+        f"A binary tree has {output.plural(len(baseline), 'layer')} and "
+        f"{output.plural(sum(baseline), 'neuron')}."
+    )
 
 
 def _print_csv(rows: list[dict[str, Any]]) -> None:

@@ -1,12 +1,10 @@
 """What a user should know before and after a build: its cost, and any much smaller network."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from relumax.construct.assemble import widths
-from relumax.construct.bounds import tree_depth
 from relumax.construct.plan import Fuse, Paper, Plan, Stack
-from relumax.construct.request import Options, fitting
+from relumax.construct.request import Options, fitting, neighbours
 from relumax.construct.sheets import FEW_HINGES
 
 _LONG_SECONDS = 30
@@ -67,13 +65,23 @@ class Alternative:
     neurons: int
 
 
-def cheap_alternative(plan: Plan, options: Options) -> Alternative | None:
+@dataclass(frozen=True)
+class LongBuild:
+    estimate: int
+    effort: Effort
+    quick: Alternative | None
     """The nearest request that takes little effort."""
-    for flags, other in _neighbours(plan, options):
+
+
+def long_build(plan: Plan, options: Options) -> LongBuild | None:
+    """None unless the plan will take long, or much memory."""
+    if not effort(plan).is_large:
+        return None
+    for flags, other in neighbours(plan.n, plan.depth, options):
         if not effort(other).is_large:
             neurons = sum(widths(other)) if other.estimate <= _COUNTED else other.estimate
-            return Alternative(flags, other.depth, neurons)
-    return None
+            return LongBuild(plan.estimate, effort(plan), Alternative(flags, other.depth, neurons))
+    return LongBuild(plan.estimate, effort(plan), None)
 
 
 def smaller_alternative(plan: Plan, neurons: int, options: Options) -> Alternative | None:
@@ -87,17 +95,3 @@ def smaller_alternative(plan: Plan, neurons: int, options: Options) -> Alternati
     if _MUCH_SMALLER * count > neurons:
         return None
     return Alternative("--weights rational", other.depth, count)
-
-
-def _neighbours(plan: Plan, options: Options) -> Iterator[tuple[str, Plan]]:
-    same_depth = replace(options, depth=plan.depth)
-    requests = {
-        "--method auto": replace(same_depth, method="auto"),
-        "--weights rational": replace(same_depth, weights="rational"),
-    }
-    for depth in range(plan.depth + 1, tree_depth(plan.n) + 1):
-        requests[f"--depth {depth}"] = replace(options, depth=depth)
-    for flags, request in requests.items():
-        other = fitting(plan.n, request)
-        if other:
-            yield flags, other

@@ -5,9 +5,11 @@ an equation is only written down, and the prover knows it by its text alone.
 """
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+from relumax.core import files
 from relumax.core.equation_2 import TERMS, PaperTerm, halved
 from relumax.core.errors import InputError, Refusal
 from relumax.core.rational import ONE, Form
@@ -119,6 +121,24 @@ def claim_7(a: int, b: int) -> PaperText:
     ]
     title = f"Claim 7: {_title(a, b)} is one layer and then {_title(0, a + b)}"
     return _paper_text(title, 4 * a + b, lines)
+
+
+_TEXTS: dict[str, Callable[..., PaperText]] = {
+    "term": term,
+    "claim4": claim_4,
+    "claim5": claim_5,
+    "claim6": claim_6,
+    "claim7": claim_7,
+}
+
+
+def write_claim(name: str, out: Path | None, **sizes: int) -> PaperText:
+    """One of the above, which is also written to `out` if that is given."""
+    found = _TEXTS[name](**sizes)
+    if out:
+        files.extension(out, [".txt"], "write")
+        files.write_text(out, found.text)
+    return found
 
 
 def _nine_terms(whole: _Term) -> list[_Term]:

@@ -113,10 +113,7 @@ def of_range(span: range, options: Options, progress: Progress = silent) -> list
         if plan:
             rows.append(_row(n, widths(plan), plan_weights(plan)))
         else:
-            empty = _row(n, (), None)
-            rows.append(
-                replace(empty, hidden_layers=None, neurons=None, refused=refusal_kind(n, options))
-            )
+            rows.append(_row(n, (), None, refused=refusal_kind(n, options)))
     if all(row.refused for row in rows):
         choose(span[0], options)  # raises the refusal
     return rows
@@ -124,21 +121,20 @@ def of_range(span: range, options: Options, progress: Progress = silent) -> list
 
 def of_build(n: int, options: Options, storage: Storage, progress: Progress = silent) -> Row:
     """The ONNX file that `build` writes for this request."""
-    network = in_floats(assemble(choose(n, options), progress=progress), storage).network
-    return _detailed(network, network.widths)
+    network = assemble(choose(n, options), progress=progress)
+    return of_network(in_floats(network, storage).network, is_maximum=True)
 
 
-def of_file(loaded: Loaded) -> Row:
-    return replace(_of_any_function(loaded.network, loaded.widths), skips=loaded.skips)
-
-
-def of_network(network: Network) -> Row:
-    return _of_any_function(network, network.widths)
-
-
-def _of_any_function(network: Network, own: tuple[int, ...]) -> Row:
-    row = _detailed(network, own)
-    if _may_be_maximum(network):
+def of_network(network: Network, loaded: Loaded | None = None, is_maximum: bool = False) -> Row:
+    """The widths of a `loaded` file leave out the carries that replace its skip connections."""
+    own = loaded.widths if loaded else network.widths
+    row = replace(
+        _row(network.inputs, own, bounds.weight_ring(network.denominators)),
+        nonzeros=tuple(layer.nonzeros for layer in network.layers),
+        outputs=network.outputs,
+        skips=bool(loaded and loaded.skips),
+    )
+    if is_maximum or _may_be_maximum(network):
         return row
     return replace(
         row,
@@ -160,18 +156,12 @@ def _may_be_maximum(network: Network) -> bool:
     return all(network.evaluate_exact(point)[0] == max(point) for point in points)
 
 
-def _detailed(network: Network, own: tuple[int, ...]) -> Row:
-    row = _row(network.inputs, own, bounds.weight_ring(network.denominators))
-    nonzeros = tuple(layer.nonzeros for layer in network.layers)
-    return replace(row, nonzeros=nonzeros, outputs=network.outputs)
-
-
-def _row(n: int, own: tuple[int, ...], weights: str | None) -> Row:
+def _row(n: int, own: tuple[int, ...], weights: str | None, refused: str | None = None) -> Row:
     exponent = bounds.paper_exponent(n)
     return Row(
         n=n,
-        hidden_layers=len(own),
-        neurons=sum(own),
+        hidden_layers=None if refused else len(own),
+        neurons=None if refused else sum(own),
         widths=own,
         weights=weights,
         tree_layers=tree(n).depth,
@@ -179,4 +169,5 @@ def _row(n: int, own: tuple[int, ...], weights: str | None) -> Row:
         paper_depth=bounds.paper_depth(n),
         dyadic_lower_bound=bounds.lower_bound(n, denominators=[2]).depth,
         paper_terms=f"9^{exponent}" if exponent else None,
+        refused=refused,
     )

@@ -146,7 +146,7 @@ class PaperRecursion:
 
         for half in HALVES:  # numbered first, so that they are what later gates carry
             mean(half)
-        nine = []
+        nine: list[tuple[int, int, Term]] = []
         for term in TERMS:
             w = reduce(self.mean, [self.gate(mean(a), mean(b), layer) for a, b in term.maxima])
             nine.append((term.sign, w, (mean(term.plain),) if term.plain else ()))

@@ -24,7 +24,7 @@ class Plan:
     """Whether it is for inputs that are never negative. Its network is wrong on others."""
 
 
-class Part(NamedTuple):
+class BlockRun(NamedTuple):
     """Neighbouring blocks of one size, and the plan for each."""
 
     plan: Plan
@@ -45,7 +45,7 @@ class MaxOfTwo(Plan):
 class Stack(Plan):
     """The maximum of the maxima of consecutive blocks. Depths add, and so do neurons."""
 
-    parts: tuple[Part, ...]
+    parts: tuple[BlockRun, ...]
     """From left to right; shallower ones are carried up to the deepest."""
     top: Plan
 
@@ -103,9 +103,9 @@ def tree(n: int, nonnegative: bool = False) -> Plan:
         return MaxOfTwo(n=2, depth=1, estimate=3, nonnegative=nonnegative)
     twos, left_over = divmod(n, 2)
     top = tree(twos + left_over, nonnegative)
-    parts = [Part(tree(2, nonnegative), twos)]
+    parts = [BlockRun(tree(2, nonnegative), twos)]
     if left_over:
-        parts.append(Part(tree(1, nonnegative), 1))
+        parts.append(BlockRun(tree(1, nonnegative), 1))
     estimate = 3 * twos + 2 * left_over + top.estimate
     return Stack(n, top.depth + 1, estimate, tuple(parts), top, nonnegative=nonnegative)
 
@@ -152,45 +152,3 @@ def plan_weights(plan: Plan) -> str:
         own = "integer"
     rings = [own, *map(plan_weights, _subplans(plan))]
     return max(rings, key=["integer", "dyadic", "rational"].index)
-
-
-def describe(plan: Plan) -> list[str]:
-    """The plan from the inputs up, with a line for each kind of part."""
-    if plan.depth == 0:
-        return ["no hidden layer: the input is the output"]
-    lines = []
-    done = 0
-    while isinstance(plan, Stack):
-        lines += _step(plan.parts, done + 1, done + plan.block_depth)
-        done += plan.block_depth
-        plan = plan.top
-    return lines + _step((Part(plan, 1),), done + 1, done + plan.depth)
-
-
-def _step(parts: tuple[Part, ...], first: int, last: int) -> list[str]:
-    """The lines for parts that lie side by side in layers `first` to `last`."""
-    inputs = sum(part.copies * part.plan.n for part in parts)
-    outputs = sum(part.copies for part in parts)
-    layers = f"layers {first}-{last}" if last > first else f"layer {last}"
-    lead = f"{layers}: {inputs:,} -> {outputs:,} by"
-    lines = []
-    for plan, copies in parts:
-        move = f"{copies:,} x {_name(plan)}" if copies > 1 else _name(plan)
-        lines.append(f"{lead} {move}")
-        lead = "and".rjust(len(lead))
-    return lines
-
-
-def _name(plan: Plan) -> str:
-    if isinstance(plan, Fuse) and plan.n == plan.identity.n:
-        return f"max of {plan.n} (identity, {plan.identity.hinge_count:,} hinges)"
-    if isinstance(plan, Fuse):
-        blocks = "+".join(map(str, plan.sizes))
-        return f"max of {plan.n:,} (fused: {blocks})"
-    if isinstance(plan, Stack):
-        return f"max of {plan.n:,} (stacked)"
-    if isinstance(plan, Paper) and plan.depth >= tree_depth(plan.n):
-        return "pairs, as in a binary tree"
-    if isinstance(plan, Paper):
-        return "equation (2) and Claims 5 to 7"
-    return "pair" if plan.n == 2 else "carry"

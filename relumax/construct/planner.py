@@ -11,7 +11,7 @@ from math import ceil
 from relumax.construct import paper
 from relumax.construct.assemble import widths
 from relumax.construct.bounds import tree_depth
-from relumax.construct.plan import Fuse, Part, Plan, Stack, carry_cost, tree
+from relumax.construct.plan import BlockRun, Fuse, Plan, Stack, carry_cost, tree
 from relumax.core.identity import Identity
 
 # These bound the planner's work. They decide how small a plan is, never whether it is right.
@@ -63,7 +63,7 @@ class _Unions:
 
 
 @dataclass(frozen=True)
-class _Split:
+class _BlockSplit:
     """Block sizes above a common base, and the unions they give the identity's pairs."""
 
     offsets: tuple[int, ...]
@@ -175,7 +175,7 @@ class Planner:
             return None
         blocks = self._blocks(best.block_depth)
         parts = tuple(
-            Part(blocks[size].plan, copies) for size, copies in best.copies_by_size.items()
+            BlockRun(blocks[size].plan, copies) for size, copies in best.copies_by_size.items()
         )
         # If no block uses all the layers it was allowed, the stack needs fewer.
         below = max(part.plan.depth for part in parts)
@@ -245,7 +245,7 @@ class Planner:
             if cost is not None:
                 yield _Fusing(cost, tuple(base + offset for offset in split.offsets))
 
-    def _cost_of_unions(self, split: _Split, base: int, depth: int) -> int | None:
+    def _cost_of_unions(self, split: _BlockSplit, base: int, depth: int) -> int | None:
         cost = 0
         for unions in split.unions:
             priced = self._priced(unions.blocks * base + unions.offset, depth)
@@ -289,7 +289,7 @@ def _cut(n: int, count: int, corners: list[int]) -> dict[int, int]:
 
 
 @cache
-def _splits(identity: Identity, spread: int) -> dict[int, list[_Split]]:
+def _splits(identity: Identity, spread: int) -> dict[int, list[_BlockSplit]]:
     """Splits into `spread` neighbouring sizes, by their total modulo the identity's n.
 
     Unequal blocks pay where the identity skips a pair: both of those blocks can be large. Splits
@@ -308,5 +308,5 @@ def _splits(identity: Identity, spread: int) -> dict[int, list[_Split]]:
         if key not in seen:
             seen.add(key)
             unions = (_Unions(blocks, offset, copies) for (blocks, offset), copies in kinds.items())
-            splits[total % identity.n].append(_Split(offsets, tuple(unions)))
+            splits[total % identity.n].append(_BlockSplit(offsets, tuple(unions)))
     return splits

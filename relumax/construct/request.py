@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from numbers import Integral
-from typing import Literal, get_args
+from typing import Literal
 
 from relumax.construct.bounds import LowerBound, lower_bound, paper_depth, tree_depth
 from relumax.construct.catalogue import catalogue
 from relumax.construct.paper import paper_plan
 from relumax.construct.plan import Plan, tree, uses_the_paper
 from relumax.construct.planner import Planner
+from relumax.core.arguments import check_range
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import InputError, Refusal, RefusalKind
 from relumax.core.identity import Identity
@@ -41,13 +41,9 @@ class Options:
     """The network will see no negative input."""
 
     def __post_init__(self) -> None:
-        if self.depth not in (None, "min") and not _is_count(self.depth, 0):
-            raise InputError(f"depth is {self.depth!r}; give a whole number from 0, or 'min'.")
-        if not _is_count(self.max_neurons, 0):
-            raise InputError(f"max_neurons is {self.max_neurons!r}; give a whole number.")
-        for name, choices in ("weights", get_args(Weights)), ("method", get_args(Method)):
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} is {getattr(self, name)!r}; use one of {choices}.")
+        if self.depth != "min":
+            check_range("depth", self.depth, 0)
+        check_range("max_neurons", self.max_neurons, 0)
         if self.identities and self.method != "auto":
             raise InputError(f"the {self.method} method uses no identities; use the auto method.")
 
@@ -57,8 +53,7 @@ class Options:
 
 def choose(n: int, options: Options) -> Plan:
     """The plan for a request, or a refusal."""
-    if not _is_count(n, 1):
-        raise InputError(f"n is {n!r}; give a whole number from 1 to {MAX_INPUTS:,}.")
+    check_range("n", n, 1)
     n = int(n)
     if n > MAX_INPUTS:
         cause = f"n = {n:,} is over the limit of {MAX_INPUTS:,}"
@@ -122,7 +117,11 @@ def refusal(n: int, options: Options) -> Refusal:
     depth = _depths(n, options)[-1]
     kind = refusal_kind(n, options)
     subject = f"max of {n:,} in {layers(depth)}"
-    remedies = list(_working_neighbours(n, depth, options))
+    remedies = []
+    for flags, _ in neighbours(n, depth, options):
+        remedies.append(flags)
+        if flags.startswith("--depth"):  # the nearest is enough
+            break
     plan = cheapest(n, depth, options)
     if plan:
         cause = (
@@ -164,19 +163,18 @@ def rough(count: int) -> str:
     return f"{count:,}" if count < _SPELLED_OUT else f"10^{len(str(count)) - 1} or more"
 
 
-def _working_neighbours(n: int, depth: int, options: Options) -> Iterator[str]:
-    """Flags one step away that work: other moves at the same depth, and the next depth."""
-    if options.method != "auto":
-        if fitting(n, replace(options, depth=depth, method="auto")):
-            yield f"--method auto --depth {depth}"
-    elif options.weights == "dyadic" and fitting(
-        n, replace(options, depth=depth, weights="rational")
-    ):
-        yield "--weights rational"
+def neighbours(n: int, depth: int, options: Options) -> Iterator[tuple[str, Plan]]:
+    """Flags one step away that work, and their plans: other moves at this depth, then deeper."""
+    requests = {
+        f"--method auto --depth {depth}": replace(options, depth=depth, method="auto"),
+        "--weights rational": replace(options, depth=depth, weights="rational"),
+    }
     for deeper in range(depth + 1, tree_depth(n) + 1):
-        if fitting(n, replace(options, depth=deeper)):
-            yield f"--depth {deeper}"
-            return
+        requests[f"--depth {deeper}"] = replace(options, depth=deeper)
+    for flags, request in requests.items():
+        plan = fitting(n, request)
+        if plan:
+            yield flags, plan
 
 
 def _depths(n: int, options: Options) -> range:
@@ -190,7 +188,3 @@ def _depths(n: int, options: Options) -> range:
 def _planner(dyadic: bool, extra: tuple[Identity, ...], nonnegative: bool, leaves: bool) -> Planner:
     usable = (identity for identity in extra + catalogue() if identity.dyadic or not dyadic)
     return Planner(tuple(usable), nonnegative, leaves)
-
-
-def _is_count(value: object, least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from relumax.core.affine import Affine, Array, objects, tabulate
-from relumax.core.circuit import Circuit, Sheet
+from relumax.core.circuit import Circuit, HingeSheet
 from relumax.core.identity import Identity, Orbit
 from relumax.core.permutations import group
 from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, substitute, subtract
@@ -24,7 +24,7 @@ class Parts:
     """identity = rest + sheet + linear, where the last two read the m_ij of `identity.pairs`."""
 
     rest: Identity
-    sheet: Sheet | None
+    sheet: HingeSheet | None
     linear: Form
 
 
@@ -43,7 +43,7 @@ def parts_of(identity: Identity) -> Parts:
 
     # weight * |of| = 2 weight * ReLU(of) - weight * of
     (linear,) = (row([-orbit.weight for orbit in wide]) @ arguments).rows()
-    return Parts(rest, Sheet(arguments, row([2 * orbit.weight for orbit in wide])), linear)
+    return Parts(rest, HingeSheet(arguments, row([2 * orbit.weight for orbit in wide])), linear)
 
 
 def _inputs(orbit: Orbit) -> int:
@@ -108,7 +108,7 @@ def sum_of_maxima(
     add_to(total, next((_row(weights[flipped], flipped, len(bent)) @ arguments).rows()))
     reading = _row(weights * abs(ratios), first, len(bent))
     hinges = _picking(reading.columns, len(bent)) @ arguments
-    sheet = Sheet(hinges, reading @ _picking_back(reading.columns, len(bent)))
+    sheet = HingeSheet(hinges, reading @ _picking_back(reading.columns, len(bent)))
 
     inputs: list[Form] = [{node: ONE} for node in nodes]
     if not hinges.has_bias and not hinges.row_sums(objects(hinges.values)[hinges.codes]).any():

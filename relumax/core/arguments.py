@@ -1,7 +1,7 @@
 """Refusing an argument of the wrong type, from the annotations of a public function.
 
 The check is about kinds, and is lenient: numpy's integers are whole numbers, and an array is a
-list. Ranges and choices are left to the function.
+list. Ranges are left to the function, and to `check_range`.
 """
 
 import inspect
@@ -62,12 +62,21 @@ def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
     return checking
 
 
+def check_range(name: str, value: int | None, low: int, high: int | None = None) -> None:
+    """None passes: it stands for a default."""
+    if value is not None and (value < low or (high is not None and value > high)):
+        end = "" if high is None else f" to {high:,}"
+        raise InputError(f"{name} is {value}; give a whole number from {low}{end}.")
+
+
 def _fits(value: Any, hint: Any) -> bool:
     kind, parts = get_origin(hint) or hint, get_args(hint)
     if kind in (Union, UnionType):
         return any(_fits(value, part) for part in parts)
     if kind is Literal:
-        return isinstance(value, tuple(map(type, parts)))
+        return isinstance(value, tuple(map(type, parts))) and value in parts
+    if kind is int and isinstance(value, bool):
+        return False
     if kind in (Sequence, Iterable) and parts:
         if isinstance(value, list | tuple):
             return all(_fits(item, parts[0]) for item in value)

@@ -37,7 +37,7 @@ class Carries:
     """...plus this, by the form's position, for the few that need more."""
 
 
-class _Span:
+class _Echelon:
     """A subspace in reduced echelon form: modulo it, each pivot equals its residue."""
 
     def __init__(self) -> None:
@@ -139,7 +139,7 @@ def choose_carries(
     return Carries(neurons.arguments, reading, extra)
 
 
-def _take_offers(span: _Span, neurons: _Neurons) -> tuple[_Span, dict[int, Form]]:
+def _take_offers(span: _Echelon, neurons: _Neurons) -> tuple[_Echelon, dict[int, Form]]:
     """Carry as much of the span as forms that cost one neuron can.
 
     A form in the span is known by its coefficients at the pivots. Each offer that is taken gets a
@@ -147,7 +147,7 @@ def _take_offers(span: _Span, neurons: _Neurons) -> tuple[_Span, dict[int, Form]
     """
     offers = [_Offer({node: ONE}) for node in span.residue if node in neurons.nonnegative]
     offers += [_Offer(argument, hinge) for hinge, argument in enumerate(neurons.hinges)]
-    cheap = _Span()
+    cheap = _Echelon()
     meanings: dict[int, Form] = {}
     for offer in offers:
         if len(cheap.residue) == len(span.residue):
@@ -167,9 +167,9 @@ def _take_offers(span: _Span, neurons: _Neurons) -> tuple[_Span, dict[int, Form]
     return cheap, meanings
 
 
-def _span_of(needed: Iterable[Form]) -> tuple[_Span, dict[int, Form]]:
+def _span_of(needed: Iterable[Form]) -> tuple[_Echelon, dict[int, Form]]:
     """A span that holds the forms, but for remainders that had no good pivot, by position."""
-    span = _Span()
+    span = _Echelon()
     put_off: dict[int, Form] = {}
     for position, form in enumerate(needed):
         rest = span.reduce(form)

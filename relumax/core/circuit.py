@@ -8,7 +8,7 @@ from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, combine, scale
 
 
 @dataclass(frozen=True)
-class Sheet:
+class HingeSheet:
     """Many hinges that are read only through one sum: v -> weights(ReLU(arguments(v)))."""
 
     arguments: Affine
@@ -17,7 +17,7 @@ class Sheet:
 
 @dataclass(frozen=True)
 class PlacedSheet:
-    sheet: Sheet
+    sheet: HingeSheet
     inputs: Sequence[Form]
 
 
@@ -64,7 +64,7 @@ class Circuit:
         # ReLU(v) = ReLU(-v) + v, and -v is a positive multiple of the hinge's argument.
         return {hinge: -ratio, **argument}
 
-    def sheet(self, sheet: Sheet, inputs: Sequence[Form], layer: int) -> Form:
+    def sheet(self, sheet: HingeSheet, inputs: Sequence[Form], layer: int) -> Form:
         """The sheet's sum at these forms. Its hinges are shared with no others."""
         node = self._new_node(layer)
         self.sheets[node] = PlacedSheet(sheet, inputs)

@@ -3,16 +3,13 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from relumax.core.errors import InputError, first_line
 
 PathLike = str | os.PathLike[str]
-
-scratch_observers: list[Callable[[str], None]] = []
-"""Each is told of every scratch folder, so that it can be removed even if this process dies."""
 
 
 def extension(path: Path, known: Collection[str], verb: str) -> str:
@@ -71,8 +68,6 @@ def staged(path: Path) -> Iterator[Path]:
     try:
         folder = _followed(path).parent
         with tempfile.TemporaryDirectory(prefix=".relumax-", dir=folder) as scratch:
-            for observer in scratch_observers:
-                observer(scratch)
             yield Path(scratch, path.name)
             # The file itself goes last, so that it never appears without its companions.
             written = sorted(Path(scratch).iterdir(), key=lambda file: file.name == path.name)

@@ -15,7 +15,7 @@ _ROWS_PER_NODE = 500
 
 
 @dataclass(frozen=True)
-class _Split:
+class _NodeParts:
     """Each node that some rows read, as the sum of two forms. Both hold the nodes in order."""
 
     own: dict[int, Form]
@@ -54,7 +54,7 @@ class _Lowered:
     """The map from those to the arguments of all its neurons; none if it has no sheet."""
 
 
-def _lower_layer(circuit: Circuit, rows: list[Form], split: _Split, by_node: bool) -> _Lowered:
+def _lower_layer(circuit: Circuit, rows: list[Form], split: _NodeParts, by_node: bool) -> _Lowered:
     """One map recovers each node that is read, and the next mixes those into the rows."""
     own = sorted({node for form in split.own.values() for node in form})
     hinges = [node for node in own if node in circuit.hinges]
@@ -89,7 +89,7 @@ def _lower_layer(circuit: Circuit, rows: list[Form], split: _Split, by_node: boo
     return _Lowered((summing, recover, mix), neurons + inputs, (spreading,))
 
 
-def _recover_nodes(split: _Split, neuron: dict[int, int], carries: Carries) -> list[Form]:
+def _recover_nodes(split: _NodeParts, neuron: dict[int, int], carries: Carries) -> list[Form]:
     """Each node as a form in the layer's neurons: its hinges, plus its older part as carried."""
     recovered = []
     for node, own in split.own.items():
@@ -100,8 +100,8 @@ def _recover_nodes(split: _Split, neuron: dict[int, int], carries: Carries) -> l
     return recovered
 
 
-def _split(circuit: Circuit, rows: list[Form], layer: int) -> _Split:
-    split = _Split(own={}, older={})
+def _split(circuit: Circuit, rows: list[Form], layer: int) -> _NodeParts:
+    split = _NodeParts(own={}, older={})
     for node in sorted({node for row in rows for node in row}):
         own: Form = {}
         older: Form = {}

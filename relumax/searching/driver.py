@@ -5,36 +5,50 @@ smaller ones, a stage at a time.
 """
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import count, islice
 from pathlib import Path
+from typing import Literal
 
+from relumax.construct.catalogue import catalogue
+from relumax.core.child import ChildDied, Worker, first_ready
 from relumax.core.deadline import Deadline
-from relumax.core.equality import Proved
-from relumax.core.errors import InputError
+from relumax.core.equality import Equality, Proved
+from relumax.core.errors import InputError, RelumaxError
 from relumax.core.files import write_text
 from relumax.core.identity import Identity
 from relumax.core.progress import Progress, silent
 from relumax.formats.documents import read_json, whole_number
 from relumax.formats.identity_file import MAX_BYTES, identity_text, read_identity
-from relumax.proving.identities import prove_identity
+from relumax.proving import decide
 from relumax.searching.space import Space, default_jobs
 from relumax.searching.stage import Stage, price, run_stage
-from relumax.searching.workers import Workers
 
 _REPORT_SECONDS = 1  # the progress line counts the seconds that are left
+_DIED = "a worker process died, most likely for lack of memory.\nUse fewer --jobs."
 
 
-@dataclass
-class State:
-    best: Identity | None = None
-    next_seed: int = 0
-    """Where a later run goes on: each seed from the first one up to this is done."""
-    rounds: int = 0
-    resumed: bool = False
-    improved: bool = False
-    interrupted: bool = False
+@dataclass(frozen=True)
+class Search:
+    identity: Identity | None
+    """The best one, proved. None rules nothing out."""
+    catalogued: Identity | None
+    """The catalogue's cheapest for the same n and ring of weights, if it has one."""
+    rounds: int
+    resumed: bool
+    improved: bool
+    """Whether this run found the identity, rather than read it from the file."""
+    interrupted: bool
+
+    @property
+    def comparison(self) -> Literal["cheaper", "equal", "dearer"] | None:
+        """Ours against the catalogue's, in hinges plus twice the pairs; None without both."""
+        if self.identity is None or self.catalogued is None:
+            return None
+        if price(self.identity) == price(self.catalogued):
+            return "equal"
+        return "cheaper" if price(self.identity) < price(self.catalogued) else "dearer"
 
 
 def run_rounds(
@@ -46,79 +60,75 @@ def run_rounds(
     deadline: Deadline,
     progress: Progress = silent,
     on_better: Callable[[Identity], None] | None = None,
-) -> State:
+) -> Search:
     """`out` always holds the best identity so far; one that is there already is the one to beat."""
-    state = _resumed(space, out) if out and out.exists() else State()
+    earlier, next_seed = _resumed(space, out) if out and out.exists() else (None, 0)
+    best = earlier
     if seed is not None:
-        state.next_seed = seed
-    seeds = islice(count(state.next_seed), rounds)
+        next_seed = seed
     done: set[int] = set()
-    with closing(Workers()) as workers:
+    interrupted = False
+    first_stages = map(Stage, islice(count(next_seed), rounds))
+    running: dict[Worker, Stage] = {}  # the oldest first, so that quick stages starve none
 
-        def submit(stage: Stage) -> None:
-            workers.submit(stage, run_stage, space, stage)
+    def start(worker: Worker, stage: Stage | None) -> None:
+        if stage:
+            worker.submit(run_stage, space, stage)
+            running[worker] = stage
 
-        def start_round() -> None:
-            first = next(seeds, None)
-            if first is not None:
-                submit(Stage(first))
+    def save() -> None:
+        # A later run goes on from the first seed that is not done.
+        undone = next(each for each in count(next_seed) if each not in done)
+        if out and best:
+            write_text(out, identity_text(best, {"next_seed": undone}))
 
+    with ExitStack() as workers:
         try:
-            for _ in range(jobs or default_jobs()):
-                start_round()
-            while workers.busy and deadline.left:
-                best = f"{state.best.hinge_count:,} hinges" if state.best else "none yet"
-                progress(f"{state.rounds} rounds done, {deadline.left:.0f} s left; best: {best}")
-                finished = workers.finished(timeout=min(_REPORT_SECONDS, deadline.left))
-                if finished is None:
+            for stage in islice(first_stages, jobs or default_jobs()):
+                start(workers.enter_context(closing(Worker())), stage)
+            while running and deadline.left:
+                size = f"{best.hinge_count:,} hinges" if best else "none yet"
+                progress(f"{len(done)} rounds done, {deadline.left:.0f} s left; best: {size}")
+                worker = first_ready(running, timeout=min(_REPORT_SECONDS, deadline.left))
+                if worker is None:
                     continue
-                stage, result = finished
-                before = state.best
-                if result.identity:
-                    _consider(state, space, stage, result.identity)
-                if result.goes_on:
-                    submit(Stage(stage.seed, stage.number + 1, result.identity))
+                stage = running.pop(worker)
+                found, goes_on = worker.receive()
+                before = best
+                if found and space.allows(found) and (not best or price(found) < price(best)):
+                    best = replace(found, source=_command(space, stage.seed))
+                if goes_on:
+                    start(worker, Stage(stage.seed, stage.number + 1, found))
                 else:
-                    state.rounds += 1
                     done.add(stage.seed)
-                    while state.next_seed in done:
-                        state.next_seed += 1
-                    start_round()
-                _save(state, out)
-                if on_better and state.best and state.best is not before:
-                    on_better(state.best)
+                    start(worker, next(first_stages, None))
+                save()
+                if on_better and best and best is not before:
+                    on_better(best)
         except KeyboardInterrupt:
-            state.interrupted = True
-            _save(state, out)
-    return state
+            interrupted = True
+            save()
+        except ChildDied:
+            raise RelumaxError(_DIED) from None
+    catalogued = min(filter(space.allows, catalogue()), key=price, default=None)
+    resumed, improved = earlier is not None, best is not earlier
+    return Search(best, catalogued, len(done), resumed, improved, interrupted)
 
 
-def _consider(state: State, space: Space, stage: Stage, found: Identity) -> None:
-    if not space.allows(found):
-        return
-    if state.best is None or price(found) < price(state.best):
-        state.best = replace(found, source=_command(space, stage.seed))
-        state.improved = True
-
-
-def _save(state: State, out: Path | None) -> None:
-    if out and state.best:
-        write_text(out, identity_text(state.best, {"next_seed": state.next_seed}))
-
-
-def _resumed(space: Space, out: Path) -> State:
+def _resumed(space: Space, out: Path) -> tuple[Identity, int]:
+    """The file's identity, and the seed to go on from."""
     try:
         best = read_identity(out)
         fits = space.allows(best)
     except InputError:
         fits = False
-    if not fits or not isinstance(prove_identity(best, Deadline()), Proved):
+    if not fits or not isinstance(decide(Equality.to_max(best), Deadline()), Proved):
         raise InputError(
             f"{out} exists, and is not a true identity of the kind asked for.\n"
             "Choose another name, or remove it."
         )
     seed = read_json(out, MAX_BYTES).get("next_seed", 0)  # a file need not come from a search
-    return State(best, max(whole_number(seed, f'{out}: "next_seed"'), 0), resumed=True)
+    return best, max(whole_number(seed, f'{out}: "next_seed"'), 0)
 
 
 def _command(space: Space, seed: int) -> str:

@@ -1,13 +1,11 @@
-"""From a user's options to a search, and its result beside the catalogue's."""
+"""From a user's options to a search."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from relumax.construct.catalogue import catalogue
 from relumax.core import files
-from relumax.core.arguments import checked
+from relumax.core.arguments import check_range, checked
 from relumax.core.deadline import Deadline
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike
@@ -15,31 +13,8 @@ from relumax.core.identity import Identity
 from relumax.core.permutations import Pair, Permutation, keeps_pairs, symmetric_generators
 from relumax.core.progress import Progress, silent
 from relumax.searching import space as defaults
-from relumax.searching.driver import run_rounds
+from relumax.searching.driver import Search, run_rounds
 from relumax.searching.space import Space
-from relumax.searching.stage import price
-
-
-@dataclass(frozen=True)
-class Search:
-    identity: Identity | None
-    """The best one, proved. None rules nothing out."""
-    catalogued: Identity | None
-    """The catalogue's cheapest for the same n and ring of weights, if it has one."""
-    rounds: int
-    resumed: bool
-    improved: bool
-    """Whether this run found the identity, rather than read it from the file."""
-    interrupted: bool
-
-    @property
-    def comparison(self) -> Literal["cheaper", "equal", "dearer"] | None:
-        """Ours against the catalogue's, in hinges plus twice the pairs; None without both."""
-        if self.identity is None or self.catalogued is None:
-            return None
-        if price(self.identity) == price(self.catalogued):
-            return "equal"
-        return "cheaper" if price(self.identity) < price(self.catalogued) else "dearer"
 
 
 @checked
@@ -66,19 +41,17 @@ def search(
     Each better identity is proved, written to `out` if that is given, and passed to `on_better`.
     An identity already in `out` is the one to beat. Ctrl-C ends the search with the best so far.
     """
-    _check_range("n", n, defaults.MIN_N, defaults.MAX_N)
-    _check_range("k", k, 1, defaults.MAX_K)
-    _check_range("candidates", candidates, 1, defaults.MAX_CANDIDATES)
-    _check_range("jobs", jobs, 1, defaults.MAX_JOBS)
-    _check_range("steps", steps, 1)
-    _check_range("rounds", rounds, 1)
-    _check_range("seed", seed, 0)
-    if weights not in ("rational", "dyadic"):
-        raise InputError(f"weights is {weights!r:.40}; give 'rational' or 'dyadic'.")
+    check_range("n", n, defaults.MIN_N, defaults.MAX_N)
+    check_range("k", k, 1, defaults.MAX_K)
+    check_range("candidates", candidates, 1, defaults.MAX_CANDIDATES)
+    check_range("jobs", jobs, 1, defaults.MAX_JOBS)
+    check_range("steps", steps, 1)
+    check_range("rounds", rounds, 1)
+    check_range("seed", seed, 0)
     target = None if out is None else Path(out)
     if target:
         files.extension(target, [".json"], "write an identity to")
-        files.check_writable(target)
+        files.check_outputs([target])
     deadline = Deadline(defaults.default_seconds(n) if time_limit is None else time_limit)
     generators, allowed = _generators(group, n), _pairs(pairs, n)
     for generator in generators:
@@ -98,25 +71,13 @@ def search(
         pairs=allowed,
     )
     first_seed = None if seed is None else int(seed)
-    state = run_rounds(space, target, first_seed, rounds, jobs, deadline, progress, on_better)
-    catalogued = min(filter(space.allows, catalogue()), key=price, default=None)
-    return Search(
-        state.best, catalogued, state.rounds, state.resumed, state.improved, state.interrupted
-    )
-
-
-def _check_range(name: str, value: int | None, low: int, high: int | None = None) -> None:
-    if value is not None and (value < low or (high is not None and value > high)):
-        end = "" if high is None else f" to {high:,}"
-        raise InputError(f"{name} is {value}; give a whole number from {low}{end}.")
+    return run_rounds(space, target, first_seed, rounds, jobs, deadline, progress, on_better)
 
 
 def _generators(group: Iterable[Sequence[int]] | str | None, n: int) -> tuple[Permutation, ...]:
     if group is None:
         return ()
     if isinstance(group, str):
-        if group != "full":
-            raise InputError(f"group is {group!r:.40}; give 'full', or a list of permutations.")
         return symmetric_generators(n)
     generators = tuple(tuple(map(int, images)) for images in group)
     for generator in generators:

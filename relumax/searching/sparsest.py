@@ -48,7 +48,7 @@ class _Moves:
         return [self.first[move], self.second[move]]
 
 
-class _Span:
+class _FactoredSpan:
     """The span of some independent columns, by their QR factorisation."""
 
     def __init__(self, columns: Array) -> None:
@@ -117,7 +117,7 @@ def walk(
     for step in range(steps):
         rows = sketch[: len(support) + _SPARE]
         target = rows[:, -1]
-        span = _Span(rows[:, support])
+        span = _FactoredSpan(rows[:, support])
         outgrown = len(support) + _SPARE > height
         if outgrown or span.is_singular or abs(span.outside(target)).max() > _TINY:
             support = best  # the walk has lost its solution

@@ -9,9 +9,9 @@ import numpy as np
 
 from relumax.core.affine import Array
 from relumax.core.deadline import Deadline
-from relumax.core.equality import Proved
+from relumax.core.equality import Equality, Proved
 from relumax.core.identity import Identity
-from relumax.proving.identities import prove_identity
+from relumax.proving import decide
 from relumax.searching import candidates
 from relumax.searching.space import Space
 from relumax.searching.sparsest import by_programme, walk
@@ -76,7 +76,7 @@ def run_stage(space: Space, stage: Stage) -> Result:
     walked = walk(start.system, start.support, _pricing(space, start.system), space.steps, rng)
     for support in walked, start.support:  # rounding may have misled the walk
         found = exact_identity(start.system, support, rng)
-        if found and isinstance(prove_identity(found, Deadline()), Proved):
+        if found and isinstance(decide(Equality.to_max(found), Deadline()), Proved):
             return Result(found, goes_on=start.system.group.order > 1)
     return Result(None, goes_on=False)
 

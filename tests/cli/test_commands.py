@@ -14,6 +14,7 @@ from relumax import build, load, save
 from tests.helpers import with_weight
 
 
+@pytest.mark.slow
 def test_the_main_job(run):
     built = run("build --n 29 --out max29.onnx")
     assert built.status == 0 and "4 hidden layers" in built.out and "Binary tree" in built.out
@@ -160,6 +161,25 @@ def test_ctrl_c_leaves_no_file(run, monkeypatch):
 def test_both_spellings_of_help(run, command):
     short, long = run(f"{command} -h"), run(f"{command} --help")
     assert short == long and short.status == 0 and short.out.startswith("Usage: relumax")
+
+
+@pytest.mark.parametrize(
+    ("command", "heading", "flag"),
+    [
+        ("build", "Options", "--out"),
+        ("build", "Planning", "--depth"),
+        ("prove", "Options", "--box"),
+        ("prove", "Reading tables", "--cells"),
+        ("compile", "Floats", "--box"),
+        ("export", "Verifiers", "--epsilon"),
+        ("search", "Where to search", "--weights"),
+        ("paper claim5", "Options", "--a"),
+    ],
+)
+def test_help_groups_the_options(run, command, heading, flag):
+    text = run(f"{command} --help").out
+    section = text.split(f"\n{heading}:")[1].split("\n\n")[0]
+    assert f"\n  {flag} " in section and text.count(f"\n  {flag} ") == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

@@ -1,19 +1,18 @@
 """However a command ends, its status is true, and no folder or process is left."""
 
 import json
+import multiprocessing
 import os
 import select
 import signal
 import subprocess
 import sys
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from relumax import RelumaxError
-from relumax.searching.workers import Workers
+from relumax.core.child import ChildDied, Worker, call_apart
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, rlimits and /proc")
 
@@ -97,7 +96,12 @@ DEAF = f"signal.signal(signal.SIGTERM, signal.SIG_IGN); {WAIT}"  # as during a l
 @linux
 @pytest.mark.parametrize(
     ("name", "statement", "status"),
-    [("SIGTERM", WAIT, 143), ("SIGHUP", WAIT, 129), ("SIGINT", WAIT, 130), ("SIGTERM", DEAF, 143)],
+    [
+        ("SIGTERM", WAIT, 143),
+        ("SIGHUP", WAIT, 129),
+        ("SIGINT", WAIT, 130),
+        pytest.param("SIGTERM", DEAF, 143, marks=pytest.mark.slow),
+    ],
 )
 def test_a_signal_leaves_no_folder(tmp_path, name, statement, status):
     process = while_writing(tmp_path, statement)
@@ -133,20 +137,30 @@ def test_search_workers_end_with_the_command(tmp_path, name):
     assert os.listdir(tmp_path) == []
 
 
-def test_workers_give_results_errors_and_their_own_death():
-    with closing(Workers()) as workers:
-        workers.submit("label", abs, -3)
-        assert workers.finished(60) == ("label", 3) and not workers.busy
-        workers.submit("label", int, "three")
-        with pytest.raises(ValueError, match="three"):
-            workers.finished(60)
-    with closing(Workers()) as workers:
-        workers.submit("label", os._exit, 1)
-        with pytest.raises(RelumaxError, match="worker process died"):
-            workers.finished(60)
+def test_a_child_gives_its_result_its_error_or_its_death(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    Path("signal.py").write_text("raise SystemExit('the user has a file of this name')")
+    assert call_apart(abs, -3) == 3
+    with pytest.raises(ValueError, match="three"):
+        call_apart(int, "three")
+    with pytest.raises(ChildDied, match="exit code 7"):
+        call_apart(os._exit, 7)
+    assert capfd.readouterr().err == ""
+
+
+def test_a_pools_worker_may_have_a_child():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(call_apart, [abs, -3]) == 3
 
 
 @linux
+def test_a_search_names_the_death_of_a_worker(run, monkeypatch):
+    monkeypatch.setattr(Worker, "submit", lambda worker, *_: worker.process.kill())
+    assert run("search --n 3 --jobs 1 --out a.json").refused("worker process died", "--jobs")
+
+
+@linux
+@pytest.mark.slow
 @pytest.mark.parametrize("megabytes", [60, 120, 200])
 def test_a_real_memory_limit(tmp_path, megabytes):
     program = (
@@ -170,7 +184,7 @@ def test_a_refusal_is_json_too(run, words, kind):
 
 @linux
 def test_a_closed_output_is_named(tmp_path):
-    command = f'"{sys.executable}" -m relumax build --n 5 --out a.onnx'
+    command = f'"{sys.executable}" -m relumax build --n 5 --out a.json'
     closed = subprocess.run(f"{command} >&-", shell=True, cwd=tmp_path, capture_output=True)
     assert closed.returncode == 2 and b"output is closed" in closed.stderr
     quiet = subprocess.run(f"{command} 2>&- <&-", shell=True, cwd=tmp_path, capture_output=True)
@@ -178,6 +192,7 @@ def test_a_closed_output_is_named(tmp_path):
 
 
 @linux
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["prove", "verify"])
 def test_the_time_limit_ends_work_that_never_looks_at_the_clock(tmp_path, command):
     program = """

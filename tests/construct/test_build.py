@@ -17,9 +17,15 @@ def assert_is_max(network, count=6):
         assert network.evaluate_exact(x) == (max(x),)
 
 
-@pytest.mark.parametrize("first", range(1, 11))
-def test_every_n_to_250_runs_at_the_papers_depth(first, tmp_path):
-    for n in range(first, 251, 10):
+SOME = [*range(1, 13), 29, 30, 83, 84]  # with both sides of each step in the paper's depth
+OTHERS = [n for n in range(1, 251) if n not in SOME]
+
+
+@pytest.mark.parametrize(
+    "sizes", [SOME, *(pytest.param(OTHERS[k::4], marks=pytest.mark.slow) for k in range(4))]
+)
+def test_every_n_to_250_runs_at_the_papers_depth(sizes, tmp_path):
+    for n in sizes:
         plan = choose(n, Options())
         network = assemble(plan)
         assert lower_bound(n, network.denominators).depth <= network.depth <= paper_depth(n)
@@ -49,7 +55,7 @@ def test_exact_arithmetic(n):
         (83, {}, 5, 548),
         (245, {}, 6, 2058),
         (250, {"weights": "rational"}, 7, 825),
-        (10000, {}, 10, 55209),
+        pytest.param(10000, {}, 10, 55209, marks=pytest.mark.slow),
     ],
 )
 def test_promised_sizes(n, request_, depth, neurons):

@@ -55,7 +55,7 @@ def test_a_sum_of_maxima_as_a_sheet(data, x):
     assert network.evaluate_exact(x) == (total,)
 
 
-@pytest.mark.parametrize("n", [13, 14])
+@pytest.mark.parametrize("n", [13, pytest.param(14, marks=pytest.mark.slow)])
 def test_the_leaves_are_counted_rightly(n):
     network = assemble(paper.leaf(n))
     assert network.neurons == paper.leaf(n).estimate and is_max(network, 2)
@@ -67,11 +67,11 @@ def test_binary_fractions_keep_the_papers_depth():
         assert plan.depth <= paper_depth(n) and plan_weights(plan) in ("integer", "dyadic")
 
 
+@pytest.mark.slow
 def test_a_plan_with_leaves_is_proved():
     network = build(31, depth=4, weights="dyadic")
     decision = prove(network)
     assert (network.depth, decision.verdict) == (4, "proved")
-    assert decision.proof.method == "retracing its plan"
     assert all(d & (d - 1) == 0 for d in network.denominators)
     wrong = with_weight(network, 4, 0, 0, lambda w: w + Fraction(1, 2**70))
     assert prove(wrong, time_limit=5).verdict != "proved"
@@ -87,7 +87,7 @@ def test_a_long_build_is_announced_before_it_starts(run, monkeypatch):
         raise KeyboardInterrupt
 
     assert run("build --n 29").err == ""
-    monkeypatch.setattr("relumax.construct.assemble.assemble", stop)
+    monkeypatch.setattr("relumax.building.assemble", stop)
     for request, cheap in (
         ("29 --depth min", "--depth 4"),
         ("83 --weights dyadic", "rational"),

@@ -16,8 +16,8 @@ from matplotlib.image import imread
 import relumax
 from relumax import InputError, Network, build, save
 from relumax.construct.assemble import assemble
+from relumax.construct.description import steps
 from relumax.construct.request import Options, choose
-from relumax.construct.steps import steps
 from relumax.formats.drawing import kinds, layout, order
 from relumax.formats.drawing.picture import TERM
 

@@ -6,11 +6,9 @@ import time
 
 import pytest
 
-from relumax.core.deadline import Deadline
-from relumax.core.equality import Proved, Undecided
+from relumax import load_identity, prove
+from relumax.core.equality import Undecided
 from relumax.core.identity import MAX_N
-from relumax.formats.identity_file import read_identity
-from relumax.proving.identities import prove_identity
 from relumax.searching import space as defaults
 from relumax.searching import stage, system
 
@@ -18,35 +16,38 @@ QUICK = "--steps 30 --candidates 500 --jobs 1 --out a.json --json"
 
 
 def is_proved(path):
-    return isinstance(prove_identity(read_identity(path), Deadline()), Proved)
+    return prove(path).verdict == "proved"
 
 
-@pytest.mark.parametrize("n", [3, 4, 5])
+@pytest.mark.parametrize("n", [4, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 5))])
 def test_the_recorded_command_finds_the_same_identity(run, tmp_path, n):
     assert run(f"search --n {n} --rounds 2 {QUICK}").status == 0
-    found = read_identity(tmp_path / "a.json")
+    found = load_identity(tmp_path / "a.json")
     assert is_proved(tmp_path / "a.json")
     assert run(found.source.removeprefix("relumax "), "--out", "b.json").status == 0
-    assert read_identity(tmp_path / "b.json").orbits == found.orbits
+    assert load_identity(tmp_path / "b.json").orbits == found.orbits
 
 
+@pytest.mark.slow
 def test_max_of_6_with_at_most_66_hinges(run, tmp_path):
     result = run("search --n 6 --group 1,2,3,4,5,0 --seed 13 --rounds 1 --out a.json --json")
     assert result.json["hinges"] <= 66 and is_proved(tmp_path / "a.json")
 
 
+@pytest.mark.slow
 def test_dyadic_weights_on_chosen_pairs(run, tmp_path):
     run(f"search --n 5 --weights dyadic --pairs 01,02,12,03,04,34 --rounds 3 {QUICK}")
-    found = read_identity(tmp_path / "a.json")
+    found = load_identity(tmp_path / "a.json")
     assert found.dyadic and found.comparisons <= 6 and is_proved(tmp_path / "a.json")
 
 
+@pytest.mark.slow
 def test_it_resumes_and_never_gets_worse(run, tmp_path):
     run(f"search --n 5 --rounds 2 {QUICK}")
-    first = read_identity(tmp_path / "a.json")
+    first = load_identity(tmp_path / "a.json")
     assert run(f"search --n 5 --rounds 1 {QUICK}").json["resumed"]
     assert json.loads((tmp_path / "a.json").read_text())["next_seed"] == 3
-    assert stage.price(read_identity(tmp_path / "a.json")) <= stage.price(first)
+    assert stage.price(load_identity(tmp_path / "a.json")) <= stage.price(first)
     before = (tmp_path / "a.json").read_bytes()
     assert run(f"search --n 4 {QUICK}").refused("a.json exists")
     assert (tmp_path / "a.json").read_bytes() == before
@@ -69,11 +70,12 @@ def test_the_defaults_are_those_of_the_manual():
 def test_nothing_is_kept_without_a_proof(monkeypatch):
     space = defaults.Space(4, 2, True, 100, 5)
     assert stage.run_stage(space, stage.Stage(0)).identity
-    monkeypatch.setattr(stage, "prove_identity", lambda *_: Undecided("", ""))
+    monkeypatch.setattr(stage, "decide", lambda *_: Undecided("", ""))
     assert stage.run_stage(space, stage.Stage(0)) == (None, False)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_best(tmp_path):
     command = [sys.executable, "-m", "relumax", "search", "--n", "5", *QUICK.split()]
     with subprocess.Popen(
@@ -98,7 +100,8 @@ def test_ctrl_c_keeps_the_best(tmp_path):
     [
         ("--n 9", "3<=x<=8"),
         ("--n 5 --group 1,2,0", "does not permute"),
-        ("--n 5 --pairs 01,17", "'17'"),
+        ("--n 5 --pairs 01,17", "(1, 7)"),
+        ("--n 5 --pairs ab", "by their numbers"),
         ("--n 5 --pairs 01,02 --group full", "does not map"),
         ("--n 5 --time-limit -1", "time limit"),
     ],

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from relumax.construct.assemble import widths
 from relumax.construct.counts import Point, Row
+from relumax.construct.plan import tree
 from relumax.formats.figures import BOUND, OTHER, OURS, new_figure, save_figure
 
 _MARKED_ROWS = 20  # with so many, dots would hide the line
@@ -44,11 +46,12 @@ def depth_plot(rows: Sequence[Row], path: Path, by_weights: Mapping[str, Sequenc
     save_figure(figure, path)
 
 
-def frontier_plot(points: Sequence[Point], tree_widths: Sequence[int], path: Path) -> None:
+def frontier_plot(points: Sequence[Point], path: Path) -> None:
     figure = new_figure(6, 4)
     axes = figure.subplots()
     depths = [point.hidden_layers for point in points]
     neurons = [point.neurons or point.estimated_neurons for point in points]
+    tree_widths = widths(tree(points[0].n))
     tree_neurons = sum(tree_widths)
     axes.plot(depths, neurons, "o-", color=OURS, label="relumax")
     hollow: dict[str, Any] = {"color": OTHER, "fillstyle": "none", "markersize": 11}

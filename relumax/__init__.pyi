@@ -1,0 +1,39 @@
+# The public API. Type checkers read this list, and so does __init__.py.
+from .building import build as build
+from .construct.counts import Point as Point
+from .construct.counts import Row as Row
+from .core.affine import Affine as Affine
+from .core.errors import InputError as InputError
+from .core.errors import NotReluNetwork as NotReluNetwork
+from .core.errors import Refusal as Refusal
+from .core.errors import RelumaxError as RelumaxError
+from .core.function import Function as Function
+from .core.identity import Identity as Identity
+from .core.law import Law as Law
+from .core.network import Layer as Layer
+from .core.network import Network as Network
+from .counting import frontier as frontier
+from .counting import stats as stats
+from .cpwl.decompose import Decomposition as Decomposition
+from .cpwl.decompose import decompose as decompose
+from .cpwl.driver import compile as compile
+from .cpwl.driver import fit as fit
+from .cpwl.laws import Fit as Fit
+from .formats import load as load
+from .formats.identity_file import load_identity as load_identity
+from .formats.identity_file import save_identity as save_identity
+from .formats.points import interpolate as interpolate
+from .formats.records import Claim as Claim
+from .rewriting.driver import Mismatch as Mismatch
+from .rewriting.driver import Rewrite as Rewrite
+from .rewriting.driver import rewrite as rewrite
+from .searching.driver import Search as Search
+from .searching.request import search as search
+from .sources import ReadOptions as ReadOptions
+from .verification.decision import Decision as Decision
+from .verification.decision import prove as prove
+from .verification.verdict import Report as Report
+from .verification.verdict import verify as verify
+from .workflows.saving import save as save
+
+__version__: str
