@@ -5,6 +5,7 @@ They are elementwise, so any shape will do. Each number is one of the node's own
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 from math import inf, isinf
 
 import numpy as np
@@ -17,6 +18,7 @@ from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import attributes_of
 from relumax.formats.onnx.trace import Unreadable
 from relumax.rewriting.facts import Fact, swamping
+from relumax.rewriting.layers import bounded
 from relumax.rewriting.windows import Cost, Left
 
 _LOWER, _UPPER = -1, 1
@@ -24,14 +26,14 @@ _LOWER, _UPPER = -1, 1
 
 @dataclass(frozen=True)
 class _Join:
-    """x + ReLU(low - x), or x - ReLU(x - high). It is exactly x wherever the bound loses."""
+    """A bound in a layer of its own, which is exactly x wherever the bound loses."""
 
     side: int
     bound: float | str
     """A number, or the name of a tensor."""
 
 
-_Step = Bend | _Join  # each is one hidden layer
+_BendLayer = Bend | _Join
 
 
 def emit(graph: Graph, node: onnx.NodeProto, inputs: Sequence[Fact]) -> Cost:
@@ -43,17 +45,17 @@ def emit(graph: Graph, node: onnx.NodeProto, inputs: Sequence[Fact]) -> Cost:
     # An attribute is a float32 even in a float16 model, where runtimes too compute in float32.
     with np.errstate(over="ignore"):
         fits = all(np.array_equal(n.astype(graph.dtype), n) for n in map(_numbers, steps))
-    dtype = graph.dtype if fits else np.dtype(np.float32)
-    x = node.input[0] if fits else _cast(graph, node.input[0], dtype)
-    for step in steps:
-        emitter = _Emitter(graph, dtype)
-        x = emitter.bent(x, step) if isinstance(step, Bend) else emitter.joined(x, step)
+    own, x = graph.dtype, node.input[0]
     if not fits:
-        _cast(graph, x, graph.dtype)
+        x = _cast(graph, x, np.dtype(np.float32))
+    for step in steps:
+        x = _bent(graph, x, step) if isinstance(step, Bend) else _joined(graph, x, step)
+    if not fits:
+        _cast(graph, x, own)
     return Cost(len(steps), sum(len(s.hinges) if isinstance(s, Bend) else 1 for s in steps))
 
 
-def _steps(node: onnx.NodeProto, inputs: Sequence[Fact], dtype: str) -> list[_Step]:
+def _steps(node: onnx.NodeProto, inputs: Sequence[Fact], dtype: str) -> list[_BendLayer]:
     if node.op_type == "Clip":
         return _clip_steps(node, inputs, dtype)
     if any(fact.value is None for fact in inputs[1:]):
@@ -69,13 +71,13 @@ def _clip(low: float, high: float) -> Bend:
     return BENDS["Clip"]({}, [np.array(low), np.array(high)])
 
 
-def _clip_steps(node: onnx.NodeProto, inputs: Sequence[Fact], dtype: str) -> list[_Step]:
+def _clip_steps(node: onnx.NodeProto, inputs: Sequence[Fact], dtype: str) -> list[_BendLayer]:
     """One layer, low + ReLU(x - low) - ReLU(x - high), unless a large term would swamp the rest."""
     x = inputs[0]
     constants = clip_bounds(attributes_of(node), [fact.value for fact in inputs[1:]])
     low, high = bound_value(constants[0], -inf), bound_value(constants[1], inf)
     whole = _clip(low, high)  # it refuses NaN, and bounds that make the result infinite
-    steps: list[_Step] = []
+    steps: list[_BendLayer] = []
     for index, side, bound in (1, _LOWER, low), (2, _UPPER, high):
         if len(inputs) > index and node.input[index] and inputs[index].value is None:
             _refuse_from(_extent(x, side), x, swamping(dtype), "its variable bound")
@@ -96,7 +98,7 @@ def _clip_steps(node: onnx.NodeProto, inputs: Sequence[Fact], dtype: str) -> lis
     return steps
 
 
-def _constant_step(x: Fact, side: int, bound: float, dtype: str) -> _Step:
+def _constant_step(x: Fact, side: int, bound: float, dtype: str) -> _BendLayer:
     """The table's form is exact beyond the bound, and a join is exact within it."""
     limit = swamping(dtype)
     if side * bound > NEAR and _extent(x, side) < max(limit, side * bound):
@@ -118,7 +120,7 @@ def _refuse_from(extent: float, fact: Fact, limit: float, beside: str) -> None:
         )
 
 
-def _numbers(step: _Step) -> Array:
+def _numbers(step: _BendLayer) -> Array:
     if isinstance(step, _Join):
         return np.array([] if isinstance(step.bound, str) else [step.bound])
     of_hinges = [np.append(hinge.weight, hinge.offset) for hinge in step.hinges]
@@ -126,42 +128,29 @@ def _numbers(step: _Step) -> Array:
 
 
 def _cast(graph: Graph, x: str, dtype: np.dtype) -> str:
+    """The constants that follow are of that type too."""
+    graph.dtype = dtype
     return graph.node("Cast", x, to=helper.np_dtype_to_tensor_dtype(dtype))
 
 
-@dataclass(frozen=True)
-class _Emitter:
-    graph: Graph
-    dtype: np.dtype
+def _bent(graph: Graph, x: str, bend: Bend) -> str:
+    u = _affine(graph, x, bend.scale, bend.shift)
+    terms = []
+    for hinge in bend.hinges:
+        neuron = graph.node("Relu", _affine(graph, u, hinge.sign, hinge.offset))
+        terms.append(_affine(graph, neuron, hinge.weight, 0))
+    return _affine(graph, reduce(partial(graph.node, "Add"), terms), 1, bend.constant)
 
-    def bent(self, x: str, bend: Bend) -> str:
-        u = self._plus(self._times(x, bend.scale), bend.shift)
-        total = None
-        for hinge in bend.hinges:
-            signed = self._times(u, hinge.sign)
-            neuron = self.graph.node("Relu", self._plus(signed, hinge.offset))
-            term = self._times(neuron, hinge.weight)
-            total = term if total is None else self.graph.node("Add", total, term)
-        assert total is not None
-        return self._plus(total, bend.constant)
 
-    def joined(self, x: str, join: _Join) -> str:
-        node = self.graph.node
-        if isinstance(join.bound, str):  # runtimes allow it the shape [1], which must not spread
-            bound = node("Reshape", join.bound, self.graph.integers([]))
-        else:
-            bound = self._number(join.bound)
-        if join.side == _LOWER:
-            return node("Add", x, node("Relu", node("Sub", bound, x)))
-        return node("Sub", x, node("Relu", node("Sub", x, bound)))
+def _affine(graph: Graph, x: str, factor: float | Array, term: float) -> str:
+    if np.ndim(factor) or factor != 1:
+        x = graph.node("Mul", x, graph.floats(factor))
+    return graph.node("Add", x, graph.floats(term)) if term else x
 
-    def _times(self, x: str, factor: float | Array) -> str:
-        if np.ndim(factor) == 0 and factor == 1:
-            return x
-        return self.graph.node("Mul", x, self._number(factor))
 
-    def _plus(self, x: str, term: float) -> str:
-        return self.graph.node("Add", x, self._number(term)) if term else x
-
-    def _number(self, number: float | Array) -> str:
-        return self.graph.constant(np.asarray(number, self.dtype))
+def _joined(graph: Graph, x: str, join: _Join) -> str:
+    if isinstance(join.bound, str):  # runtimes allow it the shape [1], which must not spread
+        bound = graph.node("Reshape", join.bound, graph.integers([]))
+    else:
+        bound = graph.floats(join.bound)
+    return bounded(graph, x, bound, is_upper=join.side == _UPPER)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import onnx
 
-from relumax.formats.onnx.file import all_nodes
-from relumax.formats.onnx.nodes import attributes_of
+from relumax.formats.onnx.nodes import all_nodes, attributes_of
 
 # The operators that the ONNX parsers of Marabou 2.0 and OMLT 1.2 know. OMLT's drops the bias of a
 # Conv, so that does not count.

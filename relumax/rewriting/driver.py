@@ -13,27 +13,20 @@ from onnx import external_data_helper
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
-from relumax.core.errors import InputError, RelumaxError
+from relumax.core.errors import InputError, RelumaxError, first_line
 from relumax.core.files import PathLike, check_outputs, extension, reading, staged
 from relumax.core.progress import Progress, silent
 from relumax.formats import input_files
-from relumax.formats.onnx.file import all_nodes, inlined, open_model, tensors, with_data
-from relumax.formats.onnx.nodes import is_standard
+from relumax.formats.onnx.file import open_model, with_data
+from relumax.formats.onnx.functions import inlined
+from relumax.formats.onnx.nodes import all_nodes, is_standard, tensors
 from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
+from relumax.formats.onnx.shapes import INVALID_MODEL, relax_declarations, with_shapes
 from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
 from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds
-from relumax.rewriting.nodes import Node, Rewriter, Settings, cut_off
-from relumax.rewriting.plain import Chain, plain_as_run, plain_model
-from relumax.rewriting.plain_convolutions import check_estimate, convolutional_chain
-from relumax.rewriting.plain_layers import TooDense
-from relumax.rewriting.shapes import (
-    defaults_of,
-    full_check_failure,
-    relax_declarations,
-    with_shapes,
-)
-from relumax.rewriting.survey import surveyed
+from relumax.rewriting.nodes import Node, Rewriter, Settings
+from relumax.rewriting.plain import Chain, TooDense, convolutional_chain, dense_model
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
 from relumax.sampling.closeness import AsRun
 
@@ -57,23 +50,17 @@ class Rewrite:
 
 
 @dataclass(frozen=True)
-class _Draft:
-    """The rewritten model, before it is written and compared."""
+class _Opened:
+    """The source, with its data loaded."""
 
+    path: Path
     model: onnx.ModelProto
-    nodes: tuple[Node, ...]
-    remaining: tuple[Node, ...]
-    warnings: tuple[str, ...]
+    flat: onnx.ModelProto
+    """With its local functions inlined."""
+    twin: onnx.ModelProto
+    """The flat model with its shapes."""
     external: set[str]
-    """The names of the tensors that the source kept in data files."""
-    original: onnx.ModelProto | None
-    """The model as it was. It is kept only with a floor, at which it may have to be cut off."""
-
-
-@dataclass(frozen=True)
-class _Comparison:
-    as_run: AsRun | None
-    warnings: tuple[str, ...] = ()
+    """The names of the tensors that it keeps in data files."""
 
 
 @checked
@@ -112,124 +99,126 @@ def rewrite(
     planning = Options(depth, weights, method, max_neurons)
     settings = Settings(planning, groups, check, None if floor is None else abs(float(floor)), ops)
     check_outputs([out], input_files(source))
-    progress("reading the model")
-    if plain:
-        return _plain(source, out, settings, progress)
-    with reading(source, "an ONNX model"):
-        draft = _draft(source, settings, progress)
-    _check_nodes(draft.nodes, strict)
-    unread = consumer_warnings(draft.model, (op for n in draft.nodes for op in n.becomes))
-    draft = replace(draft, warnings=(*draft.warnings, *unread))
-    return _written(draft, source, out, check, progress)
-
-
-def _plain(source: Path, out: Path, settings: Settings, progress: Progress) -> Rewrite:
-    """The models are always compared, since only that shows what a large constant does."""
-    if settings.floor is not None:
+    if plain and floor is not None:
         raise InputError("--plain reads the model exactly, so it takes no --floor.\nLeave one out.")
+    progress("reading the model")
+    opened = _opened(source)
+    if not plain:
+        return _node_by_node(opened, out, settings, strict, progress)
     try:
-        result = _dense(source, out, settings.planning, progress)
+        result = _dense(opened, out, planning, progress)
     except TooDense as too_dense:
-        with reading(source, "an ONNX model"):
-            draft = _draft(source, replace(settings, groups=False, check=True), progress)
-        chain = convolutional_chain(with_shapes(draft.model, source), too_dense)
-        _check_nodes(draft.nodes, strict=True)
-        note = f"It is a chain of Conv, which OMLT misreads, because {too_dense}."
-        # Marabou's command line reads no data files.
-        draft = replace(draft, warnings=(note, *draft.warnings), external=set())
-        result = replace(_written(draft, source, out, True, progress), chain=chain)
-    if settings.check:
+        # Marabou's command line reads neither groups nor data files.
+        opened = replace(opened, external=set())
+        settings = replace(settings, groups=False, check=True)
+        result = _node_by_node(opened, out, settings, True, progress, too_dense)
+    if check:
         return result
+    # Only a comparison shows what a large constant does.
     return replace(result, warnings=(*result.warnings, "--plain compares the models regardless."))
 
 
-def _dense(source: Path, out: Path, planning: Options, progress: Progress) -> Rewrite:
+def _opened(source: Path) -> _Opened:
     with reading(source, "an ONNX model"):
         model, _ = open_model(source)
-        check_estimate(with_shapes(inlined(with_data(model, source)), source))
-        plain = plain_model(source, model, planning)
+        external = {t.name for t in tensors(model) if external_data_helper.uses_external_data(t)}
+        flat = inlined(with_data(model, source))
+        return _Opened(source, model, flat, with_shapes(flat, source), external)
+
+
+def _dense(source: _Opened, out: Path, planning: Options, progress: Progress) -> Rewrite:
+    with reading(source.path, "an ONNX model"):
+        plain = dense_model(source.path, source.model, source.twin, planning)
     with staged(out) as scratch:
         onnx.save(plain.model, scratch, format="protobuf")
         progress("running both models")
-        warnings = [*plain.warnings, *_check_loads(source, scratch)]
-        run = plain_as_run(plain, scratch)
-        if not run.is_close:
-            raise Mismatch(
-                f"the outputs differ: {run.fault()}.\nReLU layers round in proportion to their "
-                "largest input, such as a mask. Shrink such a constant, or use float64."
-            )
-    return Rewrite((), run.difference, tuple(warnings), chain=plain.chain, as_run=run)
+        warnings = (*plain.warnings, *_check_loads(source.path, scratch))
+        run = plain.as_run(scratch)
+        _check_close(run, "")
+    return Rewrite((), run.difference, warnings, chain=plain.chain, as_run=run)
 
 
-def _written(draft: _Draft, source: Path, out: Path, check: bool, progress: Progress) -> Rewrite:
-    data = out.with_name(f"{out.name}.data")
-    if draft.external:
-        check_outputs([out, data], input_files(source))
-    comparison = _Comparison(None)
-    with staged(out) as scratch:
-        _save(draft, scratch, data.name)
-        progress("loading the new model")
-        warnings = (*draft.warnings, *_check_loads(source, scratch))
-        if check:
-            progress("running both models")
-            comparison = _compared(draft, source, scratch)
-    warnings += comparison.warnings
-    run = comparison.as_run
-    difference = run.difference if run else None
-    return Rewrite(draft.nodes, difference, warnings, draft.remaining, as_run=run)
-
-
-def _draft(source: Path, settings: Settings, progress: Progress) -> _Draft:
-    warnings = []
-    model, _ = open_model(source)
-    external = {t.name for t in tensors(model) if external_data_helper.uses_external_data(t)}
-    flat = inlined(with_data(model, source))
+def _node_by_node(
+    source: _Opened,
+    out: Path,
+    settings: Settings,
+    strict: bool,
+    progress: Progress,
+    too_dense: TooDense | None = None,
+) -> Rewrite:
+    """With `too_dense`, the result must be a chain of Conv."""
+    model, warnings = source.model, []
     called = [node for function in model.functions for node in all_nodes(function.node)]
     if any(is_target(node, settings.ops) for node in called):
-        model = flat
+        model = source.flat
         held = "max operators" if settings.ops == "max" else "operators to replace"
         warnings.append(f"Its local functions hold {held}, so they were inlined.")
-    twin = with_shapes(flat, source)
-    relax_declarations(model, twin)
-    original = deepcopy(model) if settings.floor is not None else None
-    rewriter = Rewriter(model, settings, progress)
-    rewriter.rewrite(surveyed(twin, defaults_of(model), settings.ops))
-    warnings += rewriter.warnings
+    with reading(source.path, "an ONNX model"):
+        relax_declarations(model, source.twin)
+        original = deepcopy(model) if settings.floor is not None else None
+        rewriter = Rewriter(model, settings, progress)
+        rewriter.rewrite(source.twin)
     nodes = tuple(rewriter.nodes)
-    remaining = _remaining(twin, settings.ops)
-    return _Draft(model, nodes, remaining, tuple(warnings), external, original)
+    warnings += rewriter.warnings
+    chain = convolutional_chain(with_shapes(model, source.path), too_dense) if too_dense else None
+    _check_nodes(nodes, strict)
+    if chain:
+        warnings.insert(0, f"It is a chain of Conv, which OMLT misreads, because {too_dense}.")
+    else:
+        warnings += consumer_warnings(model, (op for node in nodes for op in node.becomes))
+    _keep_external(source, model, out)
+    run = None
+    with staged(out) as scratch:
+        onnx.save(model, scratch, format="protobuf")
+        progress("loading the new model")
+        warnings += _check_loads(source.path, scratch)
+        if settings.check:
+            progress("running both models")
+            run, notes = _compared(rewriter, source.path, original, scratch)
+            warnings += notes
+    remaining = _remaining(source.twin, settings.ops)
+    return Rewrite(nodes, run.difference if run else None, tuple(warnings), remaining, chain, run)
 
 
-def _save(draft: _Draft, path: Path, data_name: str) -> None:
+def _keep_external(source: _Opened, model: onnx.ModelProto, out: Path) -> None:
     """Tensors that came from data files go to one again."""
-    for tensor in tensors(draft.model):
-        if tensor.name in draft.external and tensor.HasField("raw_data"):
-            external_data_helper.set_external_data(tensor, data_name)
-    onnx.save(draft.model, path, format="protobuf")
+    data = out.with_name(f"{out.name}.data")
+    if source.external:
+        check_outputs([out, data], input_files(source.path))
+    for tensor in tensors(model):
+        if tensor.name in source.external and tensor.HasField("raw_data"):
+            external_data_helper.set_external_data(tensor, data.name)
 
 
-def _compared(draft: _Draft, source: Path, written: Path) -> _Comparison:
-    """Run both models, and raise Mismatch if they differ by more than rounding."""
+def _compared(
+    rewriter: Rewriter, source: Path, original: onnx.ModelProto | None, written: Path
+) -> tuple[AsRun | None, list[str]]:
+    """Run both models, and raise Mismatch if they differ by more than rounding. Also returns
+    warnings. `original` is needed only with a floor, at which it may have to be cut off."""
     warnings = []
-    run = _as_run(draft, source, written, Bounds())
-    uses_floor = any(node.floor is not None for node in draft.nodes)
-    if draft.original and uses_floor and run and not run.is_close:
+    run = _as_run(rewriter, source, written, Bounds())
+    uses_floor = any(node.floor is not None for node in rewriter.nodes)
+    if original and uses_floor and run and not run.is_close:
         warnings.append(
             "On some test inputs a whole window was masked or lay beyond the floor, and the "
             f"outputs differed by {run.difference:.1e}. So the original was cut off too."
         )
         # An input that is a mask may make no sense with a sign, as in Log(mask).
-        run = _as_run(draft, cut_off(draft.original, draft.nodes), written, NONNEGATIVE)
+        run = _as_run(rewriter, rewriter.cut_off(original), written, NONNEGATIVE)
     if run is None:
         warnings.append("onnxruntime cannot run the original as a whole, so it was not compared.")
-    elif not run.is_close:
+    else:
+        _check_close(run, "; if the model is only random, use --no-check")
+    return run, warnings
+
+
+def _check_close(run: AsRun, other_remedy: str) -> None:
+    if not run.is_close:
         raise Mismatch(
-            f"the outputs differ: {run.fault()}.\n"
-            "ReLU layers round in proportion to their largest input, which a large constant or a "
-            "test for equality shows. Shrink such a constant, or use float64; if the model is only "
-            "random, use --no-check."
+            f"the outputs differ: {run.fault()}.\nReLU layers round in proportion to their largest "
+            "input, which a mask, a large constant or a test for equality shows. Shrink such a "
+            f"constant, or use float64{other_remedy}."
         )
-    return _Comparison(run, tuple(warnings))
 
 
 def _remaining(model: onnx.ModelProto, ops: Ops) -> tuple[Node, ...]:
@@ -258,8 +247,8 @@ def _check_nodes(nodes: tuple[Node, ...], strict: bool) -> None:
 
 def _check_loads(source: Path, written: Path) -> list[str]:
     """The result must pass wherever the original does. Returns warnings."""
-    failure = full_check_failure(written)
-    if failure and not full_check_failure(source):
+    failure = _checker_failure(written)
+    if failure and not _checker_failure(source):
         raise _broken(f"the ONNX checker rejects it ({failure})")
     failure = default_load_failure(written)
     if failure and not default_load_failure(source):
@@ -267,11 +256,21 @@ def _check_loads(source: Path, written: Path) -> list[str]:
     return [f"Like the original, the new model does not load: {failure}."] if failure else []
 
 
-def _as_run(draft: _Draft, original: Path | bytes, written: Path, bounds: Bounds) -> AsRun | None:
-    graph = draft.model.graph
+def _checker_failure(path: Path) -> str | None:
+    try:
+        onnx.checker.check_model(path, full_check=True)
+    except INVALID_MODEL as error:
+        return first_line(error)
+    return None
+
+
+def _as_run(
+    rewriter: Rewriter, original: Path | bytes, written: Path, bounds: Bounds
+) -> AsRun | None:
+    graph = rewriter.model.graph
     stored = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
-    dtypes = [node.dtype for node in draft.nodes if node.dtype]
+    dtypes = [node.dtype for node in rewriter.nodes if node.dtype]
     try:
         return model_as_run(original, written, inputs, dtypes, bounds)
     except RuntimeRefusal as refusal:

@@ -8,12 +8,10 @@ import onnx
 from onnx import helper
 
 from relumax.core.affine import Array
-from relumax.formats.onnx.nodes import opset_versions
 from relumax.formats.onnx.shapes import Shape, declared_shape
 
 TOLERANCES = {"float64": 1e-9, "float32": 1e-3, "float16": 0.25}
 """The types that are rewritten, and the error allowed on values of size about 1."""
-MAX_PLACES = 2**22  # the most numbers that are worked out one by one for a tensor
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,11 @@ class Norm:
 
 
 @dataclass(frozen=True)
-class Reach:
+class Reach(Bounds):
     """How far the model can push a tensor, if its inputs are of size about 1.
 
-    This is an estimate: true bounds grow so fast with depth that every model would seem to hold
-    masks.
+    Unlike other bounds this is an estimate: true ones grow so fast with depth that every model
+    would seem to hold masks.
     """
 
     low: float = -1.0
@@ -107,16 +105,3 @@ def swamping(dtype: str | None) -> float:
     """The size from which rounding a value hides a difference that the tolerance forbids."""
     name = dtype if dtype in TOLERANCES else "float32"
     return TOLERANCES[name] / float(np.finfo(name).eps)
-
-
-def offsets_of(fact: Fact) -> Array | None:
-    """None if extreme values can come at places that are not known."""
-    if fact.value is not None and fact.value.size <= MAX_PLACES:
-        return fact.value.astype(np.float64)
-    if fact.reach.size < swamping(fact.dtype):
-        return np.zeros(())
-    return fact.offsets
-
-
-def opset_of(model: onnx.ModelProto) -> int:
-    return opset_versions(model).get("", 0)

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from math import prod
 
 import numpy as np
 
-from relumax.core.network import Network
+from relumax.construct.assemble import assemble
+from relumax.construct.bounds import tree_depth
+from relumax.construct.request import Options, choose
+from relumax.core.affine import Affine
+from relumax.core.network import Layer, Network
+from relumax.core.rational import ONE
 from relumax.formats.floats import dense_entries
 from relumax.formats.onnx.graph import Graph, compact
 from relumax.formats.onnx.sliding import Axis
 from relumax.rewriting.facts import NONNEGATIVE, Fact
-from relumax.rewriting.masks import Job, Members
-from relumax.rewriting.windows import Left, Window
+from relumax.rewriting.unmasking import Job, Members
+from relumax.rewriting.windows import Cost, Left, Window
 
 _DENSE = 2**18  # entries; past this a network is stored sparsely
 _GROUPED = 2**20  # entries; past this the channels share one copy, as rows of the batch
@@ -22,8 +26,16 @@ _MAX_TAPS = 4096  # each place of such a window costs nodes of its own
 _TO_THE_END = 2**62  # Slice clamps an end to the length of the axis
 
 
-def emit(graph: Graph, job: Job, network: Network, is_min: bool, groups: bool) -> None:
-    """The last node gives the result. With a floor, `network` is a maximum even for a minimum."""
+def maximum_network(n: int, options: Options) -> Network:
+    if options.depth is None and options.method == "auto":
+        options = replace(options, depth=tree_depth(n))  # deep enough for the fewest neurons
+    return assemble(choose(n, options))
+
+
+def emit(graph: Graph, job: Job, network: Network, groups: bool) -> Cost:
+    """`network` is a maximum, of nonnegative values if there is a floor. The last node gives the
+    result."""
+    is_min = job.is_min
     xs = list(job.names)
     facts = list(job.facts)
     window = job.window
@@ -32,6 +44,8 @@ def emit(graph: Graph, job: Job, network: Network, is_min: bool, groups: bool) -
         xs = [graph.node("Sub" if is_min else "Add", floor, x) for x in xs]
         xs = [graph.node("Relu", x) for x in xs]
         facts = [replace(fact, bounds=NONNEGATIVE) for fact in facts]
+    elif is_min and job.n > 1:
+        network = _as_minimum(network)
     if job.members:
         y = _on_members(graph, xs[0], job.members, window, network)
     elif window.pool:
@@ -43,12 +57,28 @@ def emit(graph: Graph, job: Job, network: Network, is_min: bool, groups: bool) -
     else:
         y = xs[0]
     for bound in job.bounds:
-        excess = graph.node("Sub", y, bound) if is_min else graph.node("Sub", bound, y)
-        y = graph.node("Sub" if is_min else "Add", y, graph.node("Relu", excess))
+        y = bounded(graph, y, bound, is_upper=is_min)
     if job.floor is not None:
         y = graph.node("Sub", floor, y) if is_min else graph.node("Sub", y, floor)
     if not graph.nodes:
         graph.node("Identity", y)
+    floors = 0 if job.floor is None else 1
+    joins = len(job.bounds)
+    return Cost(network.depth + joins + floors, network.neurons + joins + floors * job.n)
+
+
+def bounded(graph: Graph, x: str, bound: str, is_upper: bool) -> str:
+    """x - ReLU(x - high), or x + ReLU(low - x)."""
+    excess = graph.node("Sub", x, bound) if is_upper else graph.node("Sub", bound, x)
+    return graph.node("Sub" if is_upper else "Add", x, graph.node("Relu", excess))
+
+
+def _as_minimum(maximum: Network) -> Network:
+    """min(x) = -max(-x)."""
+    first, *middle, last = maximum.layers
+    first = Layer((first.factors[0] @ Affine.diagonal([-ONE] * maximum.inputs), *first.factors[1:]))
+    last = Layer((*last.factors[:-1], Affine.diagonal([-ONE]) @ last.factors[-1]))
+    return Network((first, *middle, last), maximum.divisors)
 
 
 def _check_small_images(axis: Axis, opset: int) -> None:
@@ -233,33 +263,26 @@ def _convolved(
 
 
 def _by_taps(graph: Graph, x: str, axes: Sequence[Axis], network: Network) -> str:
-    """One strided slice for each place in the window."""
+    """One tensor for each place in the window."""
     if network.inputs > _MAX_TAPS:
         raise Left(f"without Conv it needs a window of at most {_MAX_TAPS:,}")
-    if graph.opset < 10:
-        return _by_gathers(graph, x, axes, network)
-    sliced = graph.integers(range(2, len(axes) + 2))
-    steps = graph.integers(axis.stride for axis in axes)
-    taps = []
-    for starts in product(*(range(0, axis.span, axis.dilation) for axis in axes)):
-        margins = [axis.span - 1 - at for at, axis in zip(starts, axes, strict=True)]
-        ends = [-margin if margin else _TO_THE_END for margin in margins]
-        taps.append(
-            graph.node("Slice", x, graph.integers(starts), graph.integers(ends), sliced, steps)
-        )
-    return _on_stack(graph, taps, len(axes) + 2, network)
-
-
-def _by_gathers(graph: Graph, x: str, axes: Sequence[Axis], network: Network) -> str:
-    """As _by_taps, for the opsets whose Slice has no steps."""
-    if any(axis.length is None for axis in axes):
-        raise Left("without Conv it needs opset 10, or an image of fixed size")
     taps = [x]
     for index, axis in enumerate(axes, 2):
-        starts = np.arange(axis.count) * axis.stride
-        places = [graph.integers(starts + at) for at in range(0, axis.span, axis.dilation)]
-        taps = [graph.node("Gather", tap, at, axis=index) for tap in taps for at in places]
+        starts = range(0, axis.span, axis.dilation)
+        taps = [_strided(graph, tap, index, axis, start) for tap in taps for start in starts]
     return _on_stack(graph, taps, len(axes) + 2, network)
+
+
+def _strided(graph: Graph, x: str, index: int, axis: Axis, start: int) -> str:
+    """That place of each window, along one axis."""
+    if graph.opset >= 10:  # before it, Slice has no steps
+        margin = axis.span - 1 - start
+        arguments = start, -margin if margin else _TO_THE_END, index, axis.stride
+        return graph.node("Slice", x, *(graph.integers([number]) for number in arguments))
+    if axis.length is None:
+        raise Left("without Conv it needs opset 10, or an image of fixed size")
+    places = start + np.arange(axis.count) * axis.stride
+    return graph.node("Gather", x, graph.integers(places), axis=index)
 
 
 def _on_stack(graph: Graph, xs: Sequence[str], rank: int, network: Network) -> str:

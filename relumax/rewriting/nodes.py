@@ -1,31 +1,35 @@
 """Replacing the nodes of a graph, one at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 
-import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
-from relumax.construct.assemble import assemble
-from relumax.construct.bounds import tree_depth
-from relumax.construct.request import Options, choose
-from relumax.core.affine import Affine
+from relumax.construct.request import Options
 from relumax.core.errors import Refusal
-from relumax.core.network import Layer, Network
 from relumax.core.progress import Progress
-from relumax.core.rational import ONE
-from relumax.formats.onnx.file import all_nodes, subgraphs, tensors
+from relumax.formats.onnx.bends import BENDS
 from relumax.formats.onnx.graph import Graph
-from relumax.formats.onnx.shapes import all_graphs
-from relumax.rewriting import activations, layers, ranks
+from relumax.formats.onnx.nodes import all_nodes, opset_versions, subgraphs, tensors
+from relumax.formats.onnx.shapes import all_graphs, defaults_of
+from relumax.rewriting import activations, layers, top_k
 from relumax.rewriting.compare import node_difference
-from relumax.rewriting.facts import TOLERANCES, Fact, opset_of
-from relumax.rewriting.masks import Job, check_dropping, unmasked
+from relumax.rewriting.facts import TOLERANCES, Fact
 from relumax.rewriting.prune import pruned
-from relumax.rewriting.windows import OPERATORS, Cost, Left, Ops, Window, is_target, window_of
+from relumax.rewriting.survey import surveyed
+from relumax.rewriting.unmasking import Job, check_dropping, unmasked
+from relumax.rewriting.windows import (
+    Cost,
+    Left,
+    Ops,
+    is_elementwise,
+    is_minimum,
+    is_target,
+    window_of,
+)
 
 _OLDEST_OPSET = 7  # before it, Add and Sub broadcast only on request
 
@@ -61,18 +65,6 @@ class Settings:
     ops: Ops = "max"
 
 
-@dataclass(frozen=True)
-class _Made:
-    """What the report needs to know of the layers that replace a node."""
-
-    window: Window
-    cost: Cost
-    nonnegative: bool = False
-    mask: str | None = None
-    floor: float | None = None
-    notes: tuple[str, ...] = ()
-
-
 class Rewriter:
     def __init__(self, model: onnx.ModelProto, settings: Settings, progress: Progress) -> None:
         self.model = model
@@ -80,7 +72,7 @@ class Rewriter:
         self.progress = progress
         self.nodes: list[Node] = []
         self.warnings: list[str] = []
-        self._opset = opset_of(model)
+        self._opset = opset_versions(model).get("", 0)
         every = list(all_nodes(model.graph.node))
         graphs = list(all_graphs(model))
         self._read = {name for node in every for name in node.input}
@@ -89,102 +81,93 @@ class Rewriter:
         names |= {value.name for graph in graphs for value in graph.input}
         taken = {name.partition("/")[0] for name in names | {t.name for t in tensors(model)}}
         self._prefixes = (f"relumax{k}/" for k in count() if f"relumax{k}" not in taken)
-        self._network = cache(self._planned)
+        self._network = cache(layers.maximum_network)
 
-    def rewrite(self, surveyed: Iterable[list[Fact]]) -> None:
-        """In place, given the inputs of each node to replace, in the order of the file."""
-        self._surveyed = iter(surveyed)
-        self._rewrite(self.model.graph)
+    def rewrite(self, twin: onnx.ModelProto) -> None:
+        """In place. The twin has the model's shapes, and the same nodes to replace."""
+        ops = self.settings.ops
+        facts = iter(surveyed(twin, defaults_of(self.model), self._opset, ops))
+        _substitute(self.model, self.model.graph, ops, lambda n: self._replacement(n, next(facts)))
         pruned(self.model.graph, self._read, self.model.ir_version)
 
-    def _rewrite(self, graph: onnx.GraphProto) -> None:
-        nodes = []
-        for node in graph.node:
-            for body in subgraphs(node):
-                self._rewrite(body)
-            new = None
-            if is_target(node, self.settings.ops):
-                new = self._replacement(node, next(self._surveyed))
-            if new and self.model.ir_version > 3:  # before that, initializers had to be inputs
-                graph.initializer.extend(new.constants)
-            elif new:
-                for tensor in new.constants:
-                    nodes += _constant_nodes(tensor, self._opset)
-            nodes += new.nodes if new else [node]
-        rebuilt = onnx.GraphProto(node=nodes)
-        graph.ClearField("node")
-        graph.node.extend(rebuilt.node)
+    def cut_off(self, original: onnx.ModelProto) -> bytes:
+        """A copy of the model as it was, changed in place so that each floor cuts off its node."""
+        entries = iter(self.nodes)
+
+        def with_floor(node: onnx.NodeProto) -> Graph | None:
+            entry = next(entries)
+            if entry.floor is None or entry.dtype is None:
+                return None
+            graph = Graph(entry.dtype, self._opset, next(self._prefixes))
+            uncut = graph.node(node.op_type, *node.input)
+            graph.nodes[0].attribute.extend(node.attribute)
+            operator, limit = ("Min", entry.floor) if is_minimum(node) else ("Max", -entry.floor)
+            graph.node(operator, uncut, graph.floats(limit))
+            graph.nodes[-1].output[0] = node.output[0]
+            return graph
+
+        _substitute(original, original.graph, self.settings.ops, with_floor)
+        return original.SerializeToString()
 
     def _replacement(self, node: onnx.NodeProto, inputs: list[Fact]) -> Graph | None:
-        entry = Node(node.name or node.output[0], node.op_type)
-        self.progress(f"rewriting {entry.name}")
+        name = node.name or node.output[0]
+        self.progress(f"rewriting {name}")
         try:
-            dtype = self._rewritable_type(node, inputs)
-            graph = Graph(dtype, self._opset, next(self._prefixes))
-            made = self._emitted(graph, node, inputs)
+            graph = Graph(self._rewritable_type(node, inputs), self._opset, next(self._prefixes))
+            window = window_of(node, inputs)
+            cost, job = self._emitted(graph, node, inputs)
+            self._check_cost(cost)
         except (Left, Refusal) as reason:
-            self.nodes.append(replace(entry, reason=str(reason).replace("\n", " ").rstrip(".")))
+            self.nodes.append(Node(name, node.op_type, str(reason).replace("\n", " ").rstrip(".")))
             return None
         graph.nodes[-1].output[0] = node.output[0]
-        self.warnings += [f"{entry.name!r} {note}." for note in made.notes]
-        # A node with masks means nothing apart from the nodes that make them.
-        runs_alone = self.settings.check and made.mask is None
-        difference = node_difference(node, inputs, made.window, graph) if runs_alone else None
-        self.nodes.append(
-            replace(
-                entry,
-                window=made.window.sizes,
-                hidden_layers=made.cost.hidden_layers,
-                neurons=made.cost.neurons,
-                nonnegative=made.nonnegative,
-                dtype=dtype,
-                becomes=tuple(sorted({new.op_type for new in graph.nodes})),
-                difference=difference,
-                infinite=made.mask,
-                floor=made.floor,
-            )
+        entry = Node(
+            name,
+            node.op_type,
+            window=window.sizes,
+            hidden_layers=cost.hidden_layers,
+            neurons=cost.neurons,
+            dtype=graph.dtype.name,
+            becomes=tuple(sorted({new.op_type for new in graph.nodes})),
         )
+        if job:
+            entry = replace(entry, nonnegative=job.nonnegative, infinite=job.mask, floor=job.floor)
+            self.warnings += [f"{name!r} {note}." for note in _notes(job)]
+        # A node with masks means nothing apart from the nodes that make them.
+        if self.settings.check and entry.infinite is None:
+            entry = replace(entry, difference=node_difference(node, inputs, window, graph))
+        self.nodes.append(entry)
         return graph
 
-    def _emitted(self, graph: Graph, node: onnx.NodeProto, inputs: list[Fact]) -> _Made:
-        if node.op_type in OPERATORS:
+    def _emitted(
+        self, graph: Graph, node: onnx.NodeProto, inputs: list[Fact]
+    ) -> tuple[Cost, Job | None]:
+        """There is a job if the node is a maximum or a minimum."""
+        if node.op_type in BENDS:
+            return activations.emit(graph, node, inputs), None
+        if node.op_type == "TopK":
             window = window_of(node, inputs)
-            job = unmasked(node, inputs, window, self.settings.floor, self._read)
-            check_dropping(job, self.settings.floor)
-            made = self._maximum(graph, job, OPERATORS[node.op_type].is_min)
-            return replace(made, window=window)
-        if node.op_type != "TopK":
-            return _Made(Window(()), self._allowed(activations.emit(graph, node, inputs)))
-        top = ranks.top_of(node, inputs)
-        if top.k == 1:
-            job = Job((node.input[0],), (inputs[0],), top.window)
-            return self._maximum(graph, job, top.is_min)
-        return _Made(top.window, self._allowed(ranks.emit(graph, node.input[0], top)))
+            k = top_k.k_of(node, inputs, window)
+            if k > 1:
+                return top_k.emit(graph, node.input[0], window, k, is_minimum(node)), None
+        job = unmasked(node, inputs, self.settings.floor, self._read)
+        check_dropping(job, self.settings.floor)
+        # With a floor it compares ReLU(L + x), or ReLU(L - x) for a minimum.
+        nonnegative = job.nonnegative or job.floor is not None
+        network = self._network(job.n, replace(self.settings.planning, nonnegative=nonnegative))
+        return layers.emit(graph, job, network, self.settings.groups), job
 
-    def _maximum(self, graph: Graph, job: Job, is_min: bool) -> _Made:
-        network = self._network_for(job, is_min)
-        cost = Cost(network.depth + job.extra_layers, network.neurons + job.extra_neurons)
-        limit = self.settings.planning.depth
-        if isinstance(limit, int) and cost.hidden_layers > limit:
-            raise Left(f"with its mask it needs {cost.hidden_layers} hidden layers, not {limit}")
-        layers.emit(graph, job, network, is_min, self.settings.groups)
-        nonnegative = job.nonnegative and job.floor is None and not is_min
-        notes = tuple(_notes(job, is_min))
-        return _Made(job.window, cost, nonnegative, job.mask, job.floor, notes)
-
-    def _allowed(self, cost: Cost) -> Cost:
-        """For layers that the planner did not choose."""
+    def _check_cost(self, cost: Cost) -> None:
+        """The planner has seen to this only for the network of a maximum without masks."""
         options = self.settings.planning
         if isinstance(options.depth, int) and cost.hidden_layers > options.depth:
             raise Left(f"it needs a depth of {cost.hidden_layers}, not {options.depth}")
         if cost.neurons > options.max_neurons:
             raise Left(f"it needs {cost.neurons:,} neurons (the limit is {options.max_neurons:,})")
-        return cost
 
     def _rewritable_type(self, node: onnx.NodeProto, inputs: list[Fact]) -> str:
         """The type of the values, unless the node must stay whatever its window is."""
-        operator = OPERATORS.get(node.op_type)
-        values = inputs if operator and operator.is_elementwise else inputs[:1]
+        values = inputs if is_elementwise(node) else inputs[:1]
         dtypes = [fact.dtype for fact in values if fact.dtype]
         if not dtypes:
             raise Left("its type is unknown")
@@ -196,54 +179,37 @@ class Rewriter:
             raise Left(f"the model's opset is older than {_OLDEST_OPSET}")
         return dtypes[0]
 
-    def _network_for(self, job: Job, is_min: bool) -> Network:
-        if job.floor is not None:  # it compares ReLU(L + x), or ReLU(L - x) for a minimum
-            return self._network(job.n, nonnegative=True, is_min=False)
-        return self._network(job.n, nonnegative=job.nonnegative and not is_min, is_min=is_min)
 
-    def _planned(self, n: int, nonnegative: bool, is_min: bool) -> Network:
-        options = replace(self.settings.planning, nonnegative=nonnegative)
-        if options.depth is None and options.method == "auto":
-            options = replace(options, depth=tree_depth(n))  # deep enough for the fewest neurons
-        network = assemble(choose(n, options))
-        if not is_min or n == 1:
-            return network
-        first, *middle, last = network.layers  # min(x) = -max(-x)
-        first = Layer((first.factors[0] @ Affine.diagonal([-ONE] * n), *first.factors[1:]))
-        last = Layer((*last.factors[:-1], Affine.diagonal([-ONE]) @ last.factors[-1]))
-        return Network((first, *middle, last), network.divisors)
-
-
-def cut_off(model: onnx.ModelProto, entries: Iterable[Node]) -> bytes:
-    """The original, changed in place so that each node with a floor stops at it."""
-    targets = filter(is_target, all_nodes(model.graph.node))
-    maxima = [entry for entry in entries if entry.operator in OPERATORS]
-    floors = list(zip(targets, maxima, strict=True))
-    for graph in list(all_graphs(model)):
-        for index in reversed(range(len(graph.node))):
-            node = graph.node[index]
-            entry = next((entry for target, entry in floors if target is node), None)
-            if entry is None or entry.floor is None:
-                continue
-            name = node.output[0]
-            is_min = OPERATORS[node.op_type].is_min
-            limit = np.array(entry.floor if is_min else -entry.floor, entry.dtype)
-            node.output[0] = f"{name}/uncut"
-            tensor = numpy_helper.from_array(limit, f"{name}/floor")
-            cut = helper.make_node(
-                "Min" if is_min else "Max", [f"{name}/uncut", tensor.name], [name]
-            )
-            graph.node.insert(index + 1, cut)
-            graph.node.insert(index, helper.make_node("Constant", [], [tensor.name], value=tensor))
-    return model.SerializeToString()
+def _substitute(
+    model: onnx.ModelProto,
+    graph: onnx.GraphProto,
+    ops: Ops,
+    replacement: Callable[[onnx.NodeProto], Graph | None],
+) -> None:
+    """In place, in a graph of the model and in its bodies, in the order of the file."""
+    nodes: list[onnx.NodeProto] = []
+    for node in graph.node:
+        for body in subgraphs(node):
+            _substitute(model, body, ops, replacement)
+        new = replacement(node) if is_target(node, ops) else None
+        nodes += new.nodes if new else [node]
+        if new and model.ir_version > 3:
+            graph.initializer.extend(new.constants)
+        elif new:  # an initializer had to be listed as an input, and a body's inputs are fixed
+            model.graph.initializer.extend(new.constants)
+            for c in new.constants:
+                model.graph.input.append(helper.make_tensor_value_info(c.name, c.data_type, c.dims))
+    rebuilt = onnx.GraphProto(node=nodes)
+    graph.ClearField("node")
+    graph.node.extend(rebuilt.node)
 
 
-def _notes(job: Job, is_min: bool) -> list[str]:
+def _notes(job: Job) -> list[str]:
     """What the new layers make of the promise that a floor is."""
     notes = []
-    side = "below" if is_min else "above"
+    side = "below" if job.is_min else "above"
     if job.floor is not None:
-        limit = job.floor if is_min else 0 - job.floor  # unlike -L, this never prints as -0
+        limit = job.floor if job.is_min else 0 - job.floor  # unlike -L, this never prints as -0
         notes.append(
             f"is cut off at {limit:g} to keep out the mask from {job.mask!r}. Real values must "
             f"lie {side} that, and a window that is all masked gives it"
@@ -254,15 +220,3 @@ def _notes(job: Job, is_min: bool) -> list[str]:
             "must lie within the floor, on both sides"
         )
     return notes
-
-
-def _constant_nodes(tensor: onnx.TensorProto, opset: int) -> list[onnx.NodeProto]:
-    array = numpy_helper.to_array(tensor)
-    if opset >= 9 or array.dtype.kind == "f":
-        return [helper.make_node("Constant", [], [tensor.name], value=tensor)]
-    # Before opset 9 a Constant holds only floats.
-    floats = numpy_helper.from_array(array.astype(np.float64), f"{tensor.name}_float")
-    return [
-        helper.make_node("Constant", [], [floats.name], value=floats),
-        helper.make_node("Cast", [floats.name], [tensor.name], to=tensor.data_type),
-    ]

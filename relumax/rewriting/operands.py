@@ -6,14 +6,10 @@ from math import inf
 import numpy as np
 import onnx
 
+from relumax.formats.onnx.folding import MOVES
 from relumax.formats.onnx.nodes import attributes_of
 from relumax.rewriting.facts import Fact, constant
 
-MOVES = {
-    *("Compress", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "GatherND"),
-    *("Identity", "Reshape", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose"),
-    "Unsqueeze",
-}
 CASTS = {"Cast", "CastLike"}
 SELECTIONS = {"GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin"}
 MEANS = {"GlobalAveragePool", "ReduceMean"}

@@ -1,8 +1,12 @@
-"""A whole model as one chain of Gemm and Relu, for tools that read nothing else."""
+"""A whole model as one chain of layers, for tools that read nothing else.
+
+The chain is of Gemm and Relu, made from the exact reader's network. If that is too large, a model
+that was rewritten node by node may be a chain of Conv and Relu.
+"""
 
 from dataclasses import dataclass, replace
-from functools import cache
-from itertools import accumulate
+from functools import cache, partial
+from itertools import accumulate, pairwise
 from math import prod
 from pathlib import Path
 from typing import Literal
@@ -12,19 +16,35 @@ import onnx
 from onnx import helper
 
 from relumax import formats
-from relumax.construct.assemble import assemble
-from relumax.construct.bounds import tree_depth
-from relumax.construct.request import Options, choose
-from relumax.core.errors import InputError
-from relumax.core.network import Network
+from relumax.construct.request import Options
+from relumax.core.errors import InputError, Refusal
+from relumax.core.network import Layer, Network
+from relumax.core.rational import CONSTANT
+from relumax.core.unread import without_unread
+from relumax.formats.floats import dense_entries, without_division
 from relumax.formats.onnx.graph import Graph
+from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
+from relumax.formats.onnx.shapes import declared_shape
 from relumax.formats.onnx.trace import TooLarge
 from relumax.formats.onnx.writer import IR_VERSION, OPSET, dense
-from relumax.formats.records import Loaded, MaxNetwork, OnnxEnds, OnnxTensor, Written
-from relumax.rewriting.plain_layers import TooDense, dense_layers
+from relumax.formats.records import Loaded, OnnxEnds, OnnxTensor, Written
+from relumax.rewriting.facts import swamping
+from relumax.rewriting.layers import maximum_network
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun
 from relumax.sampling.runner import Runner, runnable
+
+MAX_WEIGHTS = 25_000_000
+"""Zeros included: 100 MB in float32. Marabou and OMLT make a term of each, one by one."""
+_MAX_PRODUCTS = 5_000_000  # of exact numbers, to merge two matrices; they take about 20 s
+_ORDINARY_QUANTILE = 0.25  # low, since masks may be most of the terms of a sum
+_LINKS = ("Conv", "Gemm", "Relu", "Flatten", "Reshape")
+_LAYERS = ("Relu", "MaxPool")  # these take at least a neuron for each of their values
+_IMAGE_RANK = 4  # Marabou reads only two-dimensional convolutions
+
+
+class TooDense(Exception):
+    """Dense layers would be too large. The message says how large."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +69,25 @@ class Plain:
     chain: Chain
     original: Loaded
     stored: Written
-    input: OnnxTensor
-    output: OnnxTensor
-    batch_size: int | None
+    ends: OnnxEnds
     warnings: tuple[str, ...]
 
+    def as_run(self, written: Path) -> AsRun:
+        ends = replace(self.ends, path=written)
+        return as_run(Runner(runnable(self.stored, ends)), self.original)
 
-def plain_model(source: Path, original: onnx.ModelProto, planning: Options) -> Plain:
-    """`original` is the model in `source`. Raises TooDense if dense layers would be too large."""
+
+def dense_model(
+    source: Path, original: onnx.ModelProto, twin: onnx.ModelProto, planning: Options
+) -> Plain:
+    """`original` is the model in `source`, and `twin` has its shapes. Raises TooDense if dense
+    layers would be too large."""
+    _check_estimate(twin)
+    # By default the reader makes its own trees, which `prove` can match with the original.
+    is_default = (planning.depth, planning.method, planning.weights) == (None, "auto", "auto")
+    networks = None if is_default else cache(partial(maximum_network, options=planning))
     try:
-        loaded = formats.read(source, any_bends=True, max_network=_max_network(planning))
+        loaded = formats.read(source, any_bends=True, max_network=networks)
     except TooLarge as error:
         raise TooDense(error.cause) from None
     ends = loaded.onnx
@@ -74,7 +103,7 @@ def plain_model(source: Path, original: onnx.ModelProto, planning: Options) -> P
     y = _joined(ends.outputs, "output", other_than=x.name)
     if x.name == y.name:
         raise InputError("its output is its input, so it has no layers.\nUse it as it is.")
-    written = dense_layers(loaded.network, x.dtype)
+    written = _dense_layers(loaded.network, x.dtype)
     graph = _chained(written.network, x, y)
     inputs = [_declaration(x, ends, list(original.graph.input), len(ends.inputs))]
     outputs = [_declaration(y, ends, list(original.graph.output), len(ends.outputs))]
@@ -91,26 +120,63 @@ def plain_model(source: Path, original: onnx.ModelProto, planning: Options) -> P
     reshapes = not (_is_rows(x) and _is_rows(y))
     chain = Chain("dense", written.network.widths, count, largest, reshapes)
     warnings = (*loaded.notes, *_warnings(ends, x, y))
-    return Plain(model, chain, loaded, written, x, y, ends.batch_size, warnings)
+    new_ends = OnnxEnds(source, (x,), (y,), ends.batch_size)
+    return Plain(model, chain, loaded, written, new_ends, warnings)
 
 
-def plain_as_run(plain: Plain, written: Path) -> AsRun:
-    ends = OnnxEnds(written, (plain.input,), (plain.output,), plain.batch_size)
-    return as_run(Runner(runnable(plain.stored, ends)), plain.original)
+def _dense_layers(network: Network, dtype: str) -> Written:
+    """The network collapsed, without the neurons that nothing reads, and in floats."""
+    network = without_unread(network.undivided())
+    _check_size(dense_entries(network))
+    network = without_unread(Network(tuple(map(_merged, network.layers))))
+    _check_size(sum(factor.outputs * (factor.inputs + 1) for factor in network.factors))
+    written = without_division(network, dtype)
+    _check_terms(written.network, dtype)
+    return written
 
 
-def _max_network(planning: Options) -> MaxNetwork | None:
-    """None for the reader's own trees, which `prove` can match with the original."""
-    if (planning.depth, planning.method, planning.weights) == (None, "auto", "auto"):
-        return None
+def _check_size(weights: int, qualifier: str = "") -> None:
+    if weights > MAX_WEIGHTS:
+        raise TooDense(
+            f"dense layers need {qualifier}{weights:,} weights (the limit is {MAX_WEIGHTS:,})"
+        )
 
-    @cache
-    def network(n: int) -> Network:
-        if planning.depth is None and planning.method == "auto":
-            return assemble(choose(n, replace(planning, depth=tree_depth(n))))
-        return assemble(choose(n, planning))
 
-    return network
+def _merged(layer: Layer) -> Layer:
+    """One matrix, unless multiplying two of them exactly would take too long."""
+    factors = [layer.factors[0]]
+    for outer in layer.factors[1:]:
+        if outer.product_size(factors[-1]) <= _MAX_PRODUCTS:
+            factors[-1] = outer @ factors[-1]
+        else:
+            factors.append(outer)
+    return Layer(tuple(factors))
+
+
+def _check_terms(network: Network, dtype: str) -> None:
+    """Refuse a sum in which one term would swamp the ordinary ones.
+
+    In x + 1e9 * (m - 1) the original cancels the large terms before it adds x, and a Gemm need
+    not. Random inputs hide that, as they rarely have m = 1. Sizes are estimated for inputs of size
+    1. A large bias is left to the comparison of the models, since it acts on every input.
+    """
+    limit = swamping(dtype)
+    sizes = np.ones(network.inputs)
+    for factor in network.factors:
+        is_weight = factor.columns != CONSTANT
+        terms = abs(factor.floats()[is_weight]) * sizes[factor.columns[is_weight]]
+        starts = np.searchsorted(factor.owners[is_weight], np.arange(factor.outputs + 1))
+        sizes = np.ones(factor.outputs)
+        for row, (start, end) in enumerate(pairwise(starts.tolist())):
+            sizes[row] = terms[start:end].max(initial=1)
+            if sizes[row] <= limit:
+                continue
+            ordinary = np.quantile(terms[start:end], _ORDINARY_QUANTILE, method="lower")
+            if sizes[row] > limit * max(ordinary, 1):
+                raise InputError(
+                    f"a mask or other constant of about {sizes[row]:.1e} would swamp the values "
+                    f"beside it in {dtype}.\nShrink it below {limit:,.0f}, or leave out --plain."
+                )
 
 
 def _check_ends(ends: OnnxEnds) -> None:
@@ -207,3 +273,82 @@ def _warnings(ends: OnnxEnds, x: OnnxTensor, y: OnnxTensor) -> list[str]:
             f"OMLT misreads a batch fixed at {ends.batch_size}; for it, export a batch of 1."
         )
     return warnings
+
+
+def _check_estimate(twin: onnx.ModelProto) -> None:
+    """Raise TooDense from the inferred shapes alone, before a large model is read exactly.
+
+    Each layer needs a matrix from the widest layer or input that feeds it.
+    """
+    sizes = _row_sizes(twin)
+    stored = {tensor.name for tensor in twin.graph.initializer}
+    fed_by = {x.name: sizes.get(x.name, 0) for x in twin.graph.input if x.name not in stored}
+    weights = 0
+    for node in twin.graph.node:
+        width = max((fed_by.get(name, 0) for name in node.input), default=0)
+        if node.op_type in _LAYERS:
+            weights += width * sizes.get(node.output[0], 0)
+            width = sizes.get(node.output[0], 0)
+        elif node.op_type in ("Shape", "Size"):
+            width = 0
+        fed_by |= dict.fromkeys(node.output, width)
+    _check_size(weights, "at least ")
+
+
+def convolutional_chain(twin: onnx.ModelProto, too_dense: TooDense) -> Chain:
+    """Describe a model that was rewritten node by node, or refuse it if it is no chain."""
+    obstacle = _obstacle(twin.graph)
+    if obstacle:
+        raise Refusal(
+            "too large",
+            f"{too_dense}, and it is no chain of Conv and Relu because of {obstacle}",
+            "Use a smaller input, or leave out --plain.",
+        )
+    sizes = _row_sizes(twin)
+    relus = [node.output[0] for node in twin.graph.node if node.op_type == "Relu"]
+    if not sizes.keys() >= set(relus):
+        raise Refusal("too large", str(too_dense), "Fix every size of its input but the batch.")
+    return Chain("convolutional", tuple(sizes[name] for name in relus))
+
+
+def _row_sizes(twin: onnx.ModelProto) -> dict[str, int]:
+    """The size of each tensor without its first axis, where it is known."""
+    sizes = {}
+    for value in (*twin.graph.input, *twin.graph.value_info, *twin.graph.output):
+        shape = declared_shape(value)
+        if shape is not None and None not in shape[1:]:
+            sizes[value.name] = prod(size or 0 for size in shape[1:])
+    return sizes
+
+
+def _obstacle(graph: onnx.GraphProto) -> str | None:
+    ranks = {tensor.name: len(tensor.dims) for tensor in graph.initializer}
+    ranks |= {
+        node.output[0]: len(node.attribute[0].t.dims)
+        for node in graph.node
+        if node.op_type == "Constant"
+    }
+    inputs = [value.name for value in graph.input if value.name not in ranks]
+    if len(inputs) != 1 or len(graph.output) != 1:
+        return "its several inputs or outputs"
+    (value,) = inputs
+    for node in graph.node:
+        if node.op_type == "Constant":
+            continue
+        is_link = is_standard(node) and node.op_type in _LINKS
+        follows = is_link and node.input[0] == value and ranks.keys() >= set(node.input[1:])
+        if not follows or (node.op_type == "Conv" and not _is_simple(node, ranks[node.input[1]])):
+            return f"the {node_label(node)}"
+        value = node.output[0]
+    return None
+
+
+def _is_simple(conv: onnx.NodeProto, rank: int) -> bool:
+    """Marabou refuses groups, and silently ignores dilations and auto_pad."""
+    attributes = attributes_of(conv)
+    return (
+        rank == _IMAGE_RANK
+        and attributes.get("group", 1) == 1
+        and set(attributes.get("dilations", [1])) == {1}
+        and attributes.get("auto_pad", b"NOTSET") in (b"NOTSET", b"VALID")
+    )

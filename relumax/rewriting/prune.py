@@ -5,8 +5,7 @@ from typing import Any
 
 import onnx
 
-from relumax.formats.onnx.file import subgraphs
-from relumax.formats.onnx.nodes import is_standard
+from relumax.formats.onnx.nodes import is_standard, subgraphs
 
 
 def pruned(graph: onnx.GraphProto, once_read: Container[str], ir_version: int) -> set[str]:

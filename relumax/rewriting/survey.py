@@ -7,20 +7,24 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from relumax.formats.onnx.file import subgraphs
-from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard
-from relumax.rewriting import masks, places
-from relumax.rewriting.facts import Fact, constant, declared, opset_of, swamping
-from relumax.rewriting.flow import flowed
-from relumax.rewriting.reach import merged
-from relumax.rewriting.windows import OPERATORS, Left, Ops, is_target, window_of
+from relumax.core.affine import Array
+from relumax.formats.onnx.folding import folded
+from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard, subgraphs
+from relumax.rewriting.facts import Fact, Reach, constant, declared, swamping
+from relumax.rewriting.intervals import bounds_of
+from relumax.rewriting.magnitudes import limited, merged, reach_of
+from relumax.rewriting.mask_places import is_small, offsets, padding, spread
+from relumax.rewriting.norms import is_normalising, norm_of
+from relumax.rewriting.operands import operands_of
+from relumax.rewriting.unmasking import unmasked
+from relumax.rewriting.windows import Left, Ops, is_minimum, is_target
 
 Facts = dict[str, Fact]
 _TURNS = 2  # of a loop: the first, and one that reads what the first made
 
 
 def surveyed(
-    model: onnx.ModelProto, defaults: Mapping[str, onnx.TensorProto], ops: Ops = "max"
+    model: onnx.ModelProto, defaults: Mapping[str, onnx.TensorProto], opset: int, ops: Ops
 ) -> list[list[Fact]]:
     """The inputs of each node to replace, in the order of the file. `model` has its shapes and no
     functions; `defaults` are the values that its inputs take when they are not fed."""
@@ -31,7 +35,7 @@ def surveyed(
             stored = constant(value.name, numpy_helper.to_array(defaults[value.name]))
             fact = replace(fact, reach=merged(fact, stored))
         given.append(fact)
-    survey = _Survey(opset_of(model), ops)
+    survey = _Survey(opset, ops)
     with np.errstate(all="ignore"):
         survey.graph(model.graph, {}, given)
     return survey.found
@@ -81,35 +85,60 @@ class _Survey:
 
     def _output(self, node: onnx.NodeProto, inputs: list[Fact], output: Fact) -> Fact:
         if not is_standard(node):
-            return flowed(node, inputs, output)
+            return _flowed(node, inputs, output)
         name = node.output[0]
         if node.op_type == "Constant":
             return _stored(node, output)
-        value = places.folded(node, inputs, output, self.opset)
+        value = _value(node, inputs, output, self.opset)
         if value is not None:
             return inputs[0] if node.op_type == "Identity" else constant(name, value)
         if node.op_type == "ConstantOfShape":
             fill = _stored(node, constant(name, np.zeros(1)))
             offset = np.array(fill.reach.low)
             return replace(fill, dtype=output.dtype, shape=output.shape, value=None, offsets=offset)
-        return self._placed(node, inputs, flowed(node, inputs, output))
+        return self._placed(node, inputs, _flowed(node, inputs, output))
 
     def _placed(self, node: onnx.NodeProto, inputs: list[Fact], fact: Fact) -> Fact:
         """With the places of its extreme values, if it has any."""
         if fact.reach.size < swamping(fact.dtype):
             return fact
         if is_target(node) and _ends_masks(node, inputs):
-            if OPERATORS[node.op_type].is_min:
+            if is_minimum(node):
                 return replace(fact, reach=replace(fact.reach, high=fact.reach.scale))
             return replace(fact, reach=replace(fact.reach, low=-fact.reach.scale))
-        pad = places.padding(node, inputs) if node.op_type == "Pad" else None
-        return replace(fact, padding=pad, offsets=places.offsets(node, inputs, fact, self.opset))
+        pad = padding(node, inputs) if node.op_type == "Pad" else None
+        return replace(fact, padding=pad, offsets=offsets(node, inputs, fact, self.opset))
+
+
+def _value(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact, opset: int) -> Array | None:
+    """That of a standard node's output, if it is the same on every run."""
+    if node.op_type == "Identity":
+        return inputs[0].value
+    values = [fact.value for fact in inputs]
+    if node.op_type == "Shape" and is_small(inputs[0].shape):
+        values = [spread(np.zeros(()), inputs[0])]
+    if node.op_type == "CastLike" and inputs[1].dtype:
+        values[1] = np.zeros((), inputs[1].dtype)
+    value = folded(node, values, output.shape, opset) if is_small(output.shape) else None
+    return None if value is None else np.asarray(value, output.dtype)
+
+
+def _flowed(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact) -> Fact:
+    """`output`, which has its type and shape, with what flows into it."""
+    operator = node.op_type if is_standard(node) else ""
+    operands = operands_of(operator, node, inputs, output)
+    bounds = bounds_of(operator, operands, output)
+    reach = Reach() if is_normalising(operator, node, operands) else reach_of(operator, operands)
+    reach = limited(reach, bounds, output.dtype)
+    if not reach.source and reach.size > 1:
+        reach = replace(reach, source=node.output[0])
+    return replace(output, bounds=bounds, reach=reach, norm=norm_of(operator, node, operands))
 
 
 def _ends_masks(node: onnx.NodeProto, inputs: Sequence[Fact]) -> bool:
     """Whether masks reach a max operator, and never win there."""
     try:
-        return masks.unmasked(node, inputs, window_of(node, inputs), None, ()).mask is not None
+        return unmasked(node, inputs, None, ()).mask is not None
     except Left:
         return False
 

@@ -1,7 +1,7 @@
-"""Which numbers each max operator compares, read from its node."""
+"""Which numbers each operator compares, read from its node."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import Literal
 
@@ -9,8 +9,7 @@ import onnx
 
 from relumax.core.errors import InputError
 from relumax.formats.onnx.bends import BENDS
-from relumax.formats.onnx.file import node_label
-from relumax.formats.onnx.nodes import attributes_of, is_standard
+from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
 from relumax.formats.onnx.shapes import Shape
 from relumax.formats.onnx.sliding import Axis, InvalidWindow, UnclearWindow, pool_axes
 from relumax.rewriting.facts import Fact
@@ -49,27 +48,26 @@ class Window:
         return prod(self.sizes)
 
 
-@dataclass(frozen=True)
-class Operator:
-    window: Callable[[onnx.NodeProto, Sequence[Fact]], Window]
-    is_min: bool = False
-    is_elementwise: bool = False
-    """Whether it compares all its inputs, rather than places of the first."""
-
-
 def is_target(node: onnx.NodeProto, ops: Ops = "max") -> bool:
     is_requested = ops == "all" and node.op_type in ON_REQUEST
     return (node.op_type in OPERATORS or is_requested) and is_standard(node)
 
 
+def is_minimum(node: onnx.NodeProto) -> bool:
+    return node.op_type in ("Min", "ReduceMin") or attributes_of(node).get("largest") == 0
+
+
+def is_elementwise(node: onnx.NodeProto) -> bool:
+    """Whether it compares all its inputs, rather than places of the first."""
+    return node.op_type in ("Max", "Min")
+
+
 def window_of(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Window:
-    return OPERATORS[node.op_type].window(node, inputs)
-
-
-def widened(axis: Axis, before: int, after: int) -> Axis:
-    """The same windows, with so many places at the ends of the image counted as padding."""
-    length = None if axis.length is None else axis.length - before - after
-    return replace(axis, length=length, before=axis.before + before, after=axis.after + after)
+    if node.op_type in BENDS:
+        return Window(())
+    if node.op_type == "TopK":
+        return _along(node, inputs[0], [attributes_of(node).get("axis", -1)], keeps=True)
+    return OPERATORS[node.op_type](node, inputs)
 
 
 def _invalid(node: onnx.NodeProto, cause: str) -> InputError:
@@ -112,10 +110,10 @@ def _reduction(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Window:
         listed = inputs[1].value.ravel().tolist()
     if not listed and not attributes.get("noop_with_empty_axes"):
         listed = range(len(shape))
-    return along(node, inputs[0], listed, bool(attributes.get("keepdims", 1)))
+    return _along(node, inputs[0], listed, bool(attributes.get("keepdims", 1)))
 
 
-def along(node: onnx.NodeProto, x: Fact, listed: Sequence[int], keeps: bool) -> Window:
+def _along(node: onnx.NodeProto, x: Fact, listed: Sequence[int], keeps: bool) -> Window:
     """The window that takes in whole axes of x."""
     shape = _shape(x)
     if not all(-len(shape) <= axis < len(shape) for axis in listed):
@@ -125,12 +123,12 @@ def along(node: onnx.NodeProto, x: Fact, listed: Sequence[int], keeps: bool) -> 
 
 
 OPERATORS = {
-    "MaxPool": Operator(_pool),
-    "GlobalMaxPool": Operator(_global_pool),
-    "ReduceMax": Operator(_reduction),
-    "ReduceMin": Operator(_reduction, is_min=True),
-    "Max": Operator(_inputs, is_elementwise=True),
-    "Min": Operator(_inputs, is_min=True, is_elementwise=True),
+    "MaxPool": _pool,
+    "GlobalMaxPool": _global_pool,
+    "ReduceMax": _reduction,
+    "ReduceMin": _reduction,
+    "Max": _inputs,
+    "Min": _inputs,
 }
 
 

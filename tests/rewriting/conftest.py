@@ -14,4 +14,5 @@ def load_in_this_process(request, monkeypatch):
             return f"onnxruntime cannot load it ({error})"
 
     if "child_process" not in request.node.name:
-        monkeypatch.setattr("relumax.rewriting.driver.default_load_failure", failure)
+        for user in "rewriting.driver", "formats.onnx.shapes":
+            monkeypatch.setattr(f"relumax.{user}.default_load_failure", failure)

@@ -6,8 +6,10 @@ import onnx.parser
 import onnxruntime
 
 from relumax import rewrite
-from relumax.formats.onnx.file import all_nodes, subgraphs
+from relumax.formats.onnx.nodes import all_nodes, subgraphs
 from relumax.formats.onnx.runtime import Session
+
+MAX_OPERATORS = {"GlobalMaxPool", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin"}
 
 
 def parsed(body, opset=13, ir=9, functions=""):
@@ -29,6 +31,12 @@ def rewritten(folder, model, **options):
     assert {tensor.name for body in graphs for tensor in body.initializer} <= used
     assert {node.output[0] for node in nodes if node.op_type == "Constant"} <= used
     return result, [node.op_type for node in nodes]
+
+
+def saving_instead(monkeypatch, faulty):
+    """From now on, whatever `rewrite` makes, this model is what it has to check."""
+    save = onnx.save
+    monkeypatch.setattr(onnx, "save", lambda _, path, **options: save(faulty, path, **options))
 
 
 def default_session(path):

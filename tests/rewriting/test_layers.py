@@ -1,3 +1,5 @@
+"""No planned network has a bias today, so only the layers themselves can show that one is kept."""
+
 import numpy as np
 import onnx
 import pytest
@@ -5,10 +7,11 @@ import pytest
 from relumax import Network
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.runtime import Session
+from relumax.formats.onnx.sliding import Axis
 from relumax.rewriting import layers
 from relumax.rewriting.facts import Fact
-from relumax.rewriting.masks import Job
-from relumax.rewriting.windows import Axis, Window
+from relumax.rewriting.unmasking import Job
+from relumax.rewriting.windows import Window
 
 BIASED = Network.from_dense([([[1, -1], [0, 1]], [0.5, -0.25]), ([[1, 2]], [3])])
 POOL = Window((2,), (Axis(2, 2),))
@@ -26,7 +29,7 @@ POOL = Window((2,), (Axis(2, 2),))
 def test_biases_are_kept(window, dtype, groups):
     x = np.random.default_rng(0).standard_normal((4, 3, 2)).astype(dtype)
     graph = Graph(dtype, 13)
-    layers.emit(graph, Job(("x",), (Fact(dtype, x.shape),), window), BIASED, False, groups)
+    layers.emit(graph, Job(("x",), (Fact(dtype, x.shape),), window, False), BIASED, groups)
     element = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
     ends = [
         [onnx.helper.make_tensor_value_info(name, element, None)]

@@ -182,7 +182,7 @@ def test_the_floor_in_the_command(run):
         assert "cut off at -10 " in run("rewrite a.onnx --out b.onnx --strict --floor", floor).text
     assert run("rewrite a.onnx --out b.onnx --floor nan").refused("finite")
     assert run("rewrite a.onnx --out b.onnx --strict --floor 1e6").refused("above 16,777")
-    assert run("rewrite a.onnx --out b.onnx --strict --floor 9 --depth 2").refused("3 hidden")
+    assert run("rewrite a.onnx --out b.onnx --strict --floor 9 --depth 2").refused("depth of 3")
     assert "lay beyond the floor" in run("rewrite a.onnx --out b.onnx --floor 0").text
     with pytest.raises(InputError, match="give a number"):
         rewrite("a.onnx", "b.onnx", floor="10")

@@ -12,11 +12,11 @@ from onnx.reference import ReferenceEvaluator
 from relumax import InputError
 from relumax.formats.onnx.bends import BENDS
 from relumax.formats.onnx.runtime import Session
-from relumax.rewriting.windows import ON_REQUEST
 from tests.helpers import graph_model
 from tests.rewriting import zoo
 from tests.rewriting.models import assert_same, parsed, rewritten
 
+ON_REQUEST = {"Abs", "Clip", "HardSigmoid", "LeakyRelu", "PRelu", "TopK"}
 LARGEST = float(np.finfo(np.float32).max)
 X = (5 * np.random.default_rng(0).standard_normal((20, 4))).astype(np.float32)
 

@@ -79,7 +79,7 @@ def test_unread_neurons_are_dropped(run):
 
 
 def test_matrices_too_costly_to_merge_stay_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr("relumax.rewriting.plain_layers._MAX_PRODUCTS", 0)
+    monkeypatch.setattr("relumax.rewriting.plain._MAX_PRODUCTS", 0)
     model = zoo.model("maximum")
     _, operators = rewritten(tmp_path, model, plain=True)
     assert "Gemm Gemm" in " ".join(operators)

@@ -50,6 +50,7 @@ class Case:
         assert value.ravel() == pytest.approx(self.y, abs=TOLERANCE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exporter", zoo.EXPORTERS)
 @pytest.mark.parametrize("name", zoo.MODELS)
 def test_the_zoo(tmp_path, name, exporter):
@@ -75,6 +76,7 @@ def test_ends_of_any_rank(tmp_path, text):
     case.check_marabou()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -93,6 +95,7 @@ def test_marabous_command_line(tmp_path, model):
         assert marabou(case.path, tmp_path / "q.txt") == answer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pool_before_relu", "dueling"])
 def test_omlts_program_has_the_originals_values(tmp_path, name):
     case = Case(tmp_path, zoo.model(name, dynamic=True))
@@ -110,7 +113,7 @@ def test_omlts_program_has_the_originals_values(tmp_path, name):
 
 
 def test_marabou_reads_a_chain_of_convolutions(tmp_path, monkeypatch):
-    monkeypatch.setattr("relumax.rewriting.plain_layers.MAX_WEIGHTS", 100)
+    monkeypatch.setattr("relumax.rewriting.plain.MAX_WEIGHTS", 100)
     case = Case(tmp_path, zoo.model("padded_pool_after_relu"))
     assert case.result.chain.layout == "convolutional"
     case.check_marabou()

@@ -9,10 +9,11 @@ from onnx import numpy_helper
 from relumax import checker, formats, prove, rewrite
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality
-from relumax.formats.statement import equality_json
-from relumax.proving import cuts
-from relumax.proving.cuts_steps import WindowSteps
-from relumax.proving.draft import Draft, Lemmas, quick_checker
+from relumax.core.progress import silent
+from relumax.proving.attempt import Attempt
+from relumax.proving.draft import quick_checker
+from relumax.proving.strategies import decide
+from relumax.proving.windows import finding, lemmas
 from tests.rewriting import zoo
 
 SECONDS = 60
@@ -84,16 +85,19 @@ def changed(path, name):
     return path.with_name("c.onnx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_each_model_is_proved_equal_to_its_rewrite(tmp_path, name):
     assert_certified(*pair(tmp_path, zoo.model(name, dynamic=True), ops="all"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SMALL)
 def test_each_model_is_proved_equal_to_its_plain_form(tmp_path, name):
     assert_certified(*pair(tmp_path, zoo.model(name, "dynamo", weights="dyadic"), plain=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -110,6 +114,7 @@ def test_other_networks_for_the_windows(tmp_path, name, options):
     assert assert_certified(*files) == "matching windows"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_windows_in_either_order(tmp_path, monkeypatch, name):
     monkeypatch.setitem(zoo.MODELS, name, AWKWARD[name])
@@ -122,6 +127,7 @@ def test_the_checker_alone_accepts_the_certificate(tmp_path):
     assert checker.main([str(tmp_path / "a.json")]) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "options"),
     [
@@ -144,6 +150,7 @@ def test_a_rounded_plain_model_is_not_equal_or_within_too_small_a_margin(tmp_pat
     assert prove(*files, box=(-1, 1), within="1e-12").verdict == "refuted"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["maxout", "relu6"])
 def test_a_change_in_any_initializer_is_refuted(tmp_path, name):
     original, rewritten = pair(tmp_path, zoo.model(name), ops="all")
@@ -156,7 +163,7 @@ def test_a_change_in_any_initializer_is_refuted(tmp_path, name):
 @pytest.mark.parametrize("in_a_window", [False, True])
 def test_no_draft_for_unequal_models_passes_the_checker(tmp_path, monkeypatch, in_a_window):
     """Not even if sampling takes a wrong window for a maximum."""
-    monkeypatch.setattr(cuts, "_TOLERANCE", 0.05)
+    monkeypatch.setattr(finding, "_TOLERANCE", 0.05)
     original, rewritten = pair(tmp_path, zoo.model("maxout"))
     tensors = onnx.load(rewritten).graph.initializer
     name = next(
@@ -166,9 +173,5 @@ def test_no_draft_for_unequal_models_passes_the_checker(tmp_path, monkeypatch, i
     )
     paths = original, changed(rewritten, name)
     left, right = (formats.read(path, any_bends=True).network for path in paths)
-    statement = equality_json(Equality(left, right), Deadline())
-    drafts = list(WindowSteps(Draft(statement, Lemmas(Deadline())), left, right).drafts())
-    assert drafts
-    for draft in drafts:
-        with pytest.raises(checker.Rejected):
-            quick_checker(lambda: None).check(draft.certificate())
+    attempt = Attempt(Equality(left, right), Deadline(), silent, decide, False)
+    assert lemmas.by_windows(attempt) is None

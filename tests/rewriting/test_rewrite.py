@@ -13,17 +13,16 @@ from onnx.helper import make_node as node
 
 from relumax import compile
 from relumax.formats.onnx.runtime import Session
-from relumax.rewriting.facts import NONNEGATIVE
-from relumax.rewriting.windows import OPERATORS
 from tests.helpers import graph_model, marabou
-from tests.rewriting.models import assert_same, rewritten
+from tests.rewriting.models import MAX_OPERATORS, assert_same, rewritten, saving_instead
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_official_cases(tmp_path):
     done = 0
     for case in collect_testcases(None):
-        if not case.model or [n.op_type in OPERATORS for n in case.model.graph.node] != [True]:
+        if not case.model or [n.op_type in MAX_OPERATORS for n in case.model.graph.node] != [True]:
             continue
         model, ((data, *more), expected) = deepcopy(case.model), case.data_sets[0]
         model.ir_version, data = 10, np.asarray(data)
@@ -41,7 +40,7 @@ def test_official_cases(tmp_path):
                 zip((value.name for value in model.graph.input), [data, *more], strict=True)
             )
             (y,) = Session(tmp_path / "b.onnx").run(feed)
-            assert not set(operators) & set(OPERATORS), case.name
+            assert not set(operators) & MAX_OPERATORS, case.name
             assert y.shape == expected[0].shape and np.allclose(y, expected[0], atol=1e-4), (
                 case.name
             )
@@ -51,9 +50,17 @@ def test_official_cases(tmp_path):
     assert done >= 40
 
 
-@settings(max_examples=250)
-@given(st.integers(1, 3), st.data())
-def test_pools_against_onnxruntime(tmp_path, rank, data):
+@pytest.mark.parametrize("examples", [30, pytest.param(250, marks=pytest.mark.slow)])
+def test_pools_against_onnxruntime(tmp_path, examples):
+    @settings(max_examples=examples)
+    @given(st.integers(1, 3), st.data())
+    def test(rank, data):
+        check_a_pool(tmp_path, rank, data)
+
+    test()
+
+
+def check_a_pool(tmp_path, rank, data):
     def draw(low, high):
         return [data.draw(st.integers(low, high)) for _ in range(rank)]
 
@@ -71,11 +78,16 @@ def test_pools_against_onnxruntime(tmp_path, rank, data):
         attributes["ceil_mode"] = one(0, 1)
     spans = (np.array(kernel) - 1) * attributes["dilations"] + 1
     shape = [2, 3, *(spans + draw(2, 5)).tolist()]
-    fixed = one(shape, ["n", *shape[1:]], [None] * len(shape) if mode == "NOTSET" else shape)
+    # `rewrite` tries a dynamic axis at 32 and 65, so four of them would make millions of numbers.
+    dynamic = [None] * len(shape) if rank < 3 else [None, *shape[1:-1], None]
+    fixed = one(shape, ["n", *shape[1:]], dynamic if mode == "NOTSET" else shape)
     dtype, first = one("float32", "float32", "float64"), one("Identity", "Relu")
     nodes = [node(first, ["x"], ["h"]), node("MaxPool", ["h"], ["y"], **attributes)]
     model = graph_model(nodes, {"x": fixed}, {"y": [None] * len(shape)}, (), one(12, 22), dtype)
     result, operators = rewritten(tmp_path, model, groups=one(True, False))
+    if "on a small image one of its windows is empty" in (result.nodes[0].reason or ""):
+        assert None in fixed and max(attributes["dilations"]) > 1
+        return
     if result.nodes[0].reason or result.difference is None:
         # Here onnxruntime departs from the specification, or cannot run the original.
         assert "SAME" in mode and "onnxruntime" in (result.nodes[0].reason or result.warnings[-1])
@@ -194,7 +206,7 @@ def test_bodies_and_local_functions(tmp_path):
     constants = {"yes": True, "k": np.float32(0.5)}
     model = graph_model(nodes, {"x": [2]}, {"y": [1]}, constants, functions=[function])
     result, operators = rewritten(tmp_path, model)
-    assert len(result.nodes) == 3 and not set(operators) & set(OPERATORS)
+    assert len(result.nodes) == 3 and not set(operators) & MAX_OPERATORS
 
 
 def save_small(*nodes, shape=("n", 3), **constants):
@@ -217,11 +229,11 @@ def test_a_model_that_changes_is_not_written(run, monkeypatch):
     assert result.status == 1 and "equality" in result.err and os.listdir() == ["a.onnx"]
     assert run("rewrite a.onnx --out b.onnx --no-check").status == 0
     onnx.save(cnn("Neg"), "a.onnx")
-    monkeypatch.setattr("relumax.rewriting.bounds._FIXED", {"Neg": NONNEGATIVE})
-    assert run("rewrite a.onnx --out c.onnx").status == 1
+    with monkeypatch.context() as patch:
+        saving_instead(patch, cnn("Relu"))
+        assert run("rewrite a.onnx --out c.onnx").status == 1
     monkeypatch.setattr(
-        "relumax.rewriting.nodes.assemble",
-        lambda *_: compile("+".join("abcdefghi")),
+        "relumax.rewriting.layers.assemble", lambda _: compile("+".join("abcdefghi"))
     )
     assert "'[pool]' differs" in run("rewrite a.onnx --out c.onnx").err
 
@@ -257,7 +269,7 @@ def test_each_dynamic_axis_is_run_at_two_sizes(run, monkeypatch, shape, axis, ot
     nodes = [node("Relu", ["x"], ["r"]), node("Slice", ["r", "start", "end", "axis"], ["y"])]
     ends = {"start": [0], "end": [other[axis]], "axis": [axis]}
     faulty = graph_model(nodes, {"x": shape}, {"y": [None] * len(shape)}, ends)
-    monkeypatch.setattr("relumax.rewriting.driver._save", lambda _, to, __: onnx.save(faulty, to))
+    saving_instead(monkeypatch, faulty)
     result = run("rewrite a.onnx --out b.onnx")
     assert result.status == 1 and "shape" in result.err and os.listdir() == ["a.onnx"]
 

@@ -55,6 +55,17 @@ def test_a_window_that_varies_is_left(tmp_path, view, shape):
     assert "not fixed" in rewritten(tmp_path, viewed(view, 13, shape))[0].nodes[0].reason
 
 
+@pytest.mark.parametrize(("name", "is_known"), [("n", True), ("?", False), ("2*n", False)])
+def test_only_input_lengths_of_one_name_cancel(tmp_path, name, is_known):
+    body = f"""(float[n, 12] x, float[n] z) => (float[?, ?] y) {CONSTANTS} {{
+        s = Shape(z) t = Concat <axis = 0> (s, rest) r = Reshape(x, t)
+        y = ReduceMax <axes = [1]> (r) }}"""
+    model = parsed(body)
+    for value in model.graph.input:
+        value.type.tensor_type.shape.dim[0].dim_param = name
+    assert rewritten(tmp_path, model)[0].nodes[0].window == ((12,) if is_known else ())
+
+
 def test_sizes_pass_into_and_out_of_branches(tmp_path):
     branch = "b () => (float[?, ?, ?] {0}) {{ {0} = Reshape(h, t) }}"
     view = f"""t = Concat <axis = 0> (batch, four, rest) yes = Greater(n, i1)

@@ -7,9 +7,8 @@ import pytest
 from onnx.helper import make_node as node
 
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, default_load_failure
-from relumax.rewriting.windows import OPERATORS
 from tests.helpers import graph_model
-from tests.rewriting.models import assert_same, parsed, rewritten
+from tests.rewriting.models import MAX_OPERATORS, assert_same, parsed, rewritten, saving_instead
 
 
 def normal(*shape, dtype="float32"):
@@ -19,7 +18,7 @@ def normal(*shape, dtype="float32"):
 def all_rewritten(folder, model):
     result, operators = rewritten(folder, model, strict=True)
     onnx.checker.check_model(folder / "b.onnx", full_check=True)
-    assert not set(operators) & set(OPERATORS)
+    assert not set(operators) & MAX_OPERATORS
     return result
 
 
@@ -81,6 +80,7 @@ def test_old_opsets_and_every_type(tmp_path, opset, ir, dtype, operator):
         assert dtype == "float64"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", ["Identity", "Relu"])
 def test_dynamic_images_smaller_than_the_window(tmp_path, first):
     compared = 0
@@ -151,6 +151,15 @@ def test_a_dynamic_image_needs_opset_10(tmp_path):
     assert "needs opset 10" in rewritten(tmp_path, parsed(body, 9))[0].nodes[0].reason
 
 
+def test_a_body_before_ir_4_gets_its_constants_from_outside(tmp_path):
+    body = """(float[2,3] x, bool c) => (float[2,1] y) {
+        y = If <then_branch = t () => (float[2,1] p) { p = ReduceMax<axes=[1]>(x) },
+                else_branch = e () => (float[2,1] q) { q = ReduceMin<axes=[1]>(x) }> (c) }"""
+    all_rewritten(tmp_path, parsed(body, opset=8, ir=3))
+    for c in True, False:
+        assert_same(tmp_path, x=normal(2, 3), c=np.array(c))
+
+
 def test_constant_axes_are_removed(tmp_path):
     body = """(float[2,3] x) => (float[2,1] y)
         { axes = Constant<value_ints=[1]>()\n y = ReduceMax(x, axes) }"""
@@ -171,7 +180,7 @@ def test_a_child_process_finds_what_does_not_load(run, tmp_path, monkeypatch):
 
 def test_a_result_that_fails_the_checker_is_not_written(run, monkeypatch):
     onnx.save(parsed("(float[2,3] x) => (float[2,1] y) { y = ReduceMax<axes=[1]>(x) }"), "a.onnx")
-    monkeypatch.setattr("relumax.rewriting.layers.emit", lambda graph, *_: graph.node("Relu", "x"))
+    saving_instead(monkeypatch, parsed("(float[2,3] x) => (float[2,1] y) { y = Relu(x) }"))
     result = run("rewrite a.onnx --out b.onnx --no-check")
     assert result.status == 1 and "checker" in result.err and os.listdir() == ["a.onnx"]
 

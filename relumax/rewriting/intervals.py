@@ -6,8 +6,9 @@ from math import inf
 
 import numpy as np
 
+from relumax.formats.onnx.folding import MOVES
 from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds, Fact
-from relumax.rewriting.operands import CASTS, JOINS, MEANS, MOVES, SELECTIONS, TOTALS
+from relumax.rewriting.operands import CASTS, JOINS, MEANS, SELECTIONS, TOTALS
 
 _UNIT = Bounds(0.0, 1.0)
 _LONGEST_AXIS = 2.0**31 - 1  # so that a length survives a Cast to int32
@@ -31,7 +32,7 @@ def bounds_of(operator: str, operands: Sequence[Fact], output: Fact) -> Bounds:
         return Bounds()
     if operator == "Mul" and operands[0] is operands[1]:
         magnitude = absolute(operands[0].bounds)
-        return _rounded(_product(magnitude, magnitude), output.dtype)
+        return _rounded(product(magnitude, magnitude), output.dtype)
     return _rounded(_RULES[operator](*(fact.bounds for fact in operands)), output.dtype)
 
 
@@ -74,7 +75,7 @@ def _negated(x: Bounds) -> Bounds:
     return Bounds(-x.high, -x.low)
 
 
-def _product(a: Bounds, b: Bounds) -> Bounds:
+def product(a: Bounds, b: Bounds) -> Bounds:
     corners = np.outer([a.low, a.high], [b.low, b.high])
     corners[np.isnan(corners)] = 0  # 0 times an end that is unbounded
     return Bounds(float(corners.min()), float(corners.max()))
@@ -112,12 +113,12 @@ _RULES: dict[str, Callable[..., Bounds]] = {
     "Abs": absolute,
     "Add": _sum,
     "Clip": lambda x, low, high: _minimum(_maximum(x, low), high),
-    "Div": lambda a, b: _product(a, _reciprocal(b)),
+    "Div": lambda a, b: product(a, _reciprocal(b)),
     "Exp": lambda x: _increasing(np.exp, x),
     "Log": lambda x: _increasing(np.log, x),
     "Max": lambda *xs: reduce(_maximum, xs),
     "Min": lambda *xs: reduce(_minimum, xs),
-    "Mul": _product,
+    "Mul": product,
     "Neg": _negated,
     "Pow": _power,
     "Reciprocal": _reciprocal,

@@ -6,17 +6,16 @@ from math import inf, prod
 
 import numpy as np
 import onnx
-from numpy.lib.stride_tricks import sliding_window_view
 
 from relumax.core.affine import Array
 from relumax.formats.onnx.shapes import Shape
-from relumax.rewriting.facts import MAX_PLACES, TOLERANCES, Fact, Reach, offsets_of, swamping
-from relumax.rewriting.places import with_rank
-from relumax.rewriting.reach import merged
-from relumax.rewriting.windows import OPERATORS, Left, Window, widened
+from relumax.formats.onnx.sliding import PADDING, Axis, window_table
+from relumax.rewriting.facts import TOLERANCES, Fact, Reach, swamping
+from relumax.rewriting.magnitudes import merged
+from relumax.rewriting.mask_places import MAX_PLACES, offsets_of, with_rank
+from relumax.rewriting.windows import Left, Window, is_elementwise, is_minimum, window_of
 
 _NEVER_WINS = 1e7  # a smaller constant may be meant to compete with real values
-_ABSENT = -1  # in place of the number of a place that is dropped, or is padding
 _HEADROOM = 8  # the layers add several values up, which must not overflow
 
 
@@ -40,6 +39,7 @@ class Job:
     names: tuple[str, ...]
     facts: tuple[Fact, ...]
     window: Window
+    is_min: bool
     members: Members | None = None
     bounds: tuple[str, ...] = ()
     """Inputs with fixed masks. Each joins as y + ReLU(bound - y), exactly y where it loses."""
@@ -56,31 +56,19 @@ class Job:
 
     @property
     def nonnegative(self) -> bool:
-        return all(fact.nonnegative for fact in self.facts)
-
-    @property
-    def extra_layers(self) -> int:
-        """Besides the network's: one for each bound, and one for a floor."""
-        return len(self.bounds) + (0 if self.floor is None else 1)
-
-    @property
-    def extra_neurons(self) -> int:
-        return len(self.bounds) + (0 if self.floor is None else self.n)
+        """Whether its network may count on the signs of the values as they are."""
+        return self.floor is None and not self.is_min and all(x.nonnegative for x in self.facts)
 
 
 def unmasked(
-    node: onnx.NodeProto,
-    inputs: Sequence[Fact],
-    window: Window,
-    floor: float | None,
-    visible: Container[str],
+    node: onnx.NodeProto, inputs: Sequence[Fact], floor: float | None, visible: Container[str]
 ) -> Job:
     """`visible` holds the tensors that the job may read in place of the node's inputs."""
-    operator = OPERATORS[node.op_type]
-    count = len(inputs) if operator.is_elementwise else 1
-    job = Job(tuple(node.input[:count]), tuple(inputs[:count]), window)
+    window = window_of(node, inputs)
+    count = len(inputs) if is_elementwise(node) else 1
+    job = Job(tuple(node.input[:count]), tuple(inputs[:count]), window, is_minimum(node))
     dtype = next((fact.dtype for fact in job.facts if fact.dtype in TOLERANCES), "float32")
-    side = _Side(-1 if operator.is_min else 1, dtype, merged(*job.facts))
+    side = _Side(-1 if job.is_min else 1, dtype, merged(*job.facts))
     if window.n == 1 and not any(axis.before or axis.after for axis in window.pool):
         return job
     for fact in job.facts:
@@ -89,7 +77,7 @@ def unmasked(
     if not masked:
         return job
     job = replace(job, mask=masked[0].reach.source)
-    if operator.is_elementwise:
+    if is_elementwise(node):
         fixed = _with_bounds(job, side)
     else:
         fixed = _without_padding(job, side, visible) or _with_members(job, side)
@@ -187,7 +175,8 @@ def _with_bounds(job: Job, side: _Side) -> Job | None:
         return None
     names = tuple(job.names[index] for index in clean)
     facts = tuple(job.facts[index] for index in clean)
-    return Job(names, facts, Window((len(clean),)), bounds=tuple(bounds), mask=job.mask)
+    window = Window((len(clean),))
+    return replace(job, names=names, facts=facts, window=window, bounds=tuple(bounds))
 
 
 def _without_padding(job: Job, side: _Side, visible: Container[str]) -> Job | None:
@@ -200,11 +189,18 @@ def _without_padding(job: Job, side: _Side, visible: Container[str]) -> Job | No
         return None
     if any(pad.before[:2] + pad.after[:2]):
         return None
-    axes = tuple(map(widened, job.window.pool, pad.before[2:], pad.after[2:]))
+    axes = tuple(map(_widened, job.window.pool, pad.before[2:], pad.after[2:]))
     if any(axis.has_empty_window for axis in axes):
         return None
     window = replace(job.window, pool=axes)
-    return Job((pad.name,), (pad.inner,), window, mask=job.mask, dropped=side.beatable(pad.fill))
+    dropped = side.beatable(pad.fill)
+    return replace(job, names=(pad.name,), facts=(pad.inner,), window=window, dropped=dropped)
+
+
+def _widened(axis: Axis, before: int, after: int) -> Axis:
+    """The same windows, with so many places at the ends of the image counted as padding."""
+    length = None if axis.length is None else axis.length - before - after
+    return replace(axis, length=length, before=axis.before + before, after=axis.after + after)
 
 
 def _with_members(job: Job, side: _Side) -> Job | None:
@@ -237,26 +233,20 @@ def _members(is_dropped: Array, shape: Shape, window: Window) -> Members | None:
         return None
 
     pattern = is_dropped[tuple(0 if axis in free else slice(None) for axis in every_axis)]
-    numbers = np.where(pattern, _ABSENT, np.arange(prod(sizes)).reshape(sizes))
+    numbers = np.where(pattern, PADDING, np.arange(prod(sizes)).reshape(sizes))
     outer = tuple(axis for axis in others if axis not in window.axes)
-    windows = _windows(numbers, window, [others.index(axis) for axis in compared])
-    rows = windows.reshape(*windows.shape[: len(outer)], window.n)
+    if window.axes:
+        places = [others.index(axis) for axis in compared]
+        rows = np.moveaxis(numbers, places, range(-len(places), 0))
+        rows = rows.reshape(*rows.shape[: len(outer)], window.n)
+    else:
+        taps = window_table(window.pool).reshape(*(axis.count for axis in window.pool), window.n)
+        images = numbers.reshape(*sizes[: -len(compared)], -1)
+        rows = np.where(taps == PADDING, PADDING, images[..., taps])
     table = np.flip(np.sort(rows), axis=-1)  # the absent places come last
-    is_absent = table == _ABSENT
+    is_absent = table == PADDING
     if is_absent[..., 0].any():
         return None
     longest = int((~is_absent).sum(axis=-1).max())
     table = np.where(is_absent, table[..., :1], table)  # repeats change no maximum
     return Members(free, outer, table[..., :longest], prod(sizes))
-
-
-def _windows(numbers: Array, window: Window, axes: list[int]) -> Array:
-    """The numbers with each window in the last axes."""
-    if window.axes:
-        return np.moveaxis(numbers, axes, range(-len(axes), 0))
-    amounts = [(0, 0)] * axes[0] + [(axis.before, axis.after) for axis in window.pool]
-    padded = np.pad(numbers, amounts, constant_values=_ABSENT)
-    spans = [axis.span for axis in window.pool]
-    steps = [axis.stride for axis in window.pool] + [axis.dilation for axis in window.pool]
-    views = sliding_window_view(padded, spans, tuple(axes))
-    return views[tuple(slice(None, None, step) for step in [1] * axes[0] + steps)]

@@ -1,4 +1,4 @@
-"""Working out constants, and the fixed places that extreme values take in other tensors."""
+"""The fixed places that extreme values take in a tensor, so that windows can skip them."""
 
 from collections.abc import Sequence
 from math import prod
@@ -7,25 +7,25 @@ import numpy as np
 import onnx
 
 from relumax.core.affine import Array
+from relumax.formats.onnx.folding import MOVES, folded
 from relumax.formats.onnx.nodes import attributes_of
-from relumax.rewriting.facts import MAX_PLACES, Fact, Padding, offsets_of, swamping
-from relumax.rewriting.operands import MOVES
+from relumax.formats.onnx.shapes import Shape
+from relumax.rewriting.facts import Fact, Padding, swamping
 
-_RANDOM = "Bernoulli", "Dropout", "Multinomial", "Random"
+MAX_PLACES = 2**22  # the most numbers that are worked out one by one for a tensor
 
 
-def folded(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact, opset: int) -> Array | None:
-    """The value of a standard node's output, if it is the same on every run."""
-    if node.op_type == "Identity":
-        return inputs[0].value
-    values = [fact.value for fact in inputs]
-    if node.op_type == "Shape" and _is_small(inputs[0]):
-        values = [_spread(np.zeros(()), inputs[0])]
-    if node.op_type == "CastLike" and inputs[1].dtype:
-        values[1] = np.zeros((), inputs[1].dtype)
-    if node.op_type.startswith(_RANDOM):
-        return None
-    return evaluated(node, values, output, opset)
+def is_small(shape: Shape | None) -> bool:
+    return shape is not None and None not in shape and prod(filter(None, shape)) <= MAX_PLACES
+
+
+def offsets_of(fact: Fact) -> Array | None:
+    """None if extreme values can come at places that are not known."""
+    if fact.value is not None and fact.value.size <= MAX_PLACES:
+        return fact.value.astype(np.float64)
+    if fact.reach.size < swamping(fact.dtype):
+        return np.zeros(())
+    return fact.offsets
 
 
 def offsets(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact, opset: int) -> Array | None:
@@ -57,9 +57,9 @@ def offsets(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact, opset: i
     if operator == "Pad":
         pad = padding(node, inputs)
         return _surrounded(known[0], pad) if pad else None
-    if operator in MOVES and _is_small(inputs[0]):
-        values = [_spread(known[0], inputs[0]), *(fact.value for fact in inputs[1:])]
-        return evaluated(node, values, Fact("float64", output.shape), opset)
+    if operator in MOVES and is_small(inputs[0].shape) and is_small(output.shape):
+        values = [spread(known[0], inputs[0]), *(fact.value for fact in inputs[1:])]
+        return folded(node, values, output.shape, opset)
     return None
 
 
@@ -99,13 +99,13 @@ def _scaled(operator: str, inputs: Sequence[Fact], parts: list[Array]) -> Array 
 def _joined(inputs: Sequence[Fact], parts: list[Array], axis: int, rank: int) -> Array | None:
     parts = [with_rank(part, rank) for part in parts]
     sizes = np.max([part.shape for part in parts], axis=0)
-    spread = []
+    pieces = []
     for fact, part in zip(inputs, parts, strict=True):
         if fact.shape is None or fact.shape[axis] is None:
             return None
         sizes[axis] = fact.shape[axis]
-        spread.append(np.broadcast_to(part, tuple(sizes)))
-    return np.concatenate(spread, axis) if sum(p.size for p in spread) <= MAX_PLACES else None
+        pieces.append(np.broadcast_to(part, tuple(sizes)))
+    return np.concatenate(pieces, axis) if sum(p.size for p in pieces) <= MAX_PLACES else None
 
 
 def _surrounded(inner: Array, pad: Padding) -> Array | None:
@@ -122,32 +122,6 @@ def _surrounded(inner: Array, pad: Padding) -> Array | None:
     return np.pad(np.broadcast_to(inner, sizes), amounts, constant_values=pad.fill)
 
 
-def _is_small(fact: Fact) -> bool:
-    shape = fact.shape
-    return shape is not None and None not in shape and prod(filter(None, shape)) <= MAX_PLACES
-
-
-def _spread(array: Array, fact: Fact) -> Array:
+def spread(array: Array, fact: Fact) -> Array:
+    """To the shape of a small tensor."""
     return np.broadcast_to(array, [size or 0 for size in fact.shape or ()])
-
-
-def evaluated(
-    node: onnx.NodeProto, values: Sequence[Array | None], output: Fact, opset: int
-) -> Array | None:
-    """The only output of a standard node, if it is small and all inputs are known."""
-    feeds = {name: value for name, value in zip(node.input, values, strict=True) if name}
-    if len(node.output) > 1 or not _is_small(output) or any(v is None for v in feeds.values()):
-        return None
-    from onnx.reference import ReferenceEvaluator
-
-    inputs = [onnx.ValueInfoProto(name=name) for name in feeds]
-    graph = onnx.helper.make_graph(
-        [node], "node", inputs, [onnx.ValueInfoProto(name=node.output[0])]
-    )
-    try:
-        with np.errstate(all="ignore"):  # Log(0) is how some models write a mask
-            results = ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)
-        result = np.asarray(next(iter(results)), output.dtype)
-    except Exception:  # it raises anything for what it lacks; the value is then just not known
-        return None
-    return result if result.shape == output.shape else None

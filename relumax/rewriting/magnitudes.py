@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
-from math import inf, prod
+from math import inf, isnan, prod
 
 import numpy as np
 
-from relumax.rewriting.bounds import absolute
-from relumax.rewriting.facts import TOLERANCES, Fact, Reach, constant, swamping
-from relumax.rewriting.operands import CASTS, JOINS, MEANS, MOVES, SELECTIONS, TOTALS
+from relumax.formats.onnx.folding import MOVES
+from relumax.rewriting.facts import TOLERANCES, Bounds, Fact, Reach, constant, swamping
+from relumax.rewriting.intervals import absolute, product
+from relumax.rewriting.operands import CASTS, JOINS, MEANS, SELECTIONS, TOTALS
 
 # A layer forgets the size of smaller inputs, or the factors of a deep model would pile up. This
 # is above pixel values, and above the 316 by which BatchNormalization multiplies a dead channel.
@@ -18,6 +19,19 @@ _MODERATE = 1024
 
 def reach_of(operator: str, operands: Sequence[Fact]) -> Reach:
     return _RULES.get(operator, _unknown)(*operands)
+
+
+def limited(reach: Reach, bounds: Bounds, dtype: str | None) -> Reach:
+    """Within the true bounds, and infinite where the type overflows. An end that could not be
+    worked out, such as inf - inf, goes as far as it may."""
+    low = -inf if isnan(reach.low) else reach.low
+    high = inf if isnan(reach.high) else reach.high
+    if low == high:  # Relu(x - 5) is 0 for inputs of size 1, but it is there for larger ones
+        low -= 1
+        high += 1
+    low, high = np.clip([low, high], bounds.low, bounds.high).tolist()
+    largest = float(np.finfo(dtype).max) if dtype in TOLERANCES else inf
+    return replace(reach, low=-inf if low < -largest else low, high=inf if high > largest else high)
 
 
 def merged(*facts: Fact) -> Reach:
@@ -41,10 +55,6 @@ def _unknown(*operands: Fact) -> Reach:
     return _either_sign(max(merged(*operands).size, 1.0), *operands)
 
 
-def _ordinary(*operands: Fact) -> Reach:
-    return Reach()
-
-
 def _added(a: Fact, b: Fact) -> Fact:
     whole = merged(a, b)
     scale = whole.scale
@@ -63,15 +73,14 @@ def _difference(a: Fact, b: Fact) -> Reach:
 
 def _product(a: Fact, b: Fact) -> Reach:
     whole = merged(a, b)
-    corners = np.outer([a.reach.low, a.reach.high], [b.reach.low, b.reach.high])
-    corners[np.isnan(corners)] = 0  # 0 times infinity is NaN in the original too
+    ends = product(a.reach, b.reach)
     scale = whole.scale
     for factor, other in (a, b), (b, a):
         is_uniform = factor.value is not None and factor.reach.low == factor.reach.high
         may_be_indicator = absolute(other.bounds).high < inf
         if is_uniform and factor.reach.size < inf and not may_be_indicator:
             scale = max(1.0, other.reach.scale * factor.reach.size)
-    return Reach(float(corners.min()), float(corners.max()), whole.source, scale)
+    return Reach(ends.low, ends.high, whole.source, scale)
 
 
 def _reciprocal(x: Fact) -> Fact:
@@ -157,9 +166,9 @@ def _layer(x: Fact, weights: Fact, *bias: Fact) -> Reach:
 
 
 def _gemm(a: Fact, b: Fact, alpha: Fact, c: Fact, beta: Fact) -> Reach:
-    product = Fact(reach=_layer(a, b))
+    layer = Fact(reach=_layer(a, b))
     bias = Fact(value=c.value, reach=_product(c, beta))
-    return _added(Fact(reach=_product(product, alpha)), bias).reach
+    return _added(Fact(reach=_product(layer, alpha)), bias).reach
 
 
 def _einsum(first: Fact, *others: Fact) -> Reach:
@@ -191,7 +200,7 @@ def _normalization(x: Fact, *parameters: Fact) -> Reach:
 _RULES: dict[str, Callable[..., Reach]] = {
     **dict.fromkeys(MOVES | CASTS | SELECTIONS | MEANS | TOTALS | JOINS | {"Resize"}, merged),
     **dict.fromkeys(["Add", "Sum"], lambda *xs: reduce(_added, xs).reach),
-    **dict.fromkeys(["ArgMax", "ArgMin", "Shape", "Size"], _ordinary),
+    **dict.fromkeys(["ArgMax", "ArgMin", "Shape", "Size"], lambda *_: Reach()),
     **dict.fromkeys(["Conv", "ConvTranspose", "MatMul"], _layer),
     **dict.fromkeys(["Cosh", "Sinh"], lambda x: _either_sign(float(np.exp(x.reach.size)), x)),
     **dict.fromkeys(["GroupNormalization", "InstanceNormalization"], _normalization),

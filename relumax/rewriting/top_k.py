@@ -1,7 +1,6 @@
 """The nodes that replace the values of TopK."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import onnx
@@ -10,26 +9,19 @@ from relumax.formats.onnx.bends import top_comparators
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import attributes_of
 from relumax.rewriting.facts import Fact
-from relumax.rewriting.masks import extreme_value
-from relumax.rewriting.windows import Cost, Left, Window, along
+from relumax.rewriting.unmasking import extreme_value
+from relumax.rewriting.windows import Cost, Left, Window
 
 _LONGEST_SORT = 4096  # such an axis takes 78 layers, each with tables as long as the axis
 
 
-@dataclass(frozen=True)
-class Top:
-    window: Window
-    k: int
-    is_min: bool
-
-
-def top_of(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Top:
+def k_of(node: onnx.NodeProto, inputs: Sequence[Fact], window: Window) -> int:
+    """How many values it takes. Raises Left if the node must stay."""
     attributes = attributes_of(node)
     given = inputs[1].value if len(inputs) > 1 else attributes["k"]  # an input from opset 10
     if given is None or np.size(given) != 1:
         raise Left("its k is not one constant")
     k = int(np.ravel(given)[0])
-    window = along(node, inputs[0], [attributes.get("axis", -1)], keeps=True)
     if not 1 <= k <= window.n:
         raise Left(f"it takes {k} of {window.n} values")
     if k > 1 and not attributes.get("sorted", 1):
@@ -37,27 +29,27 @@ def top_of(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Top:
     extreme = extreme_value(inputs[0])
     if extreme:
         raise Left(f"{extreme} can reach it, and would swamp the other values")
-    return Top(window, k, not attributes.get("largest", 1))
+    return k
 
 
-def emit(graph: Graph, x: str, top: Top) -> Cost:
+def emit(graph: Graph, x: str, window: Window, k: int, is_min: bool) -> Cost:
     """A sorting network along the axis, with one neuron for each comparison."""
-    (axis,) = top.window.axes
-    n = top.window.n
+    (axis,) = window.axes
+    n = window.n
     if n > _LONGEST_SORT:
         raise Left(f"it sorts {n:,} values, and the limit is {_LONGEST_SORT:,}")
-    rounds = top_comparators(n, top.k)
+    rounds = top_comparators(n, k)
     for number, pairs in enumerate(rounds, 1):
         a = graph.node("Gather", x, graph.integers(pairs.first), axis=axis)
         b = graph.node("Gather", x, graph.integers(pairs.second), axis=axis)
-        larger, smaller = (b, a) if top.is_min else (a, b)  # as they should end up
+        larger, smaller = (b, a) if is_min else (a, b)  # as they should end up
         excess = graph.node("Relu", graph.node("Sub", smaller, larger))
         larger, smaller = graph.node("Add", larger, excess), graph.node("Sub", smaller, excess)
-        firsts, seconds = (smaller, larger) if top.is_min else (larger, smaller)
+        firsts, seconds = (smaller, larger) if is_min else (larger, smaller)
         places = np.arange(n)
         places[np.append(pairs.first, pairs.second)] = n + np.arange(2 * len(pairs.first))
         if number == len(rounds):
-            places = places[: top.k]
+            places = places[:k]
         old_and_new = graph.node("Concat", x, firsts, seconds, axis=axis)
         x = graph.node("Gather", old_and_new, graph.integers(places), axis=axis)
     return Cost(len(rounds), sum(len(pairs.first) for pairs in rounds))
