@@ -210,6 +210,7 @@ def test_padding_with_infinity_is_a_padded_pool(tmp_path, length, opset):
     assert_same(tmp_path, x=np.array([[[-1, -3, -2, -5]]], np.float32))
 
 
+@pytest.mark.slow
 @given(st.data())
 def test_places_that_are_always_masked_are_dropped(tmp_path, data):
     def one(*options):

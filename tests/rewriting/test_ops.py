@@ -191,6 +191,7 @@ def test_the_report_and_the_check(run, monkeypatch):
     assert result.status == 1 and "'y' differs" in result.err and not os.path.exists("c.onnx")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", zoo.ACTIVATIONS)
 def test_the_result_is_proved_equal(run, tmp_path, name):
     replaced(tmp_path, zoo.model(name))

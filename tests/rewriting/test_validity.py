@@ -55,6 +55,7 @@ def test_a_function_of_an_older_opset(tmp_path):
     assert_same(tmp_path, a=normal(2, 3), b=-normal(2, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("opset", "ir"), [(7, 3), (8, 3), (8, 4), (13, 8)])
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize(
