@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import relumax
 from relumax import Function, InputError
+from relumax.core.rational import MAX_DIGITS
 
 PLAIN = """M(x) = 0.5(P_1(x) + ... + P_4(x) + Q(x)
            - R_13(x) - R_14(x) - R_23(x) - R_24(x)),
@@ -158,10 +159,11 @@ def test_refusals_give_the_place_the_cause_and_a_remedy(text, cause):
     assert len(str(caught.value).splitlines()) == 2
 
 
-def test_named_terms_cannot_grow_a_number_without_limit(monkeypatch):
-    monkeypatch.setattr("relumax.formats.text.parser._MAX_BITS", 2)
+def test_named_terms_cannot_grow_a_number_without_limit():
+    longest = 2 ** (3 * MAX_DIGITS - 1)
+    assert Function.parse(f"A = {longest} x; A").evaluate_exact([1]) == (longest,)
     with pytest.raises(InputError, match="too many digits"):
-        Function.parse("A = x + x; B = A + A; B")
+        Function.parse(f"A = {longest} x; B = A + A; B")
 
 
 def test_expansion_is_limited(monkeypatch):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from relumax.core.equation_2 import TERMS, PaperTerm
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, add_to
 
 Point = tuple[Q, ...]
@@ -10,19 +11,6 @@ Direction = tuple[tuple[int, Q], ...]
 
 _INPUTS = 5
 _MOST_BENDS = 4  # each of a term's two sides has at most two
-
-# The nine terms of arXiv:2505.14338, each the maximum of these x_i + x_j.
-_TERMS = {
-    "P1": "55 12 11 13 14 34",
-    "P2": "55 12 22 23 24 34",
-    "P3": "55 34 33 13 23 12",
-    "P4": "55 34 44 14 24 12",
-    "Q": "55 12 34",
-    "R13": "55 13 12 34",
-    "R14": "55 14 12 34",
-    "R23": "55 23 12 34",
-    "R24": "55 24 12 34",
-}
 
 
 @dataclass(frozen=True)
@@ -61,7 +49,7 @@ def paper_terms(arguments: dict[int, BentSum]) -> dict[int, str]:
     With A and B convex, ReLU(A - B) makes max(A, B). That is a term if its linear pieces are the
     term's, up to shift and stretch.
     """
-    names = {_outline(set(map(_point, sums.split()))): name for name, sums in _TERMS.items()}
+    names = {_outline(_pieces_of_term(term)): term.name for term in TERMS}
     found = {}
     for neuron, argument in arguments.items():
         has_bias = CONSTANT in argument.linear or any(
@@ -72,11 +60,12 @@ def paper_terms(arguments: dict[int, BentSum]) -> dict[int, str]:
         outline = _outline(_pieces(argument))
         if outline in names:
             found[neuron] = names[outline]
-    return found if set(found.values()) == set(_TERMS) else {}
+    return found if set(found.values()) == set(names.values()) else {}
 
 
-def _point(digits: str) -> Point:
-    return tuple(Q(digits.count(str(i + 1))) for i in range(_INPUTS))
+def _pieces_of_term(term: PaperTerm) -> set[Point]:
+    sums = [(5, 5), *term.pieces]
+    return {tuple(Q(inputs.count(i + 1)) for i in range(_INPUTS)) for inputs in sums}
 
 
 def _pieces(argument: BentSum) -> set[Point]:

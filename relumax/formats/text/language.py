@@ -18,30 +18,33 @@ class BadArguments(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class Builtin:
     arguments: int | None
     """None for any number of them."""
     build: Callable[..., Form]
     """Takes the program, then the arguments."""
 
 
+Call = Builtin
+
+
 @dataclass(frozen=True)
 class Language:
-    functions: Mapping[str, Call]
+    functions: Mapping[str, Builtin]
     """By their names in lower case."""
     variables_from: str
     """Where the user adds a variable, for messages."""
-    unlisted: Mapping[str, Call] = field(default_factory=dict)
+    unlisted: Mapping[str, Builtin] = field(default_factory=dict)
     """More functions, which are read but which no message suggests."""
-    unreserved: Mapping[str, Call] = field(default_factory=dict)
+    unreserved: Mapping[str, Builtin] = field(default_factory=dict)
     """Functions only before a bracket, so that a variable may have the same name."""
 
-    def call(self, name: str, is_called: bool = False) -> Call | None:
+    def call(self, name: str, is_called: bool = False) -> Builtin | None:
         if is_called and name.lower() in self.unreserved:
             return self.unreserved[name.lower()]
         sized = MAX_OF_N.fullmatch(name)
         if is_called and sized and "max" in self.functions:
-            return Call(int(sized["n"]), self.functions[sized["function"].lower()].build)
+            return Builtin(int(sized["n"]), self.functions[sized["function"].lower()].build)
         return self.functions.get(name.lower()) or self.unlisted.get(name.lower())
 
 
@@ -89,14 +92,14 @@ def _median(program: Program, *forms: Form) -> Form:
 
 EXPRESSIONS = Language(
     {
-        "max": Call(None, lambda program, *forms: program.maximum(_several(forms))),
-        "min": Call(None, lambda program, *forms: program.minimum(_several(forms))),
-        "abs": Call(1, lambda program, form: program.maximum([form, scale(form, -ONE)])),
-        "relu": Call(1, lambda program, form: program.maximum([{}, form])),
-        "clip": Call(3, _clip),
+        "max": Builtin(None, lambda program, *forms: program.maximum(_several(forms))),
+        "min": Builtin(None, lambda program, *forms: program.minimum(_several(forms))),
+        "abs": Builtin(1, lambda program, form: program.maximum([form, scale(form, -ONE)])),
+        "relu": Builtin(1, lambda program, form: program.maximum([{}, form])),
+        "clip": Builtin(3, _clip),
     },
     "--vars or `# variables:`",
-    unreserved={"median": Call(None, _median), "kth_largest": Call(None, _kth_largest)},
+    unreserved={"median": Builtin(None, _median), "kth_largest": Builtin(None, _kth_largest)},
 )
 
 
