@@ -10,7 +10,6 @@ from onnx import helper
 import relumax
 from relumax import InputError, NotReluNetwork
 from relumax.formats import read
-from relumax.formats.onnx import reader
 from relumax.formats.onnx.agreement import Disagreement
 from relumax.formats.onnx.bends import BENDS, top_comparators
 from relumax.formats.onnx.operators import OPERATORS
@@ -279,18 +278,30 @@ def test_random_graphs_mean_what_onnxruntime_means(loaded):
         np.testing.assert_allclose(actual, expected, 1e-5, 1e-5, err_msg=f"seed {seed}")
 
 
-@pytest.mark.parametrize(("any_bends", "size"), [(True, "130,859,008"), (False, "118,013,952")])
-def test_a_large_graph_is_refused_from_its_shapes(loaded, monkeypatch, any_bends, size):
+@pytest.mark.parametrize("any_bends", [True, False])
+def test_a_large_graph_is_refused_with_its_size(loaded, any_bends):
     """The first layers of a ResNet-18."""
-    monkeypatch.delattr(reader, "Trace")
     nodes = [
         node("Conv", "x w", "c", strides=[2, 2], pads=[3] * 4),
         node("MaxPool", "c", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4),
     ]
     ends = {"x": ["N", 3, 224, 224]}, {"y": ["N", 64, 56, 56]}
     model = graph_model(nodes, *ends, {"w": np.ones((64, 3, 7, 7), "f")})
-    with pytest.raises(InputError, match=f"about {size} weights, over the limit of 20,000,000"):
+    with pytest.raises(
+        InputError, match="118,013,952 weights or more, over the limit of 20,000,000"
+    ):
         loaded(model, any_bends=any_bends)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["MaxPool<kernel_shape=[50]>(x)", "AveragePool<kernel_shape=[500]>(x)", "Max(x, tall)"],
+)
+def test_pools_and_maxima_count_as_weights(loaded, line):
+    tall = ",".join(["0"] * 50)
+    graph = f"(float[N,1,60000] x) => (y) <float[50,1] tall = {{{tall}}}> {{y = {line}}}"
+    with pytest.raises(InputError, match="over the limit of 20,000,000"):
+        loaded(parsed(graph))
 
 
 @pytest.fixture

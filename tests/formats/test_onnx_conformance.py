@@ -14,8 +14,8 @@ from onnx import helper, numpy_helper
 
 from relumax import InputError
 from relumax.formats import read
-from relumax.formats.onnx.call import FLOATS, Call, Reading
-from relumax.formats.onnx.operators import OPERATORS
+from relumax.formats.onnx.call import FLOATS, Tracing
+from relumax.formats.onnx.operators import OPERATORS, applied
 from relumax.formats.onnx.trace import Trace, Unreadable
 from tests.formats.onnx_texts import session
 from tests.helpers import graph_model
@@ -25,13 +25,14 @@ WITH_OWN_TESTS = {
     *("AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "Dropout", "Expand"),
     *("GlobalAveragePool", "GlobalMaxPool", "MaxPool", "Pad", "Tile"),
 }
+READ = {name for name, row in OPERATORS.items() if row.on_variables != "not linear"}
 
 
 def test_the_manual_lists_the_operators_that_are_read():
     manual = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
     table = manual.split("| Kind | Operators |")[1].split("\n\n")[0]
     cells = " ".join(row.split("|")[2] for row in table.strip().splitlines())
-    assert set(re.findall(r"\b[A-Z]\w+", cells)) == set(OPERATORS)
+    assert set(re.findall(r"\b[A-Z]\w+", cells)) == READ
 
 
 @cache
@@ -58,6 +59,12 @@ def as_array(value):
     return numpy_helper.to_array(value) if is_proto else np.asarray(value)
 
 
+def on_constants(case, node, inputs):
+    """The outputs that the reader computes, in their own types, which no network would show."""
+    tracing = Tracing(Trace(0, 10**9), case.model.opset_import[0].version, 1)
+    return applied(tracing, node, inputs)
+
+
 def evaluated(network, row):
     return np.array([float(y) for y in network.evaluate_exact(row.ravel().tolist())])
 
@@ -77,23 +84,21 @@ def with_few_bits(x):
     return np.asarray(np.round(x.astype(np.float64) * 2**20) / 2**20)
 
 
-@pytest.mark.parametrize("operator", sorted({*OPERATORS} - WITH_OWN_TESTS))
+@pytest.mark.slow
+@pytest.mark.parametrize("operator", sorted(READ - WITH_OWN_TESTS))
 def test_official_cases_on_constants(operator):
     passed = 0
     for case, inputs, outputs in cases_of(operator):
         (node,) = case.model.graph.node
-        reading = Reading(Trace(0, 10**8), case.model.opset_import[0].version, 1)
-        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         given = [inputs.get(name) for name in node.input]
         if operator in MUST_BE_EXACT:
             given, outputs = list(map(with_few_bits, given)), list(map(with_few_bits, outputs))
         try:
-            result = OPERATORS[operator](Call(reading, "", "", given, attributes, len(outputs)))
+            results = on_constants(case, node, given)
         except Unreadable as refusal:
             is_inexact = operator in MUST_BE_EXACT and "does not fit" in str(refusal)
             assert is_inexact or MAY_BE_REFUSED.search(case.name), (case.name, refusal)
             continue
-        results = result if isinstance(result, list) else [result]
         for actual, expected in zip(results, outputs, strict=True):
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), case.name
             numbers = actual.astype(float), expected.astype(float)
@@ -102,8 +107,9 @@ def test_official_cases_on_constants(operator):
     assert passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "operator", sorted({*OPERATORS} - WITH_OWN_TESTS - {"Constant", "ConstantOfShape", "Shape"})
+    "operator", sorted(READ - WITH_OWN_TESTS - {"Constant", "ConstantOfShape", "Shape"})
 )
 def test_official_cases_on_variables(operator, tmp_path):
     """Each float input in turn is the network's input, and the others are stored."""
@@ -273,6 +279,7 @@ def compare_random_graph(seed, path):
     return True
 
 
+@pytest.mark.slow
 def test_random_graphs_mean_what_onnxruntime_means(tmp_path):
     were_read = [compare_random_graph(seed, tmp_path / "a.onnx") for seed in range(300)]
     assert sum(were_read) >= 120

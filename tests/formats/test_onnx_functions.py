@@ -8,7 +8,9 @@ import onnx.parser
 import pytest
 
 from relumax import InputError
-from relumax.formats.onnx.file import all_nodes, inlined, open_model, with_data
+from relumax.formats.onnx.file import open_model, with_data
+from relumax.formats.onnx.functions import inlined
+from relumax.formats.onnx.nodes import all_nodes
 from tests.formats.onnx_texts import parsed, session
 
 X = np.array([[-1, 2], [3, -4]], np.float32)

@@ -4,6 +4,7 @@ import re
 from copy import deepcopy
 from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import onnx
@@ -12,12 +13,9 @@ from onnx import helper, numpy_helper
 
 from relumax import InputError, rewrite
 from relumax.formats import read
-from relumax.formats.onnx.call import Call, Reading
-from relumax.formats.onnx.operators import OPERATORS
-from relumax.formats.onnx.sliding import UnclearWindow
-from relumax.formats.onnx.trace import Trace
+from relumax.formats.onnx.sliding import PADDING, Axis, UnclearWindow, window_table
 from tests.formats.onnx_texts import session
-from tests.formats.test_onnx_conformance import WITH_OWN_TESTS, cases_of
+from tests.formats.test_onnx_conformance import WITH_OWN_TESTS, cases_of, on_constants
 from tests.helpers import graph_model
 from tests.rewriting import zoo
 from tests.rewriting.models import parsed
@@ -151,6 +149,13 @@ def test_random_attributes_mean_what_onnxruntime_means(operator, tmp_path):
     assert sum(were_read) >= 25
 
 
+def test_an_empty_window_is_found_without_listing_the_windows():
+    for numbers in product([1, 2, 3], [1, 2, 4], [1, 2, 3], range(1, 6), range(12), [0, 3, 9]):
+        axis = Axis(*numbers)
+        if axis.count:
+            assert axis.has_empty_window == (window_table([axis]) == PADDING).all(1).any(), axis
+
+
 def with_stored_inputs(case, inputs):
     """The first input comes as one row, so that no axis is taken for a batch."""
     model = deepcopy(case.model)
@@ -164,15 +169,14 @@ def with_stored_inputs(case, inputs):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operator", sorted(WITH_OWN_TESTS))
 def test_official_cases(operator, tmp_path):
     """On a variable if the input is of floats, and on a constant."""
     passed = 0
     for case, inputs, outputs in cases_of(operator):
-        x, (node,) = next(iter(inputs.values())), case.model.graph.node
-        reading = Reading(Trace(0, 10**9), case.model.opset_import[0].version, 1)
-        attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
-        call = Call(reading, "", "", [inputs.get(name) for name in node.input], attributes, 1)
+        x, node = next(iter(inputs.values())), deepcopy(case.model.graph.node[0])
+        del node.output[1:]  # the Indices of a constant are refused
         results = []
         try:
             if x.dtype.kind == "f" and outputs[0].size and x.size <= LARGEST_VARIABLE:
@@ -181,8 +185,8 @@ def test_official_cases(operator, tmp_path):
                 results.append(network.evaluate(x.reshape(1, -1)).reshape(outputs[0].shape))
             # The roots in these cases are irrational, which is refused on constants.
             if x.size <= LARGEST_CONSTANT and operator != "BatchNormalization":
-                result = OPERATORS[operator](call)
-                results.append(result[0] if isinstance(result, list) else result)
+                given = [inputs.get(name) for name in node.input]
+                results += on_constants(case, node, given)
                 assert (results[-1].dtype, results[-1].shape) == (x.dtype, outputs[0].shape)
         except (InputError, UnclearWindow) as refusal:
             trains = "training" in case.name and "training mode" in str(refusal)
@@ -294,6 +298,10 @@ REFUSED = {
     ),
     "reflects more": on_image('y = Pad <mode = "reflect"> (x, p)', "int64[6] p = {0,0,4,0,0,0}"),
     "Mul.*size of the batch": on_image("s = Shape(x) e = Expand(c, s) y = Mul(x, e)"),
+    "Pad.*size of the batch": on_image(
+        "s = Shape(x) e = Expand(c, s) y = Pad(x, p, e)",
+        "float c = {0}, int64[6] p = {0,0,1,0,0,0}",
+    ),
     "Equal.*size of the batch": on_image(
         "s = Shape(x) e = Equal(s, k) t = Where(e, k, s) y = Expand(x, t)", "int64 k = {1}"
     ),

@@ -22,7 +22,7 @@ NEAR = 64  # adding and subtracting a larger constant would cost values of size 
 
 
 @dataclass(frozen=True)
-class Hinge:
+class BendTerm:
     """weight * ReLU(sign * u + offset)."""
 
     weight: float | Array
@@ -35,7 +35,7 @@ class Hinge:
 class Bend:
     """constant + the sum of the hinges, at u = scale * x + shift. That is one hidden layer."""
 
-    hinges: tuple[Hinge, ...]
+    hinges: tuple[BendTerm, ...]
     constant: float = 0.0
     scale: float = 1.0
     shift: float = 0.0
@@ -79,35 +79,35 @@ def _clip(attributes: Attributes, parameters: Parameters) -> Bend:
     if low == np.inf or high == -np.inf:
         raise Unreadable("its result is infinite")
     if low == -np.inf and high == np.inf:
-        return Bend((Hinge(1.0, 1), Hinge(-1.0, -1)))
+        return Bend((BendTerm(1.0, 1), BendTerm(-1.0, -1)))
     if low == -np.inf:
-        return Bend((Hinge(-1.0, -1, high),), high)
+        return Bend((BendTerm(-1.0, -1, high),), high)
     if high == np.inf:
-        return Bend((Hinge(1.0, 1, -low),), low, never_negative=low >= 0)
-    return Bend((Hinge(1.0, 1, -low), Hinge(-1.0, 1, -high)), low, never_negative=low >= 0)
+        return Bend((BendTerm(1.0, 1, -low),), low, never_negative=low >= 0)
+    return Bend((BendTerm(1.0, 1, -low), BendTerm(-1.0, 1, -high)), low, never_negative=low >= 0)
 
 
 def _abs(attributes: Attributes, parameters: Parameters) -> Bend:
     """ReLU(x) + ReLU(-x)."""
-    return Bend((Hinge(1.0, 1), Hinge(1.0, -1)), never_negative=True)
+    return Bend((BendTerm(1.0, 1), BendTerm(1.0, -1)), never_negative=True)
 
 
 def _leaky_relu(attributes: Attributes, parameters: Parameters) -> Bend:
     """ReLU(x) - alpha ReLU(-x)."""
     alpha = _finite(attributes.get("alpha", _LEAKY_ALPHA))
-    return Bend((Hinge(1.0, 1), Hinge(-alpha, -1)))
+    return Bend((BendTerm(1.0, 1), BendTerm(-alpha, -1)))
 
 
 def _prelu(attributes: Attributes, parameters: Parameters) -> Bend:
     """ReLU(x) - slope ReLU(-x)."""
     slope = _finite(np.asarray(parameters[0], np.float64))
-    return Bend((Hinge(1.0, 1), Hinge(np.asarray(-slope), -1)))
+    return Bend((BendTerm(1.0, 1), BendTerm(np.asarray(-slope), -1)))
 
 
 def _hard_sigmoid(attributes: Attributes, parameters: Parameters) -> Bend:
     """ReLU(u) - ReLU(u - 1) at u = alpha x + beta. As one number, beta - 1 might be rounded."""
     return Bend(
-        (Hinge(1.0, 1), Hinge(-1.0, 1, -1.0)),
+        (BendTerm(1.0, 1), BendTerm(-1.0, 1, -1.0)),
         scale=_finite(attributes.get("alpha", _HARD_SIGMOID_ALPHA)),
         shift=_finite(attributes.get("beta", _HARD_SIGMOID_BETA)),
         never_negative=True,

@@ -8,8 +8,8 @@ import numpy as np
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
+from relumax.formats.loaded import MaxNetwork, Opaque
 from relumax.formats.onnx.trace import Trace, Unreadable, Variable
-from relumax.formats.records import MaxNetwork, Opaque
 
 FLOATS = ("float16", "float32", "float64")
 """The types that a variable may have, from coarse to fine."""
@@ -35,8 +35,24 @@ class BatchSizes:
     dtype: str
 
 
+@dataclass(frozen=True)
+class RepeatedRow(BatchSizes):
+    """A constant that was expanded to the dynamic batch; `values` is one row of it.
+
+    Like sizes, it depends on the batch and not on the input. It may be moved, and joined to
+    variables.
+    """
+
+    batch_axis: int
+
+
 Tensor = Variable | BatchSizes | Array
 """An array is a constant, in the type that the graph gives it."""
+Operand = Variable | Array
+
+
+def shape_of(tensor: Operand) -> tuple[int, ...]:
+    return tensor.ids.shape if isinstance(tensor, Variable) else tensor.shape
 
 
 def sizes_tensor(values: Any, dtype: str) -> BatchSizes | Array:
@@ -82,7 +98,7 @@ class Cut:
 
 
 @dataclass
-class Reading:
+class Tracing:
     """One run of a graph on traced variables, and what was learnt on the way."""
 
     trace: Trace
@@ -109,10 +125,10 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     """One node, with its inputs."""
 
-    reading: Reading
+    tracing: Tracing
     label: str
     name: str
     """That of its first output, which no other node shares."""
@@ -123,7 +139,7 @@ class Call:
 
     @property
     def trace(self) -> Trace:
-        return self.reading.trace
+        return self.tracing.trace
 
     def argument(self, position: int, name: str) -> Any:
         """An input in newer opsets and an attribute in older ones; None if it is omitted."""
@@ -137,19 +153,20 @@ class Call:
 
     def remark(self, predicate: str) -> None:
         """Tell the user that this node does something."""
-        self.reading.remarks.setdefault(predicate, []).append(self.label)
+        self.tracing.remarks.setdefault(predicate, []).append(self.label)
 
     @property
     def is_cut_out(self) -> bool:
-        return self.name in self.reading.stand_ins
+        return self.name in self.tracing.stand_ins
 
     def cut_out(self, argument: Variable) -> Variable:
         """The result of this node's opaque step. An infinity, as in a mask, passes it unchanged."""
-        stand_in = self.reading.stand_ins[self.name]
+        stand_in = self.tracing.stand_ins[self.name]
         is_infinite = np.isinf(self.trace.values(argument.ids))
         finite = np.where(is_infinite, self.trace.constants(np.zeros(())), argument.ids)
-        self.reading.arguments.append(replace(argument, ids=finite))
+        self.tracing.arguments.append(replace(argument, ids=finite))
         return replace(stand_in, ids=np.where(is_infinite, argument.ids, stand_in.ids))
 
 
-Operator = Callable[[Call], Tensor | list[Tensor]]
+Rule = Callable[[NodeCall], Tensor | list[Tensor]]
+"""How one operator is read."""

@@ -131,7 +131,7 @@ def inlined(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 @dataclass(frozen=True)
-class _Call:
+class _CallScope:
     """What the names in a function's body stand for, in one call."""
 
     function: str
@@ -184,13 +184,15 @@ class _Inliner:
         defaults = [default for default in function.attribute_proto if default.name not in given]
         if any(graphs_of(default) for default in defaults):
             raise InputError(f"the {node_label(node)} takes a graph by default.\n{_REMEDY}")
-        call = _Call(function.name, values, {default.name: default for default in defaults} | given)
+        call = _CallScope(
+            function.name, values, {default.name: default for default in defaults} | given
+        )
         body = [self._copy(inner) for inner in function.node]
         for inner in body:
             self._bind(inner, call)
         return body
 
-    def _bind(self, node: onnx.NodeProto, call: _Call) -> None:
+    def _bind(self, node: onnx.NodeProto, call: _CallScope) -> None:
         node.input[:] = [call.value(name) for name in node.input]
         if node.name:
             node.name = self._fresh(call, node.name)
@@ -211,7 +213,7 @@ class _Inliner:
                 call.values[name] = self._fresh(call, name)
         node.output[:] = [call.value(name) for name in node.output]
 
-    def _bind_graph(self, graph: onnx.GraphProto, outer: _Call) -> None:
+    def _bind_graph(self, graph: onnx.GraphProto, outer: _CallScope) -> None:
         """The body of an If, Loop or Scan sees the outer names, and has its own."""
         declared: list[onnx.ValueInfoProto | onnx.TensorProto] = [*graph.input, *graph.initializer]
         declared += [sparse.values for sparse in graph.sparse_initializer]
@@ -226,7 +228,7 @@ class _Inliner:
             output.name = call.value(output.name)
         del graph.value_info[:]
 
-    def _fresh(self, call: _Call, name: str) -> str:
+    def _fresh(self, call: _CallScope, name: str) -> str:
         fresh = f"{call.function}/{name}"
         while fresh in self._taken:
             fresh += f"_{len(self._taken)}"

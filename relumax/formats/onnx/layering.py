@@ -9,7 +9,7 @@ import numpy as np
 from relumax.core.affine import Affine, Array
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT, ONE, Q, is_dyadic
-from relumax.formats.onnx.trace import Entries, Position, Step, Trace, Variable, after
+from relumax.formats.onnx.trace import Entries, Position, Trace, TraceStep, Variable, after
 
 _FOLDING_GROWTH = 2  # folding may double the non-zeros; more would undo a sparse layout
 
@@ -37,7 +37,7 @@ class _Frontier:
     place, which belongs to CONSTANT.
     """
 
-    def __init__(self, trace: Trace, rounds: list[list[Step]]) -> None:
+    def __init__(self, trace: Trace, rounds: list[list[TraceStep]]) -> None:
         self._trace = trace
         self._last_read = np.full(trace.scalars + 1, -1)
         for index, steps in enumerate(rounds):
@@ -50,7 +50,7 @@ class _Frontier:
         self._minus = np.full(trace.scalars + 1, CONSTANT)
         self._plus[self._live] = self._live
 
-    def advance(self, index: int, steps: list[Step]) -> Affine:
+    def advance(self, index: int, steps: list[TraceStep]) -> Affine:
         """The factor that computes this round's steps, and passes on what later ones read."""
         born = np.concatenate([np.arange(step.first, step.first + step.count) for step in steps])
         passed = self._live[self._last_read[self._live] > index]
@@ -93,9 +93,9 @@ def _end_with(trace: Trace, output: Variable) -> None:
     trace.record(flat.ids.shape, None, after(flat), [trace.entries(flat.ids.shape, flat.ids, ONE)])
 
 
-def _rounds(trace: Trace) -> list[list[Step]]:
+def _rounds(trace: Trace) -> list[list[TraceStep]]:
     """The steps of each position, in order. Those of one round do not read each other."""
-    by_position: defaultdict[Position, list[Step]] = defaultdict(list)
+    by_position: defaultdict[Position, list[TraceStep]] = defaultdict(list)
     for step in trace.steps:
         by_position[step.position].append(step)
     return [by_position[position] for position in sorted(by_position)]

@@ -12,28 +12,27 @@ from onnx import helper, numpy_helper
 from relumax.core.affine import Array
 from relumax.core.errors import InputError, NotReluNetwork, first_line
 from relumax.core.network import MAX_INPUTS
-from relumax.formats.onnx.call import DYNAMIC, FLOATS, Call, Cut, Reading
-from relumax.formats.onnx.file import inlined, open_model, with_data
-from relumax.formats.onnx.foreign import (
-    Foreign,
+from relumax.formats.loaded import Loaded, MaxNetwork, OnnxEnds, OnnxTensor
+from relumax.formats.onnx.call import DYNAMIC, FLOATS, Cut, Tracing
+from relumax.formats.onnx.file import open_model, with_data
+from relumax.formats.onnx.functions import inlined
+from relumax.formats.onnx.layering import layered
+from relumax.formats.onnx.nodes import node_label, opset_versions
+from relumax.formats.onnx.nonlinear import (
     Input,
+    Nonlinear,
     ignores_values,
     passed_on,
     started,
     without_unused_values,
 )
-from relumax.formats.onnx.layering import layered
-from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label, opset_versions
-from relumax.formats.onnx.operators import NONLINEAR, ON_CONSTANTS, OPERATORS
-from relumax.formats.onnx.size import MAX_WEIGHTS, estimated_weights
+from relumax.formats.onnx.operators import applied
 from relumax.formats.onnx.trace import FixesBatch, MixesRows, Position, Trace, Unreadable, Variable
-from relumax.formats.records import Loaded, MaxNetwork, OnnxEnds, OnnxTensor
 
 _MAX_FIXED_BATCH = 4096  # every run must fill the batch, so a larger one is too slow to test
 # The numbers that tracing may allocate: enough for any small file, and more for a larger one.
 _BUDGET = 10_000_000
 _BUDGET_PER_BYTE = 4
-_BUDGET_PER_WEIGHT = 3  # for those that the file does not spell out, such as a Conv's
 _NO_NAMES = "", "?"
 _OVERRIDABLE_IR = 4  # before it, every initializer had to be listed as an input
 
@@ -58,7 +57,7 @@ class _Declared:
 
 
 @dataclass(frozen=True)
-class _Source:
+class _OpenGraph:
     """A graph that is ready to be traced."""
 
     path: Path
@@ -67,8 +66,6 @@ class _Source:
     constants: dict[str, Array]
     inputs: list[_Declared]
     budget: int
-    weights: int
-    """An estimate of those that the file does not spell out, for all rows of a fixed batch."""
     any_bends: bool
     max_network: MaxNetwork | None
     is_network: bool
@@ -91,7 +88,7 @@ def read(path: Path, any_bends: bool = False, max_network: MaxNetwork | None = N
 
 def _source(
     path: Path, model: onnx.ModelProto, size: int, any_bends: bool, max_network: MaxNetwork | None
-) -> _Source:
+) -> _OpenGraph:
     graph, opset = model.graph, opset_versions(model).get("", 0)
     if opset > onnx.defs.onnx_opset_version():
         raise InputError(
@@ -109,10 +106,9 @@ def _source(
         )
     declared = [_declared(value) for value in inputs]
     budget = _BUDGET + _BUDGET_PER_BYTE * size
-    weights = estimated_weights(model, constants, any_bends)
     is_network = model.producer_name == "relumax"
-    return _Source(
-        path, graph, opset, constants, declared, budget, weights, any_bends, max_network, is_network
+    return _OpenGraph(
+        path, graph, opset, constants, declared, budget, any_bends, max_network, is_network
     )
 
 
@@ -140,7 +136,7 @@ def _array(tensor: onnx.TensorProto) -> Array:
         ) from None
 
 
-def _with_dynamic_batch(source: _Source) -> Loaded:
+def _with_dynamic_batch(source: _OpenGraph) -> Loaded:
     """The one function that the graph applies to each row, however many rows there are."""
     for x in source.inputs:
         if None not in x.sizes:
@@ -157,19 +153,19 @@ def _with_dynamic_batch(source: _Source) -> Loaded:
                 "If they are one batch, give them one name; if not, export it with fixed sizes."
             )
     try:
-        loaded, reading = _traced(source, DYNAMIC)
+        loaded, tracing = _traced(source, DYNAMIC)
     except FixesBatch as fixed:
         return _noting(
             _as_one_row(source),
             f"The batch is declared dynamic, but the {fixed.label} lets it run on one row only. "
             "It was read for one row.",
         )
-    if reading.differs_for_one_row:
-        return _with_lone_shapes(source, loaded, reading.differs_for_one_row)
+    if tracing.differs_for_one_row:
+        return _with_lone_shapes(source, loaded, tracing.differs_for_one_row)
     return loaded
 
 
-def _with_lone_shapes(source: _Source, loaded: Loaded, squeeze: str) -> Loaded:
+def _with_lone_shapes(source: _OpenGraph, loaded: Loaded, squeeze: str) -> Loaded:
     """A Squeeze may drop the batch axis of a single row, if that only changes output shapes."""
     try:
         lone = _as_one_row(source)
@@ -188,7 +184,7 @@ def _with_lone_shapes(source: _Source, loaded: Loaded, squeeze: str) -> Loaded:
     return replace(loaded, onnx=replace(loaded.onnx, outputs=outputs))
 
 
-def _with_fixed_shape(source: _Source) -> Loaded:
+def _with_fixed_shape(source: _OpenGraph) -> Loaded:
     rows, *others = {x.sizes[0] if len(x.sizes) > 1 else None for x in source.inputs}
     if others or rows is None or not 1 < rows <= _MAX_FIXED_BATCH:
         return _as_one_row(source)
@@ -205,11 +201,11 @@ def _with_fixed_shape(source: _Source) -> Loaded:
     )
 
 
-def _as_one_row(source: _Source) -> Loaded:
+def _as_one_row(source: _OpenGraph) -> Loaded:
     return _traced(source, 1)[0]
 
 
-def _opened(source: _Source, batch: int, cuts: Mapping[str, Cut]) -> Loaded:
+def _opened(source: _OpenGraph, batch: int, cuts: Mapping[str, Cut]) -> Loaded:
     stand_ins = [
         OnnxTensor(name, cut.like.dtype, cut.like.ids.shape, cut.like.batch_axis)
         for name, cut in cuts.items()
@@ -218,29 +214,22 @@ def _opened(source: _Source, batch: int, cuts: Mapping[str, Cut]) -> Loaded:
 
 
 def _traced(
-    source: _Source, batch: int, stand_ins: Sequence[OnnxTensor] = ()
-) -> tuple[Loaded, Reading]:
+    source: _OpenGraph, batch: int, stand_ins: Sequence[OnnxTensor] = ()
+) -> tuple[Loaded, Tracing]:
     """`stand_ins` are further inputs, each for the opaque step in the node that it is named for."""
     inputs = (*(x.for_one_row(batch) for x in source.inputs), *stand_ins)
     count = sum(x.size for x in inputs)
     if count > MAX_INPUTS:
         raise InputError(f"it has {count:,} inputs, over the limit of {MAX_INPUTS:,}.")
-    weights = source.weights if batch == DYNAMIC else source.weights // batch
-    if weights > MAX_WEIGHTS:
-        parts = "convolutions, pools and bends" if source.any_bends else "linear layers"
-        raise InputError(
-            f"too large: written out, its {parts} take about {weights:,} weights, over the limit "
-            f"of {MAX_WEIGHTS:,}.\nExport a part of the model, or give it smaller inputs."
-        )
-    trace = Trace(count, source.budget + _BUDGET_PER_WEIGHT * weights)
-    reading = Reading(trace, source.opset, batch, source.any_bends, source.max_network)
-    reading.stored.update(array.dtype.name for array in source.constants.values())
+    trace = Trace(count, source.budget)
+    tracing = Tracing(trace, source.opset, batch, source.any_bends, source.max_network)
+    tracing.stored.update(array.dtype.name for array in source.constants.values())
     variables = _numbered(inputs)
-    reading.stand_ins = {x.name: variables.pop(x.name) for x in stand_ins}
+    tracing.stand_ins = {x.name: variables.pop(x.name) for x in stand_ins}
     tensors: dict[str, Input] = {**source.constants, **variables}
     for node in source.graph.node:
-        tensors.update(zip(node.output, _run(reading, node, tensors), strict=True))
-    results = [*_results(reading, source, tensors), *reading.arguments]
+        tensors.update(zip(node.output, _run(tracing, node, tensors), strict=True))
+    results = [*_results(tracing, source, tensors), *tracing.arguments]
     joined = np.concatenate([y.ids.ravel() for y in results])
     layers = layered(trace, Variable(joined, None, max(y.position for y in results)))
     names = [value.name for value in source.graph.output]
@@ -250,26 +239,26 @@ def _traced(
         for name, y in zip(names, results, strict=True)
     )
     used = _used_variables(source.graph, tensors)
-    cuts = {name: cut for name, cut in reading.cuts.items() if name in used}
+    cuts = {name: cut for name, cut in tracing.cuts.items() if name in used}
     batch_size = None if batch == DYNAMIC else batch
     gathers = any(node.op_type == "Gather" for node in source.graph.node)
     loaded = Loaded(
         layers.network,
         layers.widths,
         skips=layers.widths != layers.network.widths,
-        dtype=max(reading.stored.intersection(FLOATS), key=FLOATS.index, default=inputs[0].dtype),
+        dtype=max(tracing.stored.intersection(FLOATS), key=FLOATS.index, default=inputs[0].dtype),
         arithmetic=min((x.dtype for x in used.values()), key=FLOATS.index),
         layout="compact" if gathers else "dense",
         onnx=OnnxEnds(source.path, inputs, outputs, batch_size, source.is_network),
         notes=tuple(
             f"The {labels[0]}{_and_more(labels)} {predicate}."
-            for predicate, labels in reading.remarks.items()
+            for predicate, labels in tracing.remarks.items()
         ),
-        bends=tuple(reading.bends),
+        bends=tuple(tracing.bends),
         opaque=tuple(cut.step for cut in cuts.values()),
         opened=partial(_opened, source, batch, cuts) if cuts else None,
     )
-    return loaded, reading
+    return loaded, tracing
 
 
 def _numbered(inputs: Sequence[OnnxTensor]) -> dict[str, Variable]:
@@ -293,10 +282,10 @@ def _used_variables(graph: onnx.GraphProto, tensors: Mapping[str, Input]) -> dic
     return {name: x for name, x in tensors.items() if name in used and isinstance(x, Variable)}
 
 
-def _results(reading: Reading, source: _Source, tensors: Mapping[str, Input]) -> list[Variable]:
+def _results(tracing: Tracing, source: _OpenGraph, tensors: Mapping[str, Input]) -> list[Variable]:
     outputs = [tensors[value.name] for value in source.graph.output]
     for output in outputs:
-        if isinstance(output, Foreign):
+        if isinstance(output, Nonlinear):
             raise output.error(source.any_bends)
     results = [y for y in outputs if isinstance(y, Variable)]
     if not source.any_bends and (len(outputs) != 1 or not results):
@@ -304,19 +293,19 @@ def _results(reading: Reading, source: _Source, tensors: Mapping[str, Input]) ->
         raise InputError(f"it must have one output tensor, which depends on its input.{others}")
     if not results or len(results) < len(outputs):
         raise InputError("it must have outputs that each depend on its input. Drop the others.")
-    if any(reading.trace.has_infinity(y.ids) for y in results):
+    if any(np.isinf(tracing.trace.values(y.ids)).any() for y in results):
         raise InputError("an infinite constant reaches its output. Make that constant finite.")
     return results
 
 
-def _run(reading: Reading, node: onnx.NodeProto, tensors: dict[str, Input]) -> Sequence[Input]:
+def _run(tracing: Tracing, node: onnx.NodeProto, tensors: dict[str, Input]) -> Sequence[Input]:
     """The node's outputs, or an error that names it."""
     try:
         inputs = [tensors[name] if name else None for name in node.input]
         inputs = without_unused_values(node, inputs)
-        if any(isinstance(tensor, Foreign) for tensor in inputs):
+        if any(isinstance(tensor, Nonlinear) for tensor in inputs):
             return [passed_on(node, inputs)] * len(node.output)
-        return _outputs(reading, node, inputs)
+        return applied(tracing, node, inputs)
     except NotReluNetwork as error:
         return [started(node, inputs, str(error))] * len(node.output)
     except (Unreadable, LookupError, TypeError, ValueError, ArithmeticError) as error:
@@ -324,37 +313,10 @@ def _run(reading: Reading, node: onnx.NodeProto, tensors: dict[str, Input]) -> S
             raise
         cause = error if isinstance(error, Unreadable) else Unreadable(first_line(error))
         remedy = cause.remedy
-        if reading.differs_for_one_row:
-            remedy += f" The {reading.differs_for_one_row} drops the batch axis for one row only."
+        if tracing.differs_for_one_row:
+            remedy += f" The {tracing.differs_for_one_row} drops the batch axis for one row only."
         cause.args = (f"cannot read the {node_label(node)}: {cause}.\n{remedy}",)
         raise cause from None
-
-
-def _outputs(reading: Reading, node: onnx.NodeProto, inputs: list[Input]) -> list[Input]:
-    variables = [tensor for tensor in inputs if isinstance(tensor, Variable)]
-    operators = OPERATORS if variables else ON_CONSTANTS
-    is_known = is_standard(node) and node.op_type in operators
-    bends = bool(variables) and node.op_type in NONLINEAR
-    if bends and not (is_known and reading.any_bends):
-        if not is_known:
-            raise NotReluNetwork("is not linear")
-        bend = replace(started(node, inputs, "is not linear"), readable_operator=node.op_type)
-        return [bend] * len(node.output)
-    if not is_known:
-        raise Unreadable("relumax does not know this operator")
-    attributes = attributes_of(node)
-    call = Call(reading, node_label(node), node.output[0], inputs, attributes, len(node.output))
-    result = operators[node.op_type](call)
-    outputs: list[Input] = []
-    for tensor in result if isinstance(result, list) else [result]:
-        if isinstance(tensor, Variable):
-            tensor = replace(tensor, dtype=tensor.dtype or variables[0].dtype)
-        outputs.append(tensor)
-    if bends:
-        reading.bends.append(call.label)
-        if len(outputs) < call.outputs:  # the second output of TopK and MaxPool
-            outputs.append(started(node, inputs, "gives indices, which are not continuous"))
-    return outputs
 
 
 def _noting(loaded: Loaded, note: str) -> Loaded:

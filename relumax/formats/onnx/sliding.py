@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,10 @@ class Axis:
             return max(self.before, self.after) >= self.span
         starts = range(-self.before, self.count * self.stride - self.before, self.stride)
         # Only windows that start in the padding, and the last one, can miss the image.
-        for start in {*starts[: 1 + self.before], *starts[-1:]}:
+        # The first ends soonest. The others miss it only by stepping over it, which depends on
+        # start % dilation; if none of the first `length` + 1 does, those remainders have recurred.
+        suspects = 1 + min(self.before, self.length, self.dilation)
+        for start in chain(starts[:suspects], starts[-1:]):
             first_real = max(start, start % self.dilation)
             if first_real >= min(self.length, start + self.span):
                 return True

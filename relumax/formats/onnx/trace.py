@@ -1,18 +1,21 @@
 """Tensors of numbered scalars, and the record of how each scalar is computed.
 
 Reading a graph means running it on such tensors. Operators that only move data move the numbers;
-linear operators and Relu append a `Step`.
+linear operators and Relu append a `TraceStep`.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isfinite, prod
+from math import prod
 
 import numpy as np
 
 from relumax.core.affine import Array, objects, tabulate
 from relumax.core.errors import InputError
 from relumax.core.rational import CONSTANT, ONE, Q, exact
+
+_MAX_WEIGHTS = 20_000_000  # reading so many takes about 2 GB
+_BUDGET_PER_WEIGHT = 3  # each is stored with its row and its source
 
 
 @dataclass(frozen=True, order=True)
@@ -101,7 +104,7 @@ class Entries:
 
 
 @dataclass(frozen=True)
-class Step:
+class TraceStep:
     """New scalars, numbered from `first`: sums of entries, with a ReLU if the position says so."""
 
     position: Position
@@ -118,21 +121,37 @@ class Trace:
     def __init__(self, inputs: int, budget: int) -> None:
         self.inputs = inputs
         self.scalars = inputs
-        self.steps: list[Step] = []
-        self._budget = self._left = budget
+        self.steps: list[TraceStep] = []
+        self._budget = budget
+        self._spent = self._written_out = 0
         self._carries = np.full(inputs, _ANY_SIGN, dtype=np.int8)
         self._id_of_constant: dict[float, int] = {}
-        self._constant_of_id: dict[int, float] = {}
+        self._values = np.full(inputs, np.nan)
 
     def spend(self, elements: int) -> None:
         """Call before allocating, so that a small file cannot ask for a huge tensor."""
-        self._left -= elements
-        if self._left < 0:
+        self._spent += elements
+        if self._spent > self._budget:
             raise TooLarge(
                 f"its tensors hold more than {self._budget:,} numbers, the limit for a file "
                 "of its size",
                 "Check the shapes it declares.",
             )
+
+    def write_out(self, weights: int) -> None:
+        """Call before making weights that the file does not spell out.
+
+        A few bytes of Conv or MaxPool can stand for any number of them, so they have a limit of
+        their own, and add to the budget.
+        """
+        self._written_out += weights
+        if self._written_out > _MAX_WEIGHTS:
+            raise InputError(
+                "too large: written out, its convolutions, pools and bends take "
+                f"{self._written_out:,} weights or more, over the limit of {_MAX_WEIGHTS:,}.\n"
+                "Export a part of the model, or give it smaller inputs."
+            )
+        self._budget += _BUDGET_PER_WEIGHT * weights
 
     def record(
         self,
@@ -146,7 +165,7 @@ class Trace:
             raise Unreadable("its result is empty")
         self.spend(count)
         entries = [self._with_constants_as_bias(part) for part in entries]
-        self.steps.append(Step(position, self.scalars, count, entries))
+        self.steps.append(TraceStep(position, self.scalars, count, entries))
         ids = self._new_scalars(count, _NEVER_NEGATIVE)
         if not position.is_relu:
             for part in entries:
@@ -165,7 +184,7 @@ class Trace:
         new = [number for number in distinct.tolist() if number not in self._id_of_constant]
         new_ids = self._new_scalars(len(new), _IS_CONSTANT).tolist()
         self._id_of_constant.update(zip(new, new_ids, strict=True))
-        self._constant_of_id.update(zip(new_ids, new, strict=True))
+        self._values[new_ids] = new
         ids = np.array([self._id_of_constant[number] for number in distinct.tolist()], dtype=int)
         return np.asarray(ids[codes.ravel()].reshape(numbers.shape))
 
@@ -174,21 +193,11 @@ class Trace:
         return np.asarray(self._carries[ids])
 
     def is_never_negative(self, ids: Array) -> Array:
-        known = np.array(self.carries(ids) == _NEVER_NEGATIVE)
-        is_constant = self.carries(ids) == _IS_CONSTANT
-        known[is_constant] = [self._constant_of_id[i] >= 0 for i in ids[is_constant].tolist()]
-        return known
+        return np.asarray((self.carries(ids) == _NEVER_NEGATIVE) | (self.values(ids) >= 0))
 
     def values(self, ids: Array) -> Array:
         """The constants that these ids stand for, and NaN for the variables."""
-        values = np.full(ids.shape, np.nan)
-        is_constant = self.carries(ids) == _IS_CONSTANT
-        values[is_constant] = [self._constant_of_id[i] for i in ids[is_constant].tolist()]
-        return values
-
-    def has_infinity(self, ids: Array) -> bool:
-        fixed = ids[self.carries(ids) == _IS_CONSTANT].tolist()
-        return not all(isfinite(self._constant_of_id[i]) for i in fixed)
+        return np.asarray(self._values[ids])
 
     def mark_never_negative(self, ids: Array) -> None:
         """For results of `record` of which the signs of the weights do not show it."""
@@ -199,6 +208,7 @@ class Trace:
         self.scalars += count
         if self.scalars > len(self._carries):  # doubled, so that many small steps stay cheap
             self._carries = np.pad(self._carries, (0, self.scalars))
+            self._values = np.pad(self._values, (0, self.scalars), constant_values=np.nan)
         self._carries[first : self.scalars] = carries
         return np.arange(first, self.scalars)
 
@@ -208,17 +218,16 @@ class Trace:
         return np.asarray(has_any_sign | is_negative[entries.codes])
 
     def _with_constants_as_bias(self, entries: Entries) -> Entries:
-        if not self._constant_of_id:
+        if not self._id_of_constant:
             return entries
         fixed = (entries.sources != CONSTANT) & (self.carries(entries.sources) == _IS_CONSTANT)
         if not fixed.any():
             return entries
-        ids, which = np.unique(entries.sources[fixed], return_inverse=True)
-        if self.has_infinity(ids):
+        numbers, which = np.unique(self.values(entries.sources[fixed]), return_inverse=True)
+        if np.isinf(numbers).any():
             raise Unreadable("an infinite constant reaches its result")
-        numbers = [self._constant_of_id[i] for i in ids.tolist()]
         weights = objects(entries.values)[entries.codes[fixed]]
-        bias_codes, biases = tabulate(weights * objects(map(exact, numbers))[which])
+        bias_codes, biases = tabulate(weights * objects(map(exact, numbers.tolist()))[which])
         codes = entries.codes.astype(np.int64)
         codes[fixed] = len(entries.values) + bias_codes
         sources = np.where(fixed, CONSTANT, entries.sources)

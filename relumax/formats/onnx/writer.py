@@ -9,7 +9,7 @@ from relumax.core.errors import Refusal
 from relumax.core.network import Network
 from relumax.formats.floats import in_floats
 from relumax.formats.onnx.graph import Graph, compact
-from relumax.formats.records import Storage, Written
+from relumax.formats.storage import Storage, Written
 
 # Old enough for onnxruntime and for verifiers' readers, and it has Relu in float64.
 OPSET = 13

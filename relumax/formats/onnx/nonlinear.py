@@ -29,7 +29,7 @@ _PRODUCTS = ("Mul", "MatMul", "Gemm")
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Nonlinear:
     """The result of a non-linear node other than Relu, or something computed from one."""
 
     origin: str
@@ -58,7 +58,7 @@ class Foreign:
         return NotReluNetwork(f"not a ReLU network: the {self.origin}.\n{remedy}")
 
 
-Input = Tensor | Foreign | None
+Input = Tensor | Nonlinear | None
 """None is an omitted input."""
 
 
@@ -66,21 +66,21 @@ def without_unused_values(node: onnx.NodeProto, inputs: list[Input]) -> list[Inp
     """Where the node takes only a shape or a type, a variable that has the same will do."""
     result = list(inputs)
     for position, tensor in enumerate(inputs):
-        if isinstance(tensor, Foreign) and ignores_values(node, position):
+        if isinstance(tensor, Nonlinear) and ignores_values(node, position):
             result[position] = tensor.like or replace(tensor, doubt=node_label(node))
     return result
 
 
-def started(node: onnx.NodeProto, inputs: list[Input], predicate: str) -> Foreign:
+def started(node: onnx.NodeProto, inputs: list[Input], predicate: str) -> Nonlinear:
     """The output of a node that bends the function."""
-    return Foreign(f"{node_label(node)} {predicate}", _like_output(node, inputs))
+    return Nonlinear(f"{node_label(node)} {predicate}", _like_output(node, inputs))
 
 
-def passed_on(node: onnx.NodeProto, inputs: list[Input]) -> Foreign:
-    """The output of a node that has a foreign input."""
-    foreign = [tensor for tensor in inputs if isinstance(tensor, Foreign)]
-    certain = [tensor for tensor in foreign if not tensor.doubt]
-    cause = (certain or foreign)[0]
+def passed_on(node: onnx.NodeProto, inputs: list[Input]) -> Nonlinear:
+    """The output of a node that has a nonlinear input."""
+    nonlinear = [tensor for tensor in inputs if isinstance(tensor, Nonlinear)]
+    certain = [tensor for tensor in nonlinear if not tensor.doubt]
+    cause = (certain or nonlinear)[0]
     if not cause.doubt and _may_drop(node, inputs, cause):
         cause = replace(cause, doubt=node_label(node))
     if node.op_type == "Concat" and len(certain) < len(inputs):
@@ -92,13 +92,13 @@ def ignores_values(node: onnx.NodeProto, position: int) -> bool:
     return _IGNORE_VALUES_OF_INPUT.get(node.op_type) == position
 
 
-def _may_drop(node: onnx.NodeProto, inputs: list[Input], foreign: Foreign) -> bool:
+def _may_drop(node: onnx.NodeProto, inputs: list[Input], nonlinear: Nonlinear) -> bool:
     if node.op_type in _SELECTIONS:
-        return foreign.joined
+        return nonlinear.joined
     if node.op_type not in _PRODUCTS:
         return False
     zeros = [factor == 0 for factor in inputs[:2] if isinstance(factor, np.ndarray)]
-    if foreign.joined:
+    if nonlinear.joined:
         return any(is_zero.any() for is_zero in zeros)
     return any(is_zero.all() for is_zero in zeros)
 
@@ -107,7 +107,7 @@ def _like_output(node: onnx.NodeProto, inputs: list[Input]) -> Variable | None:
     if not is_standard(node) or node.op_type not in _KEEP_SHAPE_AND_TYPE:
         return None
     given = [tensor for tensor in inputs if tensor is not None]
-    first, *others = (tensor.like if isinstance(tensor, Foreign) else tensor for tensor in given)
+    first, *others = (tensor.like if isinstance(tensor, Nonlinear) else tensor for tensor in given)
     if not isinstance(first, Variable):
         return None
     for other in others:

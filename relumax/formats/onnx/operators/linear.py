@@ -12,31 +12,15 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from relumax.core.affine import Array, objects, tabulate
 from relumax.core.errors import NotReluNetwork
 from relumax.core.rational import ONE, Q, exact
-from relumax.formats.onnx.call import (
-    DYNAMIC,
-    BatchSizes,
-    Call,
-    DependsOnBatchSize,
-    Operator,
-    Tensor,
-    common_dtype,
-    sizes_tensor,
-)
-from relumax.formats.onnx.moves import RepeatedRow
-from relumax.formats.onnx.numbers import in_type
+from relumax.formats.onnx.call import NodeCall, Operand, common_dtype, shape_of
+from relumax.formats.onnx.operators.numbers import in_type
 from relumax.formats.onnx.trace import Entries, MixesRows, Trace, Unreadable, Variable, after
 
-Operand = Variable | Array
-Formula = Callable[[Call], Operand]
+Formula = Callable[[NodeCall], Operand]
 """An operator over the reals: on constants alone it gives an array of fractions."""
 
-_EXACT_COST = 20  # arithmetic on fractions counts this many times against the budget
-_MAX_SIZE = 2**31  # a size from here on could wrap around
+EXACT_COST = 20  # arithmetic on fractions counts this many times against the budget
 _GEMM_OF_ANY_RANK_OPSET = 29
-
-
-def shape_of(tensor: Operand) -> tuple[int, ...]:
-    return tensor.ids.shape if isinstance(tensor, Variable) else tensor.shape
 
 
 def weighted_sum(trace: Trace, summands: Sequence[tuple[Operand, Array | Q]]) -> Operand:
@@ -67,7 +51,7 @@ def summed(trace: Trace, x: Operand, shape: tuple[int, ...], entries: Entries) -
     if isinstance(x, Variable):
         of_scalars = replace(entries, sources=x.ids.ravel()[entries.sources])
         return trace.record(shape, x.batch_axis, after(x), [of_scalars])
-    trace.spend(_EXACT_COST * (len(entries.rows) + prod(shape)))
+    trace.spend(EXACT_COST * (len(entries.rows) + prod(shape)))
     numbers = exactly(trace, x, x.shape).ravel()[entries.sources]
     total = np.full(prod(shape), Q(0), dtype=object)
     np.add.at(total, entries.rows, objects(entries.values)[entries.codes] * numbers)
@@ -91,14 +75,14 @@ def broadcast_batch_axis(operands: Sequence[Operand], rank: int) -> int | None:
 
 
 def exactly(trace: Trace, constant: Array, shape: tuple[int, ...]) -> Array:
-    trace.spend(_EXACT_COST * prod(shape))
+    trace.spend(EXACT_COST * prod(shape))
     if constant.dtype.name == "bfloat16":
         constant = constant.astype(np.float32)
     codes, values = tabulate(constant)
     return objects(values)[codes].reshape(constant.shape)
 
 
-def _add(call: Call) -> Operand:
+def add(call: NodeCall) -> Operand:
     constants = [term for term in call.inputs if not isinstance(term, Variable)]
     if len(call.inputs) == 2 and len(constants) == 1 and np.isinf(constants[0]).any():
         (x,) = (term for term in call.inputs if isinstance(term, Variable))
@@ -114,26 +98,26 @@ def _masked(trace: Trace, x: Variable, mask: Array) -> Variable:
     return replace(total, ids=np.where(is_infinite, trace.constants(mask), total.ids))
 
 
-def _subtract(call: Call) -> Operand:
+def subtract(call: NodeCall) -> Operand:
     return weighted_sum(call.trace, [(call.inputs[0], ONE), (call.inputs[1], -ONE)])
 
 
-def _negate(call: Call) -> Operand:
+def negate(call: NodeCall) -> Operand:
     return weighted_sum(call.trace, [(call.inputs[0], -ONE)])
 
 
-def _mean(call: Call) -> Operand:
+def mean(call: NodeCall) -> Operand:
     return weighted_sum(call.trace, [(term, ONE / len(call.inputs)) for term in call.inputs])
 
 
-def _multiply(call: Call) -> Operand:
+def multiply(call: NodeCall) -> Operand:
     a, b = call.inputs
     if isinstance(a, Variable) and isinstance(b, Variable):
         raise NotReluNetwork("multiplies two variables")
     return weighted_sum(call.trace, [(b, a) if isinstance(b, Variable) else (a, b)])
 
 
-def _divide(call: Call) -> Operand:
+def divide(call: NodeCall) -> Operand:
     a, b = call.inputs
     if isinstance(b, Variable):
         raise NotReluNetwork("divides by a variable")
@@ -153,11 +137,11 @@ def _transposed(tensor: Any) -> Any:
     )
 
 
-def _matmul(call: Call) -> Operand:
-    return matrix_product(call.trace, *call.inputs)
+def matmul(call: NodeCall) -> Operand:
+    return _matrix_product(call.trace, *call.inputs)
 
 
-def matrix_product(trace: Trace, a: Any, b: Any) -> Operand:
+def _matrix_product(trace: Trace, a: Any, b: Any) -> Operand:
     if isinstance(a, Variable) and isinstance(b, Variable):
         raise NotReluNetwork("multiplies two variables")
     if isinstance(a, Variable):
@@ -198,15 +182,15 @@ def _times_constant(trace: Trace, x: Variable, weights: Array) -> Variable:
     return trace.record(shape, batch_axis, after(x), [entries])
 
 
-def _gemm(call: Call) -> Operand:
+def gemm(call: NodeCall) -> Operand:
     a, b, c = call.inputs[0], call.inputs[1], call.argument(2, "C")
     rank = len(shape_of(a))
-    if len(shape_of(b)) != 2 or (rank != 2 and call.reading.opset < _GEMM_OF_ANY_RANK_OPSET):
+    if len(shape_of(b)) != 2 or (rank != 2 and call.tracing.opset < _GEMM_OF_ANY_RANK_OPSET):
         raise Unreadable("its factors are not matrices")
     a = _transposed(a) if call.attributes.get("transA") and rank > 1 else a
     b = _transposed(b) if call.attributes.get("transB") else b
     alpha, beta = (exact(call.attributes.get(name, 1)) for name in ("alpha", "beta"))
-    product = matrix_product(call.trace, a, b)
+    product = _matrix_product(call.trace, a, b)
     summands: list[tuple[Operand, Array | Q]] = [(product, alpha)]
     if c is not None:
         summands.append((c, ONE if beta == 1 else beta))
@@ -219,122 +203,97 @@ def _gemm(call: Call) -> Operand:
     return result
 
 
-def _reduce(call: Call, mean: bool) -> Operand:
-    x, trace = call.inputs[0], call.trace
-    shape, listed = shape_of(x), call.integers(1, "axes")
+def reduced(call: NodeCall, along: Callable[[Operand, tuple[int, ...]], Operand]) -> Operand:
+    """What all Reduce operators share. `along` is given sorted axes, and leaves each one place."""
+    x = call.inputs[0]
+    rank, listed = len(shape_of(x)), call.integers(1, "axes")
     if not listed and not call.attributes.get("noop_with_empty_axes"):
-        listed = list(range(len(shape)))
-    axes = tuple(set(normalize_axis_tuple(listed or [], len(shape), allow_duplicate=True)))
-    count, keep = prod(shape[axis] for axis in axes), bool(call.attributes.get("keepdims", 1))
+        listed = list(range(rank))
+    axes = tuple(sorted(set(normalize_axis_tuple(listed or [], rank, allow_duplicate=True))))
+    if isinstance(x, Variable):
+        if not axes:
+            return x
+        x.check_not_batch(*axes)
+    result = along(x, axes)
+    if call.attributes.get("keepdims", 1):
+        return result
+    return result.squeezed(axes) if isinstance(result, Variable) else result.squeeze(axes)
+
+
+def reduce_sum(call: NodeCall) -> Operand:
+    return reduced(call, partial(_total, call.trace, mean=False))
+
+
+def reduce_mean(call: NodeCall) -> Operand:
+    return reduced(call, partial(_total, call.trace, mean=True))
+
+
+def _total(trace: Trace, x: Operand, axes: tuple[int, ...], mean: bool) -> Operand:
+    shape = shape_of(x)
+    count = prod(shape[axis] for axis in axes)
     if mean and not count:
         raise Unreadable("it takes the mean of nothing")
-    weight = Q(1, count) if mean else ONE
     kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    if not isinstance(x, Variable):
-        trace.spend(_EXACT_COST * prod(kept))
-        return np.asarray(exactly(trace, x, shape).sum(axes, keepdims=keep) * weight)
-    if not axes:
-        return x
-    x.check_not_batch(*axes)
-    trace.spend(prod(kept))
+    trace.spend(prod(kept) + prod(shape))
     rows = np.broadcast_to(np.arange(prod(kept)).reshape(kept), shape).ravel()
-    entries = replace(trace.entries(shape, x.ids, weight), rows=rows)
-    total = trace.record(kept, x.batch_axis, after(x), [entries])
-    return total if keep else total.squeezed(axes)
+    weight = Q(1, count) if mean else ONE
+    return summed(
+        trace, x, kept, Entries(rows, np.arange(len(rows)), np.zeros_like(rows), [weight])
+    )
 
 
-def _relu(call: Call) -> Tensor:
+def relu(call: NodeCall) -> Operand:
     (x,) = call.inputs
-    if isinstance(x, BatchSizes):
-        raise DependsOnBatchSize
     if isinstance(x, Variable):
         return call.trace.relu(x)
     call.trace.spend(x.size)
     return np.asarray(np.maximum(x, np.zeros((), x.dtype)))
 
 
-def _size_product(a: int, b: int) -> int:
-    return _checked_size(a * b)
+def broadcast_dtype(call: NodeCall) -> str:
+    if "axis" in call.attributes:
+        raise Unreadable("it broadcasts in the manner of opset 6")
+    return common_dtype(call.inputs)
 
 
-def _size_quotient(a: int, b: int) -> int:
-    if b == 0 or a % b:
-        raise DependsOnBatchSize
-    return _checked_size(a // b)
-
-
-def _checked_size(size: int) -> int:
-    per_row = size // DYNAMIC if size % DYNAMIC == 0 else size
-    if abs(per_row) >= _MAX_SIZE:
-        raise DependsOnBatchSize
-    return size
-
-
-def _elementwise(formula: Formula, on_sizes: Callable[[int, int], int] | None = None) -> Operator:
+def elementwise(formula: Formula) -> Formula:
     """One step of arithmetic, which every runtime rounds or wraps in the same way."""
 
-    def operator(call: Call) -> Tensor:
-        dtype = common_dtype(call.inputs)
-        if "axis" in call.attributes:
-            raise Unreadable("it broadcasts in the manner of opset 6")
-        if any(isinstance(x, BatchSizes) for x in call.inputs):
-            if on_sizes is None or any(isinstance(x, RepeatedRow) for x in call.inputs):
-                raise DependsOnBatchSize
-            a, b = (x.values if isinstance(x, BatchSizes) else x for x in call.inputs)
-            call.trace.spend(_EXACT_COST * prod(np.broadcast_shapes(a.shape, b.shape)))
-            return sizes_tensor(np.frompyfunc(on_sizes, 2, 1)(a, b), dtype)
+    def rule(call: NodeCall) -> Operand:
+        broadcast_dtype(call)
         result = formula(call)
         if isinstance(result, Variable):
             return result
         # The least integer divided by -1 stops a processor, rather than wrap around.
-        return in_type(result, call.inputs[0].dtype, wraps=formula is not _divide, rounds=True)
+        return in_type(result, call.inputs[0].dtype, wraps=formula is not divide, rounds=True)
 
-    return operator
+    return rule
 
 
-def summing(formula: Formula, operands: int | None = None) -> Operator:
+def summing(formula: Formula, operands: int | None = None) -> Formula:
     """A sum of many terms, in an order that each runtime chooses for itself.
 
     Only the first `operands` inputs are numbers, if that is given.
     """
 
-    def operator(call: Call) -> Tensor:
-        numbers = [x for x in call.inputs[:operands] if x is not None]
-        dtype = common_dtype(numbers)
-        if any(isinstance(x, BatchSizes) for x in numbers):
-            raise DependsOnBatchSize
+    def rule(call: NodeCall) -> Operand:
+        dtype = common_dtype([x for x in call.inputs[:operands] if x is not None])
         result = formula(call)
         if isinstance(result, Variable):
             return result
         is_whole = all(number.denominator == 1 for number in result.flat)
-        if numbers[0].dtype.kind in "iu" and not is_whole:
+        if call.inputs[0].dtype.kind in "iu" and not is_whole:
             raise Unreadable(f"its result is a fraction, and ONNX does not say which {dtype}")
-        return in_type(result, numbers[0].dtype, wraps=False, rounds=False)
+        return in_type(result, call.inputs[0].dtype, wraps=False, rounds=False)
 
-    return operator
+    return rule
 
 
-def _sum(call: Call) -> Tensor | list[Tensor]:
+def add_all(call: NodeCall) -> Operand:
     """Runtimes add from the left."""
     if any(isinstance(x, Variable) for x in call.inputs):
-        return summing(_add)(call)
-    total = call.inputs[0]
+        return summing(add)(call)
+    total: Operand = call.inputs[0]
     for term in call.inputs[1:]:
-        total = _elementwise(_add)(replace(call, inputs=[total, term]))
+        total = elementwise(add)(replace(call, inputs=[total, term]))
     return total
-
-
-LINEAR: dict[str, Operator] = {
-    "Add": _elementwise(_add),
-    "Sub": _elementwise(_subtract),
-    "Neg": _elementwise(_negate),
-    "Mul": _elementwise(_multiply, on_sizes=_size_product),
-    "Div": _elementwise(_divide, on_sizes=_size_quotient),
-    "Sum": _sum,
-    "Mean": summing(_mean),
-    "MatMul": summing(_matmul),
-    "Gemm": summing(_gemm),
-    "ReduceSum": summing(partial(_reduce, mean=False), operands=1),
-    "ReduceMean": summing(partial(_reduce, mean=True), operands=1),
-    "Relu": _relu,
-}

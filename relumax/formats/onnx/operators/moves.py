@@ -1,7 +1,7 @@
-"""ONNX's operators that only move data, on constants and on traced variables."""
+"""ONNX's operators that only move or repeat data, on constants and on traced variables."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate
 from math import prod
 
@@ -11,10 +11,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from relumax.core.affine import Array
 from relumax.formats.onnx.call import (
     DYNAMIC,
+    FLOATS,
     BatchSizes,
-    Call,
     DependsOnBatchSize,
-    Operator,
+    NodeCall,
+    RepeatedRow,
+    Rule,
     Tensor,
     common_dtype,
     index_array,
@@ -26,17 +28,6 @@ from relumax.formats.onnx.trace import FixesBatch, MixesRows, Position, Unreadab
 # Exporters write "to the end" as the largest int32 or int64.
 _OPEN_ENDS = (2**31 - 1, 2**63 - 1)
 _UNEVEN_SPLITS_OPSET = 18
-
-
-@dataclass(frozen=True)
-class RepeatedRow(BatchSizes):
-    """A constant that was expanded to the dynamic batch; `values` is one row of it.
-
-    Like sizes, it depends on the batch and not on the input. It may be moved, and joined to
-    variables.
-    """
-
-    batch_axis: int
 
 
 def wrapped(tensor: Tensor) -> Variable:
@@ -56,35 +47,35 @@ def unwrapped(moved: Variable, original: Tensor) -> Tensor:
     return moved if isinstance(original, Variable) else moved.ids
 
 
-def on_any_tensor(move: Callable[[Call, Variable], Variable]) -> Operator:
-    def operator(call: Call) -> Tensor:
+def on_any_tensor(move: Callable[[NodeCall, Variable], Variable]) -> Rule:
+    def operator(call: NodeCall) -> Tensor:
         return unwrapped(move(call, wrapped(call.inputs[0])), call.inputs[0])
 
     return operator
 
 
-def full_shape(call: Call, x: Variable) -> list[int]:
+def _full_shape(call: NodeCall, x: Variable) -> list[int]:
     """The shape for the whole batch."""
     shape = list(x.ids.shape)
     if x.batch_axis is not None:
-        shape[x.batch_axis] *= call.reading.batch
+        shape[x.batch_axis] *= call.tracing.batch
     return shape
 
 
-def requested_sizes(shape: Tensor) -> list[int]:
+def _requested_sizes(shape: Tensor) -> list[int]:
     """The sizes that an input asks for, of which some may be multiples of `DYNAMIC`."""
     if isinstance(shape, RepeatedRow):
         raise DependsOnBatchSize
     return list(shape.values.flat) if isinstance(shape, BatchSizes) else integers(shape)
 
 
-def _shape(call: Call) -> Tensor:
-    sizes = full_shape(call, wrapped(call.inputs[0]))
+def sizes_of(call: NodeCall) -> Tensor:
+    sizes = _full_shape(call, wrapped(call.inputs[0]))
     return sizes_tensor(sizes[call.attributes.get("start") : call.attributes.get("end")], "int64")
 
 
-def _reshape(call: Call, x: Variable) -> Variable:
-    shape, old = requested_sizes(call.argument(1, "shape")), full_shape(call, x)
+def reshape(call: NodeCall, x: Variable) -> Variable:
+    shape, old = _requested_sizes(call.argument(1, "shape")), _full_shape(call, x)
     if not call.attributes.get("allowzero"):
         shape = [old[axis] if size == 0 else size for axis, size in enumerate(shape)]
     if shape.count(-1) > 1 or any(size < -1 for size in shape):
@@ -97,15 +88,15 @@ def _reshape(call: Call, x: Variable) -> Variable:
     return _reshaped(call, x, shape)
 
 
-def _flatten(call: Call, x: Variable) -> Variable:
-    old, axis = full_shape(call, x), call.attributes.get("axis", 1)
+def flatten(call: NodeCall, x: Variable) -> Variable:
+    old, axis = _full_shape(call, x), call.attributes.get("axis", 1)
     if abs(axis) > len(old):
         raise Unreadable(f"its input has no axis {axis}")
     return _reshaped(call, x, [prod(old[:axis]), prod(old[axis:])])
 
 
-def _reshaped(call: Call, x: Variable, shape: list[int]) -> Variable:
-    old, batch = full_shape(call, x), call.reading.batch
+def _reshaped(call: NodeCall, x: Variable, shape: list[int]) -> Variable:
+    old, batch = _full_shape(call, x), call.tracing.batch
     if prod(shape) != prod(old):
         if x.batch_axis is not None and prod(shape) == x.ids.size:
             raise FixesBatch(call.label)
@@ -118,26 +109,26 @@ def _reshaped(call: Call, x: Variable, shape: list[int]) -> Variable:
     raise MixesRows
 
 
-def _squeeze(call: Call, x: Variable) -> Variable:
+def squeeze(call: NodeCall, x: Variable) -> Variable:
     listed = call.integers(1, "axes")
     if listed == [] and 1 in x.ids.shape:
         raise Unreadable("its list of axes is empty, which runtimes take as all or as none")
     batch_may_be_one = (
-        call.reading.batch == DYNAMIC
+        call.tracing.batch == DYNAMIC
         and x.batch_axis is not None
         and x.ids.shape[x.batch_axis] == 1
     )
     if listed is None:
         if batch_may_be_one:
-            call.reading.differs_for_one_row = call.label
-        return x.squeezed([axis for axis, size in enumerate(full_shape(call, x)) if size == 1])
+            call.tracing.differs_for_one_row = call.label
+        return x.squeezed([axis for axis, size in enumerate(_full_shape(call, x)) if size == 1])
     axes = normalize_axis_tuple(listed, x.ids.ndim)
     if batch_may_be_one and x.batch_axis in axes:
         raise FixesBatch(call.label)
     return x.squeezed(axes)
 
 
-def _unsqueeze(call: Call, x: Variable) -> Variable:
+def unsqueeze(call: NodeCall, x: Variable) -> Variable:
     listed = integers(call.argument(1, "axes"))
     rank = x.ids.ndim + len(listed)
     new = normalize_axis_tuple(listed, rank)
@@ -145,7 +136,7 @@ def _unsqueeze(call: Call, x: Variable) -> Variable:
     return x.moved(np.expand_dims(x.ids, new), None if x.batch_axis is None else old[x.batch_axis])
 
 
-def _transpose(call: Call, x: Variable) -> Variable:
+def transpose(call: NodeCall, x: Variable) -> Variable:
     order = list(call.attributes.get("perm", reversed(range(x.ids.ndim))))
     if sorted(order) != list(range(x.ids.ndim)):
         raise Unreadable("its perm does not list each axis once")
@@ -153,7 +144,7 @@ def _transpose(call: Call, x: Variable) -> Variable:
     return x.moved(x.ids.transpose(order), batch_axis)
 
 
-def _gather(call: Call, x: Variable) -> Variable:
+def gather(call: NodeCall, x: Variable) -> Variable:
     indices = index_array(call.inputs[1])
     axis = normalize_axis_index(call.attributes.get("axis", 0), x.ids.ndim)
     x.check_not_batch(axis)
@@ -164,12 +155,12 @@ def _gather(call: Call, x: Variable) -> Variable:
     return x.moved(np.take(x.ids, indices, axis), batch_axis)
 
 
-def _slice(call: Call, x: Variable) -> Variable:
+def sliced(call: NodeCall, x: Variable) -> Variable:
     starts, ends = integers(call.argument(1, "starts")), integers(call.argument(2, "ends"))
     listed = call.integers(3, "axes") or list(range(len(starts)))
     steps = call.integers(4, "steps") or [1] * len(starts)
     axes = normalize_axis_tuple(listed, x.ids.ndim)
-    sizes = full_shape(call, x)
+    sizes = _full_shape(call, x)
     cuts = [slice(None)] * x.ids.ndim
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         if start == 0 and step == 1 and (end in _OPEN_ENDS or end >= sizes[axis]):
@@ -182,7 +173,7 @@ def _slice(call: Call, x: Variable) -> Variable:
     return x.moved(x.ids[tuple(cuts)], x.batch_axis)
 
 
-def _concat(call: Call) -> Tensor:
+def concat(call: NodeCall) -> Tensor:
     parts, dtype = list(map(wrapped, call.inputs)), common_dtype(call.inputs)
     variables = [tensor for tensor in call.inputs if isinstance(tensor, Variable)]
     # The axis could be left out before opset 4.
@@ -204,7 +195,7 @@ def _concat(call: Call) -> Tensor:
     return ids
 
 
-def _beside(call: Call, tensor: Tensor, variable: Variable) -> Variable:
+def _beside(call: NodeCall, tensor: Tensor, variable: Variable) -> Variable:
     """A part to join to the variable. A constant must be the same for each row of the batch."""
     if isinstance(tensor, Variable):
         return tensor
@@ -217,20 +208,20 @@ def _beside(call: Call, tensor: Tensor, variable: Variable) -> Variable:
     return variable.moved(call.trace.constants(row), axis)
 
 
-def _first_row(call: Call, constant: Array, variable: Variable, axis: int) -> Array:
+def _first_row(call: NodeCall, constant: Array, variable: Variable, axis: int) -> Array:
     length = variable.ids.shape[axis]
     # onnxruntime does not look at the shape of an empty part, so that fixes nothing.
     if constant.shape[axis] == length and constant.size and variable.ids.size:
         raise FixesBatch(call.label)
-    if constant.shape[axis] != length * call.reading.batch:
+    if constant.shape[axis] != length * call.tracing.batch:
         raise MixesRows
-    first, *others = np.split(constant, call.reading.batch, axis)
+    first, *others = np.split(constant, call.tracing.batch, axis)
     if not all(np.array_equal(first, other) for other in others):
         raise MixesRows
     return first
 
 
-def _split(call: Call) -> list[Tensor]:
+def split(call: NodeCall) -> list[Tensor]:
     x, count = wrapped(call.inputs[0]), call.outputs
     axis = normalize_axis_index(call.attributes.get("axis", 0), x.ids.ndim)
     x.check_not_batch(axis)
@@ -238,7 +229,7 @@ def _split(call: Call) -> list[Tensor]:
     if not sizes:
         part_length = (length + count - 1) // count  # rounded up
         sizes = [part_length] * call.attributes.get("num_outputs", count)
-        if call.reading.opset >= _UNEVEN_SPLITS_OPSET:
+        if call.tracing.opset >= _UNEVEN_SPLITS_OPSET:
             sizes[-1] = length - sum(sizes[:-1])
     if len(sizes) != count or sum(sizes) != length or min(sizes) < 0:
         raise Unreadable(f"its {count} parts do not make up an axis of {length}")
@@ -246,16 +237,53 @@ def _split(call: Call) -> list[Tensor]:
     return [unwrapped(x.moved(part, x.batch_axis), call.inputs[0]) for part in parts]
 
 
-MOVES: dict[str, Operator] = {
-    "Reshape": on_any_tensor(_reshape),
-    "Flatten": on_any_tensor(_flatten),
-    "Squeeze": on_any_tensor(_squeeze),
-    "Unsqueeze": on_any_tensor(_unsqueeze),
-    "Transpose": on_any_tensor(_transpose),
-    "Gather": on_any_tensor(_gather),
-    "Slice": on_any_tensor(_slice),
-    "Concat": _concat,
-    "Split": _split,
-    "Identity": lambda call: call.inputs[0],
-    "Shape": _shape,
-}
+def _repeated_for_batch(call: NodeCall, constant: Array, sizes: list[int]) -> RepeatedRow:
+    """The constant, broadcast to sizes of which one is a multiple of the dynamic batch."""
+    axis, *others = [axis for axis, size in enumerate(sizes) if size >= DYNAMIC]
+    own = [1] * (len(sizes) - constant.ndim) + list(constant.shape)
+    if others or own[axis] != 1 or constant.dtype.name not in FLOATS:
+        raise DependsOnBatchSize
+    row = [*sizes[:axis], sizes[axis] // DYNAMIC, *sizes[axis + 1 :]]
+    call.trace.spend(abs(prod(row)))
+    return RepeatedRow(np.broadcast_to(constant, row), constant.dtype.name, axis)
+
+
+def expand(call: NodeCall) -> Tensor:
+    given, asked = call.inputs[0], _requested_sizes(call.inputs[1])
+    x = wrapped(given)
+    rank = max(len(asked), x.ids.ndim)
+    added = rank - x.ids.ndim
+    batch_axis = None if x.batch_axis is None else x.batch_axis + added
+    own = [1] * added + _full_shape(call, x)
+    asked = [1] * (rank - len(asked)) + asked
+    sizes = []
+    for axis, (old, new) in enumerate(zip(own, asked, strict=True)):
+        if new not in (1, old) and axis == batch_axis:
+            if old == DYNAMIC and new < DYNAMIC:
+                raise Unreadable(
+                    f"it runs on a batch of 1 or of {new}, and treats them differently"
+                )
+            if old == DYNAMIC or new * call.tracing.batch == old:
+                raise FixesBatch(call.label)
+            raise MixesRows
+        if new < 0 or (new not in (1, old) and old != 1):
+            raise Unreadable("its shape does not fit its input")
+        sizes.append(old if new == 1 else new)
+    if batch_axis is not None:
+        sizes[batch_axis] //= call.tracing.batch
+    if max(sizes, default=0) >= DYNAMIC:
+        if isinstance(given, np.ndarray):
+            return _repeated_for_batch(call, given, sizes)
+        raise DependsOnBatchSize
+    call.trace.spend(prod(sizes))
+    return unwrapped(x.moved(np.broadcast_to(x.ids, sizes), batch_axis), given)
+
+
+def tile(call: NodeCall, x: Variable) -> Variable:
+    repeats = integers(call.inputs[1])
+    if len(repeats) != x.ids.ndim or min(repeats, default=0) < 0 or len(call.inputs) != 2:
+        raise Unreadable(f"it needs a number of repeats for each of {x.ids.ndim} axes")
+    x.check_not_batch(*(axis for axis, count in enumerate(repeats) if count != 1))
+    # A zero must not hide the other factors: numpy repeats one axis after another.
+    call.trace.spend(x.ids.size * prod(max(1, count) for count in repeats))
+    return x.moved(np.tile(x.ids, repeats), x.batch_axis)

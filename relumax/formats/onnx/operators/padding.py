@@ -1,4 +1,4 @@
-"""ONNX's operators that make a tensor larger: Expand, Tile and Pad."""
+"""ONNX's Pad, which adds places to the ends of axes, or removes them."""
 
 from dataclasses import dataclass
 from math import prod
@@ -8,81 +8,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from relumax.core.affine import Array
-from relumax.formats.onnx.call import (
-    DYNAMIC,
-    FLOATS,
-    BatchSizes,
-    Call,
-    DependsOnBatchSize,
-    Operator,
-    Tensor,
-    common_dtype,
-    integers,
-)
-from relumax.formats.onnx.moves import (
-    RepeatedRow,
-    full_shape,
-    on_any_tensor,
-    requested_sizes,
-    unwrapped,
-    wrapped,
-)
+from relumax.formats.onnx.call import NodeCall, Tensor, common_dtype, integers
+from relumax.formats.onnx.operators.moves import unwrapped, wrapped
 from relumax.formats.onnx.sliding import PADDING
-from relumax.formats.onnx.trace import FixesBatch, MixesRows, Unreadable, Variable
+from relumax.formats.onnx.trace import MixesRows, Unreadable, Variable
 
 _PAD_MODES = ("constant", "edge", "reflect", "wrap")
-
-
-def _repeated_for_batch(call: Call, constant: Array, sizes: list[int]) -> RepeatedRow:
-    """The constant, broadcast to sizes of which one is a multiple of the dynamic batch."""
-    axis, *others = [axis for axis, size in enumerate(sizes) if size >= DYNAMIC]
-    own = [1] * (len(sizes) - constant.ndim) + list(constant.shape)
-    if others or own[axis] != 1 or constant.dtype.name not in FLOATS:
-        raise DependsOnBatchSize
-    row = [*sizes[:axis], sizes[axis] // DYNAMIC, *sizes[axis + 1 :]]
-    call.trace.spend(abs(prod(row)))
-    return RepeatedRow(np.broadcast_to(constant, row), constant.dtype.name, axis)
-
-
-def _expand(call: Call) -> Tensor:
-    given, asked = call.inputs[0], requested_sizes(call.inputs[1])
-    x = wrapped(given)
-    rank = max(len(asked), x.ids.ndim)
-    added = rank - x.ids.ndim
-    batch_axis = None if x.batch_axis is None else x.batch_axis + added
-    own = [1] * added + full_shape(call, x)
-    asked = [1] * (rank - len(asked)) + asked
-    sizes = []
-    for axis, (old, new) in enumerate(zip(own, asked, strict=True)):
-        if new not in (1, old) and axis == batch_axis:
-            if old == DYNAMIC and new < DYNAMIC:
-                raise Unreadable(
-                    f"it runs on a batch of 1 or of {new}, and treats them differently"
-                )
-            if old == DYNAMIC or new * call.reading.batch == old:
-                raise FixesBatch(call.label)
-            raise MixesRows
-        if new < 0 or (new not in (1, old) and old != 1):
-            raise Unreadable("its shape does not fit its input")
-        sizes.append(old if new == 1 else new)
-    if batch_axis is not None:
-        sizes[batch_axis] //= call.reading.batch
-    if max(sizes, default=0) >= DYNAMIC:
-        if isinstance(given, np.ndarray):
-            return _repeated_for_batch(call, given, sizes)
-        raise DependsOnBatchSize
-    call.trace.spend(prod(sizes))
-    return unwrapped(x.moved(np.broadcast_to(x.ids, sizes), batch_axis), given)
-
-
-def _tile(call: Call, x: Variable) -> Variable:
-    repeats = integers(call.inputs[1])
-    if len(repeats) != x.ids.ndim or min(repeats, default=0) < 0 or len(call.inputs) != 2:
-        raise Unreadable(f"it needs a number of repeats for each of {x.ids.ndim} axes")
-    x.check_not_batch(*(axis for axis, count in enumerate(repeats) if count != 1))
-    # A zero must not hide the other factors: numpy repeats one axis after another.
-    call.trace.spend(x.ids.size * prod(max(1, count) for count in repeats))
-    return x.moved(np.tile(x.ids, repeats), x.batch_axis)
 
 
 @dataclass(frozen=True)
@@ -94,10 +25,8 @@ class _Margins:
     after: int
 
 
-def _pad(call: Call) -> Tensor:
+def pad(call: NodeCall) -> Tensor:
     given = call.inputs[0]
-    if isinstance(given, BatchSizes):
-        raise DependsOnBatchSize
     mode = call.attributes.get("mode", b"constant").decode(errors="replace")
     if mode not in _PAD_MODES:
         raise Unreadable(f"there is no mode {mode!r:.40}")
@@ -120,7 +49,7 @@ def _pad(call: Call) -> Tensor:
     return Variable(ids, x.batch_axis, max(x.position, fill.position))
 
 
-def _margins(call: Call, rank: int) -> list[_Margins]:
+def _margins(call: NodeCall, rank: int) -> list[_Margins]:
     """For the axes that change."""
     pads, listed = integers(call.argument(1, "pads")), call.integers(3, "axes")
     axes = range(rank) if listed is None else normalize_axis_tuple(listed, rank)
@@ -130,7 +59,9 @@ def _margins(call: Call, rank: int) -> list[_Margins]:
     return [margin for margin in margins if margin.before or margin.after]
 
 
-def _padded_places(call: Call, shape: tuple[int, ...], margins: list[_Margins], mode: Any) -> Array:
+def _padded_places(
+    call: NodeCall, shape: tuple[int, ...], margins: list[_Margins], mode: Any
+) -> Array:
     """For each place of the result, the number of a place of the input, or PADDING.
 
     Places are removed before any are added, so a removed place is never copied.
@@ -159,7 +90,7 @@ def _padded_places(call: Call, shape: tuple[int, ...], margins: list[_Margins], 
     return np.asarray(np.pad(places[tuple(kept)], added, mode))
 
 
-def _fill(call: Call) -> Variable | Array:
+def _fill(call: NodeCall) -> Variable | Array:
     fill = call.argument(2, "value")
     if fill is None:
         return np.zeros(())
@@ -171,6 +102,3 @@ def _fill(call: Call) -> Variable | Array:
     if wrapped(fill).ids.size != 1:
         raise Unreadable("its constant_value is not one number")
     return fill if isinstance(fill, Variable) else np.asarray(fill)
-
-
-GROWTH: dict[str, Operator] = {"Expand": _expand, "Tile": on_any_tensor(_tile), "Pad": _pad}

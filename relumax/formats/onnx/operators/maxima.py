@@ -8,23 +8,26 @@ from relumax.core.affine import Affine, Array
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE
 from relumax.formats.onnx.bends import NEAR, top_comparators
-from relumax.formats.onnx.call import Reading
+from relumax.formats.onnx.call import Tracing
 from relumax.formats.onnx.trace import Entries, Position, Trace, Unreadable, Variable, after
+
+_PER_COMPARISON = 8  # two weights into a ReLU and two out, and as many for the carries
 
 
 def extreme(
-    reading: Reading, x: Variable, minimum: bool = False, present: Array | None = None
+    tracing: Tracing, x: Variable, minimum: bool = False, present: Array | None = None
 ) -> Variable:
     """The maximum or minimum along the last axis, which is dropped.
 
     `present` is broadcast to x; where it is False, the place is ignored, whatever its id. A value
     that a window holds twice is compared once, and an infinity that cannot win not at all.
     """
-    trace = reading.trace
+    trace = tracing.trace
     x.check_not_batch(-1)
     counted = np.broadcast_to(True if present is None else present, x.ids.shape)
     if not x.ids.size or not counted.any(axis=-1).all():
         raise Unreadable(f"it takes the {'minimum' if minimum else 'maximum'} of nothing")
+    trace.write_out(_PER_COMPARISON * (x.ids.size - x.ids[..., 0].size))
     trace.spend(x.ids.size)
     loser = _loser(trace, minimum)
     windows = np.where(counted, x.ids, loser).reshape(-1, x.ids.shape[-1])
@@ -35,8 +38,8 @@ def extreme(
     for size in np.unique(sizes[sizes > 0]).tolist():
         chosen = sizes == size
         alike = x.moved(windows[chosen][rivals[chosen]].reshape(-1, size), None)
-        if reading.max_network and size > 2:  # nothing beats one ReLU for two values
-            best = _by_network(trace, reading.max_network(size), alike, minimum)
+        if tracing.max_network and size > 2:  # nothing beats one ReLU for two values
+            best = _by_network(trace, tracing.max_network(size), alike, minimum)
         else:
             best = _by_tree(trace, alike, minimum)
         ids[chosen] = best.ids.ravel()
@@ -44,14 +47,15 @@ def extreme(
     return replace(x, ids=ids.reshape(x.ids.shape[:-1]), position=position)
 
 
-def top(reading: Reading, x: Variable, k: int, minimum: bool = False) -> Variable:
+def top(tracing: Tracing, x: Variable, k: int, minimum: bool = False) -> Variable:
     """The k largest along the last axis, the largest first; or the k least, the least first."""
     if k == 1:
-        best = extreme(reading, x, minimum)
+        best = extreme(tracing, x, minimum)
         return replace(best, ids=best.ids[..., None])
-    trace = reading.trace
+    trace = tracing.trace
     x.check_not_batch(-1)
     length = x.ids.shape[-1]
+    trace.write_out(_PER_COMPARISON * x.ids.size)  # as for the largest alone; more take more
     trace.spend(x.ids.size * length.bit_length() ** 2 // 2)  # a copy for each round of the sort
     loser = _loser(trace, minimum)
     for pairs in top_comparators(length, k):

@@ -11,21 +11,20 @@ from onnx import helper
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
+from relumax.formats.loaded import Opaque
 from relumax.formats.onnx.call import (
     FLOATS,
     BatchSizes,
-    Call,
     Cut,
     DependsOnBatchSize,
-    Operator,
+    NodeCall,
+    RepeatedRow,
     Tensor,
     dtype_of,
     integers,
 )
-from relumax.formats.onnx.moves import RepeatedRow
 from relumax.formats.onnx.nodes import held_numbers
 from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
-from relumax.formats.records import Opaque
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _HALVES = ("float16", "bfloat16")
@@ -61,33 +60,33 @@ def in_type(exact: Array, dtype: np.dtype, wraps: bool, rounds: bool) -> Array:
     return rounded
 
 
-def _constant(call: Call) -> Array:
+def constant(call: NodeCall) -> Array:
     array = held_numbers(call.attributes)
     if array is None:
         raise Unreadable("it holds no dense numbers")
-    call.reading.stored.add(array.dtype.name)
+    call.tracing.stored.add(array.dtype.name)
     return array
 
 
-def _constant_of_shape(call: Call) -> Array:
+def constant_of_shape(call: NodeCall) -> Array:
     shape = integers(call.inputs[0])
     call.trace.spend(abs(prod(shape)))
     given = held_numbers(call.attributes)
     value = np.zeros(1, np.float32) if given is None else given
-    call.reading.stored.add(value.dtype.name)
+    call.tracing.stored.add(value.dtype.name)
     return np.full(shape, value.reshape(()))
 
 
-def _cast(call: Call) -> Tensor:
+def cast(call: NodeCall) -> Tensor:
     return _converted(call, helper.tensor_dtype_to_np_dtype(call.attributes["to"]))
 
 
-def _cast_like(call: Call) -> Tensor:
+def cast_like(call: NodeCall) -> Tensor:
     like = call.inputs[1]
     return _converted(call, np.dtype(like.dtype))
 
 
-def _converted(call: Call, dtype: np.dtype) -> Tensor:
+def _converted(call: NodeCall, dtype: np.dtype) -> Tensor:
     x = call.inputs[0]
     if dtype_of(x) == dtype.name:
         return x
@@ -107,16 +106,16 @@ def _converted(call: Call, dtype: np.dtype) -> Tensor:
         return call.cut_out(x)
     result = replace(x, dtype=dtype.name)
     if FLOATS.index(dtype.name) < FLOATS.index(x.dtype):
-        call.reading.cuts[call.name] = Cut(Opaque(call.label, rounds_to=dtype.name), result)
+        call.tracing.cuts[call.name] = Cut(Opaque(call.label, rounds_to=dtype.name), result)
         call.remark(
             f"rounds {x.dtype} values to {dtype.name}. The exact network leaves that rounding out"
         )
     else:
-        call.reading.cuts[call.name] = Cut(Opaque(call.label, widens_to=dtype.name), result)
+        call.tracing.cuts[call.name] = Cut(Opaque(call.label, widens_to=dtype.name), result)
     return result
 
 
-def _converted_constant(call: Call, x: Array, dtype: np.dtype) -> Array:
+def _converted_constant(call: NodeCall, x: Array, dtype: np.dtype) -> Array:
     if x.dtype.kind in _TEXT_OR_COMPLEX or dtype.kind in _TEXT_OR_COMPLEX:
         raise Unreadable("it casts text or complex numbers")
     if dtype.name == "bool":
@@ -146,11 +145,3 @@ def _converted_constant(call: Call, x: Array, dtype: np.dtype) -> Array:
 
 def _same(a: Array, b: Array) -> bool:
     return np.array_equal(a.astype(np.float64), b.astype(np.float64), equal_nan=True)
-
-
-NUMBERS: dict[str, Operator] = {
-    "Constant": _constant,
-    "ConstantOfShape": _constant_of_shape,
-    "Cast": _cast,
-    "CastLike": _cast_like,
-}

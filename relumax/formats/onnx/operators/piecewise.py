@@ -1,49 +1,33 @@
 """ONNX's piecewise linear operators other than Relu and the pools, on constants and variables."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from math import prod
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
 from relumax.core.rational import ONE, Q, exact
 from relumax.formats.onnx.bends import BENDS, NEAR, Bend, bound_value, clip_bounds
-from relumax.formats.onnx.call import (
-    BatchSizes,
-    Call,
-    DependsOnBatchSize,
-    Operator,
-    Tensor,
-    common_dtype,
-    integers,
-)
-from relumax.formats.onnx.linear import (
-    Operand,
+from relumax.formats.onnx.call import NodeCall, Operand, Tensor, common_dtype, integers, shape_of
+from relumax.formats.onnx.operators.linear import (
     broadcast_batch_axis,
     exactly,
-    shape_of,
+    reduced,
     weighted_sum,
 )
-from relumax.formats.onnx.maxima import extreme, top
-from relumax.formats.onnx.numbers import in_type
+from relumax.formats.onnx.operators.maxima import extreme, top
+from relumax.formats.onnx.operators.numbers import in_type
 from relumax.formats.onnx.trace import FixesBatch, Position, Trace, Unreadable, Variable
 
 _PRELU_BROADCASTS_OPSET = 7
-
-
-def _operands(tensors: Sequence[Tensor]) -> list[Operand]:
-    common_dtype(tensors)
-    operands = [tensor for tensor in tensors if not isinstance(tensor, BatchSizes)]
-    if len(operands) < len(tensors):
-        raise DependsOnBatchSize
-    return operands
+_PER_BEND = 6  # a weight, a bias and a weight out, for each of two ReLUs
 
 
 def _bent(trace: Trace, x: Variable, bend: Bend) -> Operand:
+    trace.write_out(_PER_BEND * x.ids.size)
     shape, u = x.ids.shape, x
     if bend.scale != 1 or bend.shift:
         scaled = weighted_sum(trace, [(x, np.array(bend.scale)), (np.array(bend.shift), ONE)])
@@ -64,8 +48,8 @@ def _bent(trace: Trace, x: Variable, bend: Bend) -> Operand:
     return result
 
 
-def _leaky_relu(call: Call) -> Operand:
-    (x,) = _operands(call.inputs)
+def leaky_relu(call: NodeCall) -> Operand:
+    (x,) = call.inputs
     bend = BENDS["LeakyRelu"](call.attributes, [])
     if isinstance(x, Variable):
         return _bent(call.trace, x, bend)
@@ -74,8 +58,8 @@ def _leaky_relu(call: Call) -> Operand:
     return np.where(x < 0, alpha * x.astype(np.float64), x).astype(x.dtype)
 
 
-def _hard_sigmoid(call: Call) -> Operand:
-    (x,) = _operands(call.inputs)
+def hard_sigmoid(call: NodeCall) -> Operand:
+    (x,) = call.inputs
     bend = BENDS["HardSigmoid"](call.attributes, [])
     if isinstance(x, Variable):
         return _bent(call.trace, x, bend)
@@ -84,17 +68,18 @@ def _hard_sigmoid(call: Call) -> Operand:
     return in_type(clipped, x.dtype, wraps=False, rounds=False)
 
 
-def _abs(call: Call) -> Operand:
-    (x,) = _operands(call.inputs)
+def absolute(call: NodeCall) -> Operand:
+    (x,) = call.inputs
     if isinstance(x, Variable):
         return _bent(call.trace, x, BENDS["Abs"](call.attributes, []))
     call.trace.spend(x.size)
     return np.asarray(abs(x))
 
 
-def _prelu(call: Call) -> Operand:
-    x, slope = _operands(call.inputs)
-    if call.reading.opset < _PRELU_BROADCASTS_OPSET and prod(shape_of(slope)) > 1:
+def prelu(call: NodeCall) -> Operand:
+    common_dtype(call.inputs)
+    x, slope = call.inputs
+    if call.tracing.opset < _PRELU_BROADCASTS_OPSET and prod(shape_of(slope)) > 1:
         raise Unreadable("it broadcasts in the manner of opset 6")
     if np.broadcast_shapes(shape_of(x), shape_of(slope)) != shape_of(x):
         raise Unreadable("its slope is larger than its input")
@@ -108,8 +93,9 @@ def _prelu(call: Call) -> Operand:
     return weighted_sum(call.trace, [(slope, np.minimum(x, 0)), (np.maximum(x, 0), ONE)])
 
 
-def _clip(call: Call) -> Operand:
-    x = _operands([tensor for tensor in call.inputs if tensor is not None])[0]
+def clip(call: NodeCall) -> Operand:
+    common_dtype([tensor for tensor in call.inputs if tensor is not None])
+    x: Operand = call.inputs[0]
     low, high = clip_bounds(call.attributes, call.inputs[1:])
     if isinstance(x, Variable) and not isinstance(low, Variable) and not isinstance(high, Variable):
         bend = BENDS["Clip"](call.attributes, call.inputs[1:])
@@ -132,11 +118,12 @@ def _clip(call: Call) -> Operand:
     return x
 
 
-def _max_or_min(call: Call, minimum: bool) -> Operand:
-    return _elementwise_extreme(call, _operands(call.inputs), minimum)
+def max_or_min(call: NodeCall, minimum: bool) -> Operand:
+    common_dtype(call.inputs)
+    return _elementwise_extreme(call, call.inputs, minimum)
 
 
-def _elementwise_extreme(call: Call, operands: list[Operand], minimum: bool) -> Operand:
+def _elementwise_extreme(call: NodeCall, operands: list[Operand], minimum: bool) -> Operand:
     shape = np.broadcast_shapes(*map(shape_of, operands))
     call.trace.spend(len(operands) * prod(shape))
     variables = [x for x in operands if isinstance(x, Variable)]
@@ -153,33 +140,27 @@ def _elementwise_extreme(call: Call, operands: list[Operand], minimum: bool) -> 
         max(x.position for x in variables),
         variables[0].dtype,
     )
-    return extreme(call.reading, windows, minimum)
+    return extreme(call.tracing, windows, minimum)
 
 
-def _reduce(call: Call, minimum: bool) -> Operand:
-    (x,) = _operands(call.inputs[:1])
-    shape, listed = shape_of(x), call.integers(1, "axes")
-    if not listed and not call.attributes.get("noop_with_empty_axes"):
-        listed = list(range(len(shape)))
-    axes = sorted(set(normalize_axis_tuple(listed or [], len(shape), allow_duplicate=True)))
-    keep = bool(call.attributes.get("keepdims", 1))
-    if not axes:
-        return x
-    if not prod(shape):
+def reduce_extreme(call: NodeCall, minimum: bool) -> Operand:
+    return reduced(call, partial(_extreme_along, call, minimum=minimum))
+
+
+def _extreme_along(call: NodeCall, x: Operand, axes: tuple[int, ...], minimum: bool) -> Operand:
+    if axes and not prod(shape_of(x)):
         raise Unreadable("its input is empty")
     if not isinstance(x, Variable):
         call.trace.spend(x.size)
-        return np.asarray((np.min if minimum else np.max)(x, tuple(axes), keepdims=keep))
-    x.check_not_batch(*axes)
-    kept = [1 if axis in axes else size for axis, size in enumerate(shape)]
+        return np.asarray((np.min if minimum else np.max)(x, axes, keepdims=True))
+    kept = [1 if axis in axes else size for axis, size in enumerate(x.ids.shape)]
     windows = np.moveaxis(x.ids, axes, range(-len(axes), 0)).reshape(*kept, -1)
-    best = extreme(call.reading, x.moved(windows, x.batch_axis), minimum)
-    return best if keep else best.squeezed(axes)
+    return extreme(call.tracing, x.moved(windows, x.batch_axis), minimum)
 
 
-def _top_k(call: Call) -> list[Tensor]:
+def top_k(call: NodeCall) -> list[Tensor]:
     """Of a variable, only the values: the reader refuses any use of the indices."""
-    (x,) = _operands(call.inputs[:1])
+    x = call.inputs[0]
     (k,) = integers(call.argument(1, "k"))
     axis = normalize_axis_index(call.attributes.get("axis", -1), len(shape_of(x)))
     minimum = not call.attributes.get("largest", 1)
@@ -194,19 +175,5 @@ def _top_k(call: Call) -> list[Tensor]:
         indices = order.take(range(k), axis).astype(np.int64)
         return [np.take_along_axis(x, indices, axis), indices]
     x.check_not_batch(axis)
-    best = top(call.reading, x.moved(np.moveaxis(x.ids, axis, -1), None), k, minimum)
+    best = top(call.tracing, x.moved(np.moveaxis(x.ids, axis, -1), None), k, minimum)
     return [replace(best, ids=np.moveaxis(best.ids, -1, axis), batch_axis=x.batch_axis)]
-
-
-PIECEWISE: dict[str, Operator] = {
-    "Max": partial(_max_or_min, minimum=False),
-    "Min": partial(_max_or_min, minimum=True),
-    "ReduceMax": partial(_reduce, minimum=False),
-    "ReduceMin": partial(_reduce, minimum=True),
-    "TopK": _top_k,
-    "Clip": _clip,
-    "Abs": _abs,
-    "PRelu": _prelu,
-    "LeakyRelu": _leaky_relu,
-    "HardSigmoid": _hard_sigmoid,
-}

@@ -9,12 +9,12 @@ import numpy as np
 from relumax.core.affine import Array, objects
 from relumax.core.errors import NotReluNetwork
 from relumax.core.rational import ONE, Q, exact
-from relumax.formats.onnx.call import BatchSizes, Call, Cut, DependsOnBatchSize, Operator
-from relumax.formats.onnx.foreign import Foreign
-from relumax.formats.onnx.linear import Operand, exactly, shape_of, summing, weighted_sum
-from relumax.formats.onnx.moves import RepeatedRow, wrapped
+from relumax.formats.loaded import Opaque
+from relumax.formats.onnx.call import Cut, NodeCall, Operand, RepeatedRow, shape_of
+from relumax.formats.onnx.nonlinear import Nonlinear
+from relumax.formats.onnx.operators.linear import exactly, weighted_sum
+from relumax.formats.onnx.operators.moves import wrapped
 from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
-from relumax.formats.records import Opaque
 
 _DEFAULT_EPSILON = float(np.float32(1e-5))  # attributes are float32
 _INFERENCE_BY_DEFAULT_OPSET = 7  # before it, a node trains unless it has is_test
@@ -27,12 +27,12 @@ class _Trains(Unreadable):
         super().__init__("it is in training mode; in PyTorch, call model.eval() first")
 
 
-def _check_is_test(call: Call) -> None:
-    if call.reading.opset < _INFERENCE_BY_DEFAULT_OPSET and not call.attributes.get("is_test"):
+def _check_is_test(call: NodeCall) -> None:
+    if call.tracing.opset < _INFERENCE_BY_DEFAULT_OPSET and not call.attributes.get("is_test"):
         raise _Trains
 
 
-def _batch_normalization(call: Call) -> Operand:
+def batch_normalization(call: NodeCall) -> Operand:
     """(x - mean) / sqrt(variance + epsilon) * scale + bias, by channel."""
     _check_is_test(call)
     if call.attributes.get("training_mode") or call.outputs > 1:
@@ -58,7 +58,7 @@ def _batch_normalization(call: Call) -> Operand:
                 "it divides constants by an irrational root, where runtimes differ", FOLD_CONSTANTS
             )
         by_element = tuple(np.broadcast_to(squares, x.ids.shape).flat)
-        call.reading.cuts[call.name] = Cut(Opaque(call.label, squares=by_element), x)
+        call.tracing.cuts[call.name] = Cut(Opaque(call.label, squares=by_element), x)
         call.remark(
             "divides by an irrational square root. 1 / sqrt(variance + epsilon) was rounded to "
             "the nearest float64, by less than 1.2e-16 of its size"
@@ -66,14 +66,12 @@ def _batch_normalization(call: Call) -> Operand:
     return weighted_sum(call.trace, [(x, factor), (bias - mean * factor, ONE)])
 
 
-def _by_channel(call: Call, parameter: Any) -> Array:
+def _by_channel(call: NodeCall, parameter: Any) -> Array:
     """Exactly, and shaped to broadcast against the input."""
     if isinstance(parameter, Variable):
         if isinstance(call.inputs[0], Variable) and parameter is call.inputs[1]:
             raise NotReluNetwork("multiplies two variables")
         raise Unreadable("its scale, bias, mean or variance depends on the input")
-    if isinstance(parameter, BatchSizes):
-        raise DependsOnBatchSize
     channels, *lengths = shape_of(call.inputs[0])[1:] or (1,)  # a vector is one channel
     is_spatial = call.attributes.get("spatial", 1)
     if parameter.shape != ((channels,) if is_spatial else (channels, *lengths)):
@@ -96,7 +94,7 @@ def _square_root(square: Q) -> Q:
     return exact((2 * below + 1) / (2 * scale))
 
 
-def _dropout(call: Call) -> list[Any]:
+def dropout(call: NodeCall) -> list[Any]:
     _check_is_test(call)
     x, ratio, trains = call.inputs[0], call.argument(1, "ratio"), call.argument(2, "training_mode")
     drops_nothing = isinstance(ratio, np.ndarray) and not ratio.any()
@@ -105,16 +103,12 @@ def _dropout(call: Call) -> list[Any]:
     return [x] if call.outputs == 1 else [x, _mask(call)]
 
 
-def _mask(call: Call) -> Array | RepeatedRow | Foreign:
+def _mask(call: NodeCall) -> Array | RepeatedRow | Nonlinear:
     """Which values Dropout kept."""
-    if call.reading.opset < _DEFINED_MASK_OPSET:
-        return Foreign(f"{call.label} has a mask on which runtimes differ", None, doubt=call.label)
+    if call.tracing.opset < _DEFINED_MASK_OPSET:
+        return Nonlinear(
+            f"{call.label} has a mask on which runtimes differ", None, doubt=call.label
+        )
     x = wrapped(call.inputs[0])
     kept = np.broadcast_to(True, x.ids.shape)
     return kept if x.batch_axis is None else RepeatedRow(kept, "bool", x.batch_axis)
-
-
-INFERENCE: dict[str, Operator] = {
-    "BatchNormalization": summing(_batch_normalization, operands=1),
-    "Dropout": _dropout,
-}

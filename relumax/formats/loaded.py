@@ -1,0 +1,104 @@
+"""What a reader finds in a network file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+
+from relumax.core.affine import Array
+from relumax.core.network import Network
+from relumax.core.rational import Q
+
+MaxNetwork = Callable[[int], Network]
+"""Gives a network for the maximum of that many values, three or more."""
+
+
+@dataclass(frozen=True)
+class OnnxTensor:
+    """An input or output of a graph."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    """That for a batch of one row."""
+    batch_axis: int | None
+    """The axis that grows with the batch; None if the graph takes one row at a time.
+
+    Each row has `shape[batch_axis]` consecutive places along it.
+    """
+    lone_shape: tuple[int, ...] | None = None
+    """What a batch of one row gives instead of `shape`, if a Squeeze then drops the batch axis."""
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def shape_at(self, batch: int) -> tuple[int, ...]:
+        """The shape that it has when the graph is run on this many rows."""
+        if batch == 1 and self.lone_shape is not None:
+            return self.lone_shape
+        return tuple(
+            size * batch if axis == self.batch_axis else size
+            for axis, size in enumerate(self.shape)
+        )
+
+
+@dataclass(frozen=True)
+class OnnxEnds:
+    """How to run an ONNX file. The network has its tensors flattened and joined, in this order."""
+
+    path: Path
+    inputs: tuple[OnnxTensor, ...]
+    outputs: tuple[OnnxTensor, ...]
+    batch_size: int | None
+    """None if it is dynamic."""
+    is_network: bool = False
+    """Whether relumax's own writer made the file, going by its producer's name."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A step of a graph that is no rational map. It acts on each element of one tensor.
+
+    The network leaves a Cast out. For a root, it multiplies by the reciprocal, rounded to the
+    nearest float64 if that is irrational.
+    """
+
+    label: str
+    """The node, for messages."""
+    rounds_to: str | None = None
+    """The float type, for a Cast that narrows."""
+    widens_to: str | None = None
+    """The same for one that widens. It changes no value, but what follows it rounds less."""
+    squares: tuple[Q, ...] = ()
+    """For each element of one row, flattened, the number by whose square root it is divided."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    network: Network
+    widths: tuple[int, ...]
+    """The file's own ReLUs per layer; `network` has more if skips had to become carries."""
+    skips: bool = False
+    dtype: str | None = None
+    """The float type of the stored numbers (the finest, if several); None if they are exact."""
+    arithmetic: str = "float64"
+    """The coarsest float type that values pass through on their way to an output."""
+    layout: str | None = None
+    onnx: OnnxEnds | None = None
+    notes: tuple[str, ...] = ()
+    run: Callable[[Array], Array] | None = None
+    """Runs one batch of rows through the file itself, if onnxruntime can."""
+    bends: tuple[str, ...] = ()
+    """The nodes other than Relu that were written as ReLUs, which `widths` then counts."""
+    opaque: tuple[Opaque, ...] = ()
+    """The steps that can reach an output, in the graph's order."""
+    opened: Callable[[], "Loaded"] | None = None
+    """Traces the graph again, exactly, with those steps cut out; None if it has none.
+
+    Each step's argument is one more output tensor, and its result one more input tensor.
+    """
+
+    @staticmethod
+    def of(network: Network) -> "Loaded":
+        return Loaded(network, network.widths)
