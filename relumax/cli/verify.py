@@ -1,8 +1,8 @@
 """relumax verify"""
 
+from dataclasses import asdict
 from decimal import Decimal
 from fractions import Fraction
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +18,9 @@ from relumax.core.defaults import (
 from relumax.core.errors import NotReluNetwork
 
 if TYPE_CHECKING:
-    from relumax.verification.sampling import Tests
+    from relumax.sampling.testing import Tests
+    from relumax.verification.certificate import Check
+    from relumax.verification.decision import Decision
     from relumax.verification.verdict import Report
 
 
@@ -64,34 +66,20 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     then its weights are checked in exact arithmetic. FILE may also be an identity: .json, or .txt
     in the notation of Wang and Basu. Or it is a certificate from `prove`, which is checked.
     """
-    from relumax.formats.kinds import kind_of
-    from relumax.sources import names_a_file
+    from relumax.verification.certificate import Check
+    from relumax.verification.decision import Decision
+    from relumax.verification.verdict import verify_file
 
-    # Text such as "model" is a mistyped file, and not a function of one variable.
-    is_typed = "(" in file and not names_a_file(file)
-    source = file if is_typed else Path(file)
-    kind = "text" if is_typed else kind_of(Path(file))
-    if not against and kind not in ("table", "text"):
-        options.check_no_source_options(given)
-    if kind == "certificate":
-        if against or given["prove"] is False:
-            raise click.UsageError("A certificate is only checked: drop --against and --no-prove.")
-        return _verify_certificate(Path(file), given["time_limit"], as_json)
-    if kind == "identity" and not against:
-        if given["prove"] is False:
-            raise click.UsageError("An identity is only proved: drop --no-prove.")
-        return _verify_identity(file, given["time_limit"], as_json)
-    from relumax.verification.verdict import verify
-
-    names = "seed", "samples", "prove", "time_limit", "tolerance"
-    settings = {name: given[name] for name in names}
+    settings = {
+        name: given[name] for name in ("seed", "samples", "prove", "time_limit", "tolerance")
+    }
     settings["reading"] = options.reading(given)
     try:
         with (
             proofs.time_limit(given["time_limit"], as_json, {"file": file}),
             output.progress() as progress,
         ):
-            report = verify(source, list(against) or None, progress=progress, **settings)
+            report = verify_file(file, list(against), progress=progress, **settings)
     except NotReluNetwork as error:
         if against:  # a function that cannot be read is not thereby another one
             raise
@@ -99,49 +87,41 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
             output.print_json({"verdict": "refuted", "file": file, "reason": str(error)})
         click.echo(f"error: {error}", err=True)
         return WRONG
-    if as_json:
-        head = {"verdict": report.verdict, "file": file, "seed": given["seed"]}
-        output.print_json(head | _json(report))
+    head = {"verdict": report.verdict, "file": file}
+    if isinstance(report, Check):
+        _report_certificate(report, head, as_json)
+    elif isinstance(report, Decision):
+        _report_identity(report, head, as_json)
+    elif as_json:
+        output.print_json(head | {"seed": given["seed"]} | _json(report))
     else:
         _print(file, report)
-    unproved = UNDECIDED if given["prove"] else SUCCESS
-    return {"proved": SUCCESS, "refuted": WRONG, "tested": unproved}[report.verdict]
+    if report.verdict == "tested":
+        return UNDECIDED if given["prove"] else SUCCESS
+    return {"proved": SUCCESS, "undecided": UNDECIDED}.get(report.verdict, WRONG)
 
 
-def _verify_certificate(file: Path, seconds: float | None, as_json: bool) -> int:
-    from relumax.core.deadline import Deadline
-    from relumax.verification.certificate import check_certificate
-
-    deadline = Deadline(REQUIRED_PROOF_SECONDS if seconds is None else seconds)
-    with proofs.time_limit(seconds, as_json, {"file": str(file)}), output.progress() as progress:
-        progress("checking the certificate")
-        check = check_certificate(file, deadline)
+def _report_certificate(check: "Check", head: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        head = {"verdict": check.verdict, "file": str(file)}
         output.print_json(head | {"claim": check.claim, "reason": check.reason})
     else:
         colour = {"proved": "green", "rejected": "red", "undecided": "yellow"}[check.verdict]
         output.say(f"{check.verdict.upper()}: {check.claim or check.reason}", colour=colour)
-    return {"proved": SUCCESS, "rejected": WRONG, "undecided": UNDECIDED}[check.verdict]
 
 
-def _verify_identity(file: str, seconds: float | None, as_json: bool) -> int:
+def _report_identity(decision: "Decision", head: dict[str, Any], as_json: bool) -> None:
     from relumax.core.identity import Identity
-    from relumax.verification.decision import prove
 
-    with proofs.time_limit(seconds, as_json, {"file": str(file)}), output.progress() as progress:
-        decision = prove(file, time_limit=seconds, progress=progress)
     identity, proof, case = decision.sources[0].meaning, decision.proof, decision.counterexample
     assert isinstance(identity, Identity)
     if as_json:
-        head = {"verdict": proof.outcome, "file": file} | output.reading_json(*decision.sources)
+        head = head | output.reading_json(*decision.sources)
         output.print_json(head | output.identity_json(identity) | proofs.proof_json(proof, case))
     else:
         output.say(f"{output.identity_text(identity)}.")
         proofs.print_verdict(proof.outcome, proof)
         if case:
             proofs.print_counterexample(case)
-    return {"proved": SUCCESS, "refuted": WRONG, "undecided": UNDECIDED}[proof.outcome]
 
 
 def _print(file: str, report: "Report") -> None:
@@ -227,12 +207,7 @@ def _json(report: "Report") -> dict[str, Any]:
         "integer_range": tests.integer_range,
         "shrunk": tests.shrunk,
         "families": [
-            {
-                "name": family.name,
-                "cases": family.cases,
-                "worst_error": proofs.json_float(family.worst_error),
-                "passed": family.passed,
-            }
+            asdict(family) | {"worst_error": proofs.json_float(family.worst_error)}
             for family in tests.families
         ],
         **proofs.proof_json(report.proof, report.counterexample),

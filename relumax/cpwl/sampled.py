@@ -199,7 +199,7 @@ def _corners(function: Function) -> Array:
     budget.spend(d**3 + d * sum(len(gate) ** 2 for gate in function.gates))
     regions = refined(space(d), function, range(d, d + len(function.gates)), budget)
     corners = []
-    for *scaled, stretch in sorted({ray.vector for region in regions for ray in region.cone}):
+    for *scaled, stretch in sorted({ray for region in regions for ray in region.rays}):
         is_point = stretch > 0
         if is_point and max(map(abs, scaled)) < stretch * _FARTHEST_VERTEX:
             corners.append([float(Q(x, stretch)) for x in scaled])

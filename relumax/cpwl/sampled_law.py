@@ -12,7 +12,7 @@ from relumax.core.batches import rows_at_once
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.law import Law
-from relumax.core.rational import CONSTANT, ONE, Form, Q, exact
+from relumax.core.rational import CONSTANT, ONE, Form, exact
 from relumax.cpwl.laws_tiles import ACCIDENTAL
 
 
@@ -29,9 +29,10 @@ class Shape:
     """[direction, variable]: where it is unbounded."""
     outputs: Array
     """[output, variable and then the constant]."""
-    exact_corners: list[tuple[Q, ...]]
-    forms: Sequence[Form]
-    """The outputs, exactly."""
+
+    def centre(self, extent: float = 1.0) -> Array:
+        """A point inside, `extent` along each way in which the cell is unbounded."""
+        return self.corners.mean(axis=0) + extent * self.directions.sum(axis=0)
 
     def holds(self, row: Array) -> bool:
         """Exactly."""
@@ -95,16 +96,14 @@ def _shape(cone: checker.Cone, outputs: Sequence[Form], axes: list[int]) -> Shap
     sizes = {ray: max(map(abs, ray)) // ray[-1] for ray in points}
     reach = 1 + max(abs(wall[-1]) // (max(map(abs, wall[:-1])) or 1) for wall in cone.walls)
     near = [ray for ray in points if sizes[ray] <= ACCIDENTAL * reach] or points
-    exact_corners = [tuple(Q(x, ray[-1]) for x in ray[:-1]) for ray in near]
     try:
-        corners = np.array([list(map(float, corner)) for corner in exact_corners])
+        corners = np.array([[x / ray[-1] for x in ray[:-1]] for ray in near])
         rows = np.array([[float(form.get(axis, 0)) for axis in axes] for form in outputs])
     except OverflowError:
         raise InputError("a region has numbers beyond float64; scale the variables.") from None
     directions = [_unit(way)[:-1] for way in cone.spanning() if way not in near]
     walls_at = [cone.rays[ray] for ray in near]
-    ways = np.reshape(directions, (-1, d))
-    return Shape(cone, corners, walls_at, ways, rows, exact_corners, outputs)
+    return Shape(cone, corners, walls_at, np.reshape(directions, (-1, d)), rows)
 
 
 def _unit(vector: checker.Vector) -> list[float]:

@@ -13,8 +13,7 @@ from onnx import helper, numpy_helper
 
 from relumax.core.affine import Array
 from relumax.formats.onnx.graph import Graph
-from relumax.formats.onnx.runner import WrongSize
-from relumax.formats.onnx.runtime import RuntimeRefusal, Session
+from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
 from relumax.formats.onnx.shapes import Shape
 from relumax.rewriting.facts import Bounds, Fact, declared
 from relumax.rewriting.windows import ON_REQUEST, Window

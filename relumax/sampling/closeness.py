@@ -1,7 +1,7 @@
 """The one measure of whether a float file runs right: its error beside the outputs' spread."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from sys import float_info
 
 import numpy as np
@@ -29,12 +29,16 @@ class AsRun:
     spread: float
     """That output's greatest value less its least, or its size if it is constant."""
     allowed: float
-    worst_input: tuple[float, ...]
+    row: Array = field(repr=False, compare=False)
     expected: float
     actual: float
     dtype: str
     difference: float
     """The largest error in any output, over that output's size if it exceeds 1."""
+
+    @property
+    def worst_input(self) -> tuple[float, ...]:
+        return tuple(self.row.tolist())
 
     @property
     def is_close(self) -> bool:
@@ -46,10 +50,10 @@ class AsRun:
 
     def fault(self, variables: Sequence[str] = ()) -> str:
         """For a file that is not close: a clause that gives the worst input."""
-        numbers = [f"{x:.12g}" for x in self.worst_input[:_QUOTED_COORDINATES]]
+        numbers = [f"{x:.12g}" for x in self.row[:_QUOTED_COORDINATES]]
         if variables:
             numbers = [f"{name} = {x}" for name, x in zip(variables, numbers, strict=False)]
-        if len(self.worst_input) > _QUOTED_COORDINATES:
+        if len(self.row) > _QUOTED_COORDINATES:
             numbers.append("...")
         return (
             f"at ({', '.join(numbers)}) it gives {self.actual:.12g}, not {self.expected:.12g}; "
@@ -85,7 +89,7 @@ def compared(
         error=float(errors[row, output]),
         spread=float(spreads[output]),
         allowed=float(allowed[output]),
-        worst_input=tuple(rows[row].tolist()),
+        row=rows[row].copy(),
         expected=float(expected[row, output]),
         actual=float(actual[row, output]),
         dtype=dtype,

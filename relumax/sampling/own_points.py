@@ -1,16 +1,16 @@
 """Where a source means something: in a box, at its bends, or on its cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from scipy.sparse import csr_array
 
 from relumax.core.affine import Array
-from relumax.core.network import Network
-from relumax.core.rational import CONSTANT, ONE, ZERO, Q, exact
 from relumax.cpwl.sampled import Sampled
 from relumax.cpwl.sampled_law import SampledLaw, Shape
+from relumax.sampling.networks import SampledNetwork
 
 # A slope below this share of the steepest may be what rounding left of none. Its bend, which would
 # be very far away, is not looked for.
@@ -18,6 +18,8 @@ _NEGLIGIBLE_SLOPE = 1e-9
 _STARTS = 4  # points from which a function's nearest bends are looked for, in each of two rounds
 _VARIED_TENSORS = 3  # the largest; each costs as much as the test of the whole box
 _OVERSHOOT = 2**-20  # the second round starts so far past a bend, clear of float64's rounding
+# Rounding may push a point out of its cell. It then moves towards the centre, by these shares.
+_PULLS_IN_EPSILONS = 0, 4, 64, 4096
 
 
 @dataclass(frozen=True)
@@ -40,32 +42,23 @@ class FloatBox:
         return self.low * (1 - shares) + self.high * shares
 
 
-def function_bends(function: Sampled, box: FloatBox, count: int, rng: Generator) -> Array:
-    """The points nearest to the box at which two arguments of a maximum tie, and then those
-    nearest to some of them, which reach corners and the bends behind a flat part."""
+def bends(source: Sampled | SampledNetwork, box: FloatBox, count: int, rng: Generator) -> Array:
+    """For a network, the points nearest to the box's centre at which its first neurons switch.
+
+    For a function, the points nearest to the box at which two arguments of a maximum tie, and then
+    those nearest to some of them, which reach corners and the bends behind a flat part.
+    """
+    if isinstance(source, SampledNetwork):
+        if not source.network.depth or not source.network.has_bias:  # all switch at the origin
+            return np.empty((0, source.network.inputs))
+        return _feet(source, box.centre, count, rng)
     found = []
     starts = np.vstack([box.centre, box.points(_STARTS - 1, rng)])
     for _ in range(2):
-        for start in starts:
-            gradients, values = function.leads(start)
-            walls = _chosen_walls(abs(gradients).max(axis=1), count, rng)
-            found.append(_feet(start, gradients[walls], values[walls]))
-        starts = some(np.concatenate(found), _STARTS, rng)
+        found += [_feet(source, start, count, rng) for start in starts]
+        starts = _some(np.concatenate(found), _STARTS, rng)
         starts += _OVERSHOOT * (starts - box.centre)
-    return some(np.concatenate(found), count, rng)
-
-
-def network_bends(network: Network, box: FloatBox, count: int, rng: Generator) -> Array:
-    """The points nearest to the box's centre at which neurons of the first layer switch."""
-    if not network.depth or not network.has_bias:  # then all of them switch at the origin
-        return np.empty((0, network.inputs))
-    first, *others = network.layers[0].factors
-    gradients, _ = first.sparse()
-    for factor in others:
-        gradients = factor.sparse()[0] @ gradients
-    values = next(network.preactivations(box.centre[None]))[:, 0]
-    walls = _chosen_walls(abs(gradients).max(axis=1).toarray().ravel(), count, rng)
-    return _feet(box.centre, gradients[walls].toarray(), values[walls])
+    return _some(np.concatenate(found), count, rng)
 
 
 def one_tensor_at_a_time(
@@ -86,40 +79,42 @@ def with_points_between(points: Array, rng: Generator) -> Array:
     return np.concatenate([in_order, in_order[:-1] * (1 - shares) + in_order[1:] * shares])
 
 
-def some(rows: Array, count: int, rng: Generator) -> Array:
+def cell_points(law: SampledLaw) -> list[tuple[Array, Shape]]:
+    """The corners, and a point inside each cell; each with a cell that holds it."""
+    # An unbounded cell is followed for as far as the law's corners lie apart.
+    extent = float(np.ptp(law.corners, axis=0).max()) or 1.0
+    return [*corners(law), *((shape.centre(extent), shape) for shape in law.shapes)]
+
+
+def corners(law: SampledLaw) -> list[tuple[Array, Shape]]:
+    once = {tuple(row): (row, shape) for shape in law.shapes for row in shape.corners}
+    return list(once.values())
+
+
+def held(points: Iterable[tuple[Array, Shape]], dtype: str) -> Array:
+    """The points as `dtype` holds them, each exactly in its cell, as far as that can be done."""
+    rows = []
+    for point, shape in points:
+        for pull in _PULLS_IN_EPSILONS:
+            share = min(1, pull * float(np.finfo(dtype).eps))
+            row = (point + share * (shape.centre() - point)).astype(dtype).astype(np.float64)
+            if np.isfinite(row).all() and shape.holds(row):
+                rows.append(row)
+                break
+    return np.array(rows)
+
+
+def _some(rows: Array, count: int, rng: Generator) -> Array:
     """All that differ, if there are no more than `count`."""
     return rng.permutation(np.unique(rows, axis=0))[:count]
 
 
-def cell_points(law: SampledLaw) -> Iterator[tuple[list[Q], list[Q]]]:
-    """Exact points with the law's values there: each cell's corners, and one inside it."""
-    extent = float(np.ptp(law.corners, axis=0).max()) or 1.0
-    seen = set()
-    for shape in law.shapes:
-        for point in shape.exact_corners:
-            if point not in seen:
-                seen.add(point)
-                yield list(point), _values(shape, list(point))
-        # An unbounded cell is followed for as far as the law's corners lie apart.
-        outwards = extent * shape.directions.sum(axis=0)
-        axes = zip(*shape.exact_corners, strict=True)
-        centre = [sum(axis, ZERO) / len(axis) for axis in axes]
-        inside = [x + exact(step) for x, step in zip(centre, outwards.tolist(), strict=True)]
-        yield inside, _values(shape, inside)
-
-
-def _values(shape: Shape, point: list[Q]) -> list[Q]:
-    at = {CONSTANT: ONE, **dict(enumerate(point))}
-    return [sum((c * at[axis] for axis, c in form.items()), ZERO) for form in shape.forms]
-
-
-def _chosen_walls(slopes: Array, count: int, rng: Generator) -> Array:
-    steep_enough = np.flatnonzero(slopes > _NEGLIGIBLE_SLOPE * slopes.max())
-    return rng.permutation(steep_enough)[:count]
-
-
-def _feet(start: Array, gradients: Array, values: Array) -> Array:
-    """For each affine function, given by its gradient and its value at `start`: the nearest
-    point at which it is 0."""
-    feet = start - gradients * (values / (gradients**2).sum(axis=1))[:, None]
+def _feet(source: Sampled | SampledNetwork, start: Array, count: int, rng: Generator) -> Array:
+    """For some of the source's leads, as they are at `start`: the nearest point where it is 0."""
+    all_gradients, values = source.leads(start)
+    sparse = csr_array(all_gradients)
+    slopes = abs(sparse).max(axis=1).toarray().ravel()
+    walls = rng.permutation(np.flatnonzero(slopes > _NEGLIGIBLE_SLOPE * slopes.max()))[:count]
+    gradients = sparse[walls].toarray()
+    feet = start - gradients * (values[walls] / (gradients**2).sum(axis=1))[:, None]
     return feet[np.isfinite(feet).all(axis=1)]

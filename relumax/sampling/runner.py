@@ -9,7 +9,6 @@ import numpy as np
 from relumax.core.affine import Array
 from relumax.core.batches import rows_at_once
 from relumax.formats.floats import dense_entries, in_floats
-from relumax.formats.onnx.runner import run_rows
 from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.writer import model_of
 from relumax.formats.records import Dtype, Loaded, OnnxEnds, OnnxTensor, Storage, Written
@@ -62,7 +61,7 @@ def runnable(written: Written, ends: OnnxEnds | None = None) -> Loaded:
         arithmetic=written.dtype,
         layout=written.layout,
         onnx=ends,
-        run=partial(run_rows, session, ends),
+        run=partial(session.run_rows, ends),
     )
 
 

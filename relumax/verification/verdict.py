@@ -5,8 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
+
+from relumax import proving
 from relumax.construct.request import Options
 from relumax.core.affine import Array
 from relumax.core.arguments import checked
@@ -18,30 +21,33 @@ from relumax.core.defaults import (
     PROOF_SECONDS,
     REQUIRED_PROOF_SECONDS,
 )
-from relumax.core.equality import Equality, Proved
+from relumax.core.equality import Counterexample, Equality, Proved
 from relumax.core.errors import InputError, Refusal
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import Q, fraction
-from relumax.cpwl.compiler import Compiler
+from relumax.cpwl.compiler import direct_network
 from relumax.cpwl.laws import checked_tolerance, fitted
 from relumax.cpwl.sampled_law import SampledLaw
+from relumax.formats.kinds import kind_of
 from relumax.formats.records import Loaded
 from relumax.proving.distance import relative_distance
 from relumax.proving.nearby import unrounded
-from relumax.proving.prover import prove as prove_equality
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun
+from relumax.sampling.families import reach
+from relumax.sampling.faults import RoundedWeights
+from relumax.sampling.networks import SampledNetwork
+from relumax.sampling.reference import Reference
 from relumax.sampling.runner import Runner
-from relumax.sources import Given, ReadOptions, Source, read, read_together
-from relumax.verification.cell_inputs import reach
-from relumax.verification.decision import Request, decide, sides_of
+from relumax.sampling.testing import MAX_SAMPLES, Tests, run_tests
+from relumax.sources import Given, ReadOptions, Source, names_a_file, read, read_together
+from relumax.verification import decision
+from relumax.verification.certificate import Check, check_certificate
+from relumax.verification.decision import Decision, Request, decide, sides_of
 from relumax.verification.opaque import unlike_rounding
-from relumax.verification.oracle import Oracle
 from relumax.verification.proof import Proof
-from relumax.verification.rounding import beyond_rounding, case_at
-from relumax.verification.sampling import MAX_SAMPLES, Counterexample, Tests, run_tests
 
 Verdict = Literal["proved", "tested", "refuted"]
 
@@ -116,49 +122,90 @@ def verify(
     allowed = checked_tolerance(tolerance)
     progress("reading")
     sources = _sources(source, reference, reading or ReadOptions())
-    loaded = sources[0].loaded or _translated(sources[0], progress)
+    loaded = sources[0].loaded or Loaded.of(direct_network(sources[0].function, progress))
     network, runner = loaded.network, Runner(loaded)
     against = sources[1] if len(sources) > 1 else None
-    oracle = Oracle("the reference", reference) if callable(reference) else _oracle(against)
-    tests = run_tests(network, runner, oracle, seed, samples, progress)
-    notes = (*loaded.notes, *runner.notes)
-    law = against and against.law
-    if law and tests.refutes and tests.counterexample:
-        oracle = replace(oracle, slack=_slack(law, tests.counterexample, allowed, progress))
-        if oracle.slack:
-            tests = run_tests(network, runner, oracle, seed, samples, progress)
-            notes += (f"The regions do not fit exactly, so {oracle.slack:.1e} more is allowed.",)
+    law = against.law if against else None
+    if callable(reference):
+        wanted = Reference.of_python(reference, network.outputs)
+    elif against:
+        wanted = Reference.of(law or against.function)
+    else:
+        wanted = Reference.of_maximum(network.inputs)
 
-    report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, None, notes)
-    report = replace(report, sources=tuple(sources))
-    case = tests.counterexample if tests.refutes else None
+    tests = run_tests(network, runner, wanted, seed, samples, progress)
+    notes = (*loaded.notes, *runner.notes)
+    if law and tests.fault and (slack := _slack(law, tests.fault, allowed, progress)):
+        wanted = replace(wanted, slack=slack)
+        tests = run_tests(network, runner, wanted, seed, samples, progress)
+        notes += (f"The regions do not fit exactly, so {slack:.1e} more is allowed.",)
+    case, measured = tests.fault, None
     if against and not case:
-        measured = as_run(
-            runner, against.law or against.loaded or against.function, slack=oracle.slack
-        )
-        report = replace(report, as_run=measured)
-        case = _exact_fault(network, against, measured)
+        measured = as_run(runner, law or against.loaded or against.function, slack=wanted.slack)
+        if not measured.is_close:
+            worst = wanted.case(network, measured.worst_input)
+            case = worst if worst.gap > measured.allowed else None  # else it only rounds badly
+
+    report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, case, notes)
+    report = replace(report, as_run=measured, sources=tuple(sources))
     may_prove = prove is not False and not callable(reference)
     if case:
         proof = Proof("refuted", "exact evaluation", 0.0, case.input) if may_prove else None
-        return replace(report, verdict="refuted", counterexample=case, proof=proof)
+        return replace(report, verdict="refuted", proof=proof)
     if not may_prove:
         return report
 
     seconds = REQUIRED_PROOF_SECONDS if prove else unasked_proof_seconds(network.neurons)
     deadline = deadline or Deadline(seconds)
-    decision = decide(sources, Request(deadline), progress)
-    case = decision.counterexample
-    report = replace(report, proof=decision.proof, counterexample=case)
+    decided = decide(sources, Request(deadline), progress)
+    case = decided.counterexample
+    report = replace(report, proof=decided.proof, counterexample=case)
     if not case:
-        return replace(report, verdict="proved" if decision else "tested")
-    if not against:
-        report = _as_rounded_max(report, loaded, deadline, progress)
-    else:
-        if law and not oracle.slack and not loaded.dtype:
-            oracle = replace(oracle, slack=_slack(law, case, allowed, progress))
-        report = _as_rounded_source(report, loaded, against, oracle)
+        return replace(report, verdict="proved" if decided else "tested")
+    if against:
+        if law and not wanted.slack and not loaded.dtype:
+            wanted = replace(wanted, slack=_slack(law, case, allowed, progress))
+        if loaded.dtype or (against.loaded and against.loaded.dtype) or wanted.slack:
+            report = _as_rounded_source(report, network, wanted)
+    elif loaded.dtype:
+        report = _as_rounded_max(report, network, loaded.dtype, deadline, progress)
     return replace(report, verdict="tested" if report.rounded and not prove else "refuted")
+
+
+def verify_file(
+    file: str,
+    against: list[str],
+    prove: bool | None,
+    time_limit: float | None,
+    reading: ReadOptions,
+    progress: Progress,
+    **testing: Any,
+) -> Report | Decision | Check:
+    """A certificate is only checked, and an identity alone only proved; the rest is `verify`'s."""
+    # Text such as "model" is a mistyped file, and not a function of one variable.
+    is_typed = "(" in file and not names_a_file(file)
+    kind = "text" if is_typed else kind_of(Path(file))
+    if not against and kind not in ("table", "text") and reading != ReadOptions():
+        raise InputError("options such as --vars and --min describe the SOURCE of --against.")
+    if kind == "certificate":
+        if against or prove is False:
+            raise InputError("a certificate is only checked: drop --against and --no-prove.")
+        progress("checking the certificate")
+        seconds = REQUIRED_PROOF_SECONDS if time_limit is None else time_limit
+        return check_certificate(Path(file), Deadline(seconds))
+    if kind == "identity" and not against:
+        if prove is False:
+            raise InputError("an identity is only proved: drop --no-prove.")
+        return decision.prove(file, time_limit=time_limit, progress=progress)
+    return verify(
+        file if is_typed else Path(file),
+        against or None,
+        prove=prove,
+        time_limit=time_limit,
+        reading=reading,
+        progress=progress,
+        **testing,
+    )
 
 
 def _sources(
@@ -182,26 +229,6 @@ def _sources(
     return sources
 
 
-def _translated(source: Source, progress: Progress) -> Loaded:
-    compiler = Compiler(source.function, Options(), progress)
-    return Loaded.of(compiler.network(compiler.direct))
-
-
-def _oracle(against: Source | None) -> Oracle:
-    if against is None:
-        return Oracle.of_maximum()
-    return Oracle.of_law(against.law) if against.law else Oracle.of(against.function)
-
-
-def _exact_fault(network: Network, against: Source, measured: AsRun) -> Counterexample | None:
-    """The worst input of a run that is not close, unless that is only rounding at run time."""
-    if measured.is_close:
-        return None
-    point = tuple(map(Fraction, measured.worst_input))
-    case = case_at(network, against.law or against.function, point)
-    return case if case.gap > measured.allowed else None
-
-
 def unasked_proof_seconds(neurons: int) -> float:
     """It grows with the network, so that a large build's verdict is the same on a slow machine."""
     return min(max(PROOF_SECONDS, neurons / NEURONS_PER_PROOF_SECOND), LONGEST_PROOF_SECONDS)
@@ -217,34 +244,28 @@ def _slack(law: Law, case: Counterexample, tolerance: Q, progress: Progress) -> 
     return 0.0
 
 
-def _as_rounded_source(report: Report, loaded: Loaded, against: Source, oracle: Oracle) -> Report:
-    """For a network that is not exactly its source."""
+@np.errstate(all="ignore")  # a wrong network may overflow
+def _as_rounded_source(report: Report, network: Network, source: Reference) -> Report:
+    """For a network that is not exactly its source. It is a rounded one if it runs right on the
+    source's own points, and rounded weights can explain the gap at its own bends."""
     assert report.counterexample and report.as_run
-    has_floats = loaded.dtype or (against.loaded and against.loaded.dtype) or oracle.slack
-    if not has_floats or not report.as_run.is_close:
+    if not report.as_run.is_close:
         return report
-    source = against.law or against.function
-    fault = beyond_rounding(loaded.network, source, oracle, report.tests, report.counterexample)
+    own = SampledNetwork(network, report.tests.dtype)
+    fault = RoundedWeights(own, source, report.tests.tolerance).fault(report.counterexample)
     return replace(report, counterexample=fault) if fault else replace(report, rounded=True)
 
 
 def _as_rounded_max(
-    report: Report, loaded: Loaded, deadline: Deadline, progress: Progress
+    report: Report, network: Network, dtype: str, deadline: Deadline, progress: Progress
 ) -> Report:
-    """For a network that is not exactly max."""
-    if not loaded.dtype:
-        return report
-    bound = _distance_from_max(loaded.network, loaded.dtype, deadline, progress)
-    is_small = bound is not None and bound <= _ROUNDED_LIMITS[loaded.dtype]
-    return replace(report, rounded=is_small, rounding_bound=bound)
-
-
-def _distance_from_max(
-    network: Network, dtype: str, deadline: Deadline, progress: Progress
-) -> Fraction | None:
-    """A bound on it, if a network within one unit in the last place is proved to be max."""
+    """For a network that is not exactly max. It is a rounded one if a network within one unit in
+    the last place is proved to be max, and the two are near."""
     with suppress(GaveUp):
         for other in unrounded(network, dtype):
-            if isinstance(prove_equality(Equality.to_max(other), deadline, progress), Proved):
-                return fraction(relative_distance(other, network, deadline))
-    return None
+            if isinstance(proving.decide(Equality.to_max(other), deadline, progress), Proved):
+                bound = fraction(relative_distance(other, network, deadline))
+                return replace(
+                    report, rounded=bound <= _ROUNDED_LIMITS[dtype], rounding_bound=bound
+                )
+    return report

@@ -1,14 +1,17 @@
 import random
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
-from relumax import InputError, Network, build, save, verify
+from relumax import InputError, Law, Network, build, compile, save, verify
 from relumax.core.rational import exact
-from relumax.verification.exact_range import exact_range
-from relumax.verification.inputs import breakpoints, families
-from relumax.verification.sampling import CAPS
+from relumax.cpwl.sampled_law import SampledLaw
+from relumax.sampling import families
+from relumax.sampling.networks import SampledNetwork
 from tests.helpers import weight_places, with_weight
+
+CAPS = {"float64": 2.0**-32, "float32": 2.0**-10}
 
 
 def sample(source, *reference, **options):
@@ -26,7 +29,7 @@ def test_our_files_pass(tmp_path, n, layout, dtype):
     assert report.tests.tolerance <= CAPS[dtype]
 
 
-@pytest.mark.parametrize("n", [5, 11, 29])
+@pytest.mark.parametrize("n", [5, 11, pytest.param(29, marks=pytest.mark.slow)])
 def test_a_weight_off_by_a_part_in_a_million_fails(n):
     network = build(n)
     for place in random.Random(n).sample(weight_places(network), 20):
@@ -59,12 +62,17 @@ def test_a_reference_function():
         sample(network)
 
 
+@pytest.mark.slow
 def test_counts_shrink_for_a_large_network():
     assert sample(build(30000, method="tree")).tests.shrunk
     assert not sample(build(5)).tests.shrunk
 
 
-def test_the_integer_range_is_safe_and_can_be_empty():
+def test_the_integer_range_is_safe_and_can_be_empty(tmp_path):
+    def exact_range(network, dtype):
+        save(network, tmp_path / "a.onnx", dtype=dtype)
+        return sample(tmp_path / "a.onnx", samples=1).tests.integer_range
+
     network = build(11)
     bound = exact_range(network, "float32")
     assert 100 < bound < exact_range(network, "float64")
@@ -78,11 +86,43 @@ def test_the_integer_range_is_safe_and_can_be_empty():
 
 def test_families_are_what_they_say():
     network, rng = build(5), np.random.default_rng(0)
-    rows = {f.name: f.make(rng, np.arange(f.cases)) for f in families(network, "float64", 30)}
+    planned = families.anywhere(SampledNetwork(network, "float64"), 30, 0, np.empty((0, 5)))
+    rows = {f.name: f.make(rng, np.arange(f.cases)) for f in planned}
     assert set(rows["each index winning"].argmax(axis=1)) == set(range(5))
     assert len(np.unique(rows["all orders"].argsort(axis=1), axis=0)) == 120
     ties = rows["ties of two, three, all"]
     assert {2, 3, 5} <= set((ties == ties.max(axis=1, keepdims=True)).sum(axis=1))
     assert rows["all negative"].max() < 0
-    arguments = np.vstack(list(network.preactivations(breakpoints(network, rng, 50)))[:-1])
-    assert np.median(abs(arguments).min(axis=0)) < 1e-12
+    *hidden, _ = network.preactivations(rows["network's breakpoints"])
+    assert abs(np.vstack(hidden)).min(axis=0).max() < 1e-12
+    assert abs(hidden[0]).min(axis=0).max() > 1e-3  # some are of the second layer alone
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_test_input_lies_in_a_cell(dtype):
+    walls = [[[s, 0], [-s, 1], [-s, -1]] for s in (1, -1)]
+    law = Law.from_regions([{"A": A, "b": ["1/3", 0, 0], "K": [[1, 0]], "k": [0]} for A in walls])
+    rng = np.random.default_rng(0)
+    planned = families.on_cells(SampledLaw(law), dtype, 40, rng)
+    assert [family.cases for family in planned] == [40, 5, 40]
+    for family in planned:
+        rows = family.make(rng, np.arange(family.cases)).astype(dtype)
+        assert all(list(law.values_at(row.tolist())) for row in rows)
+
+
+def test_a_law_that_holds_no_float_is_refused(tmp_path):
+    third = Fraction(1, 3)
+    ends = {"A": [[1], [-1]], "b": [third + Fraction(1, 10**20), -third]}
+    law = Law.from_regions([ends | {"K": [[1]], "k": [0]}])
+    with pytest.raises(InputError, match="no point of float64"):
+        sample(compile("x"), law)
+    with pytest.raises(InputError, match="no point of float64"):
+        save(compile(law), tmp_path / "a.onnx")
+
+
+def test_a_large_network_that_ruins_floats_is_still_evaluated_exactly(tmp_path):
+    """Numpy loses the inputs to the offset just as the file does."""
+    n, offset = 1000, 1e20
+    layers = [(np.ones((2, n)) * [[1], [0]], [offset, offset]), ([[1, -1]], None)]
+    with pytest.raises(InputError, match="would ruin"):
+        save(Network.from_dense(layers), tmp_path / "a.onnx")

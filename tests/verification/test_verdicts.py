@@ -131,10 +131,10 @@ def test_rounding_alone_is_a_warning(run, name, shift):
 
 def test_a_size_cap_does_not_ask_for_more_time(run, monkeypatch):
     monkeypatch.setattr("relumax.proving.solver._MAX_TERMS", 1)
-    monkeypatch.setattr("relumax.proving.prover._QUICK_SPLITTING", 0)
-    monkeypatch.setattr("relumax.proving.prover._WALL_VARIABLES", 0)
+    monkeypatch.setattr("relumax.proving.cases._FEW_LOOKS", 0)
+    monkeypatch.setattr("relumax.proving.cases.WALL_VARIABLES", 0)
     # So that only z3 is left to find the bump.
-    monkeypatch.setattr("relumax.proving.prover._MAX_KINKS", 0)
+    monkeypatch.setattr("relumax.proving.symbolic._MAX_KINKS", 0)
     bump = Network.from_dense(
         [
             ([[1, 2, 3, 4], [-1, -2, -3, -4]], [Fraction(1, 7), Fraction(-1, 7)]),

@@ -10,8 +10,7 @@ from relumax.core.affine import Array
 from relumax.core.batches import rows_at_once
 from relumax.core.errors import InputError
 from relumax.core.network import Network
-from relumax.formats.onnx.runner import WrongSize, run_rows
-from relumax.formats.onnx.runtime import RuntimeRefusal, Session
+from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
 from relumax.formats.records import Loaded, OnnxEnds
 
 # One row is where Squeeze and broadcasting change their meaning; more rows show any mixing.
@@ -31,7 +30,7 @@ def cross_checked(loaded: Loaded, feed: OnnxEnds) -> Loaded:
     rng = np.random.default_rng(0)
     batches = _test_batches(loaded, feed, rng)
     try:
-        run = partial(run_rows, Session(feed.path), feed)
+        run = partial(Session(feed.path).run_rows, feed)
         outputs = _run_batches(run, batches)
     except RuntimeRefusal as refusal:
         note = f"{refusal}, so nothing confirms our reading; tests run on a copy of its weights."

@@ -6,7 +6,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from relumax.core.affine import Array
 from relumax.core.errors import InputError, first_line
+from relumax.formats.records import OnnxEnds, OnnxTensor
 
 _LOG_ONLY_FATAL = 4
 _LONGEST_MESSAGE = 2000  # its messages quote whole C++ signatures before the cause
@@ -27,6 +31,10 @@ except Exception as error:
 
 class RuntimeRefusal(InputError):
     """onnxruntime cannot load or run a model."""
+
+
+class WrongSize(RuntimeRefusal):
+    """The output has another size than the network that was read."""
 
 
 class Session:
@@ -55,6 +63,17 @@ class Session:
         except Exception as error:
             raise RuntimeRefusal(f"onnxruntime cannot run it ({_cause(error)})") from None
 
+    def run_rows(self, ends: OnnxEnds, rows: Array) -> Array:
+        """One batch, from [rows, inputs] to [rows, outputs]. Copies fill up a fixed batch."""
+        count = len(rows)
+        if ends.batch_size:
+            rows = np.resize(rows, (ends.batch_size, rows.shape[1]))
+        parts = np.split(rows, np.cumsum([tensor.size for tensor in ends.inputs])[:-1], axis=1)
+        feed = {x.name: _as_tensor(part, x) for x, part in zip(ends.inputs, parts, strict=True)}
+        results = zip(self.run(feed), ends.outputs, strict=True)
+        outputs = [_as_rows(y, tensor, len(rows)) for y, tensor in results]
+        return np.concatenate(outputs, axis=1, dtype=np.float64)[:count]
+
 
 def default_load_failure(path: Path) -> str | None:
     """Why a default session, optimiser on, cannot load the model; None if it can.
@@ -74,6 +93,24 @@ def default_load_failure(path: Path) -> str | None:
     if child.stdout.strip():
         return f"onnxruntime cannot load it ({_cause(Exception(child.stdout))})"
     return f"onnxruntime crashes as it loads it (status {child.returncode})"
+
+
+def _as_tensor(rows: Array, tensor: OnnxTensor) -> Array:
+    if tensor.batch_axis is None:
+        x = rows.reshape(tensor.shape)
+    else:
+        shape = [size for axis, size in enumerate(tensor.shape) if axis != tensor.batch_axis]
+        x = np.moveaxis(rows.reshape(len(rows), *shape), 0, tensor.batch_axis)
+    return np.array(x, tensor.dtype, order="C")
+
+
+def _as_rows(y: Array, tensor: OnnxTensor, rows: int) -> Array:
+    if y.size != rows * tensor.size:
+        raise WrongSize(f"onnxruntime gave {y.size} numbers for {rows} rows")
+    if tensor.batch_axis is not None and rows > 1:
+        outer = int(np.prod(y.shape[: tensor.batch_axis]))
+        y = y.reshape(outer, rows, -1).swapaxes(0, 1)
+    return y.reshape(rows, -1)
 
 
 def _cause(error: Exception) -> str:

@@ -1,0 +1,95 @@
+"""What a file should compute: its values in floating point and exactly, and where it bends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from relumax.core.affine import Array
+from relumax.core.equality import Counterexample, Side, farthest_values
+from relumax.core.errors import InputError
+from relumax.core.function import Function
+from relumax.core.law import Law
+from relumax.core.network import Network
+from relumax.cpwl.sampled import Sampled
+from relumax.cpwl.sampled_law import SampledLaw
+from relumax.formats.records import Loaded
+from relumax.sampling.networks import SampledNetwork
+from relumax.sampling.runner import Runner
+
+Exact = Function | Law | Network | Loaded
+"""A source. `Loaded` is a network with its file's float type, which limits what it can mean."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    rough: Callable[[Array], Array]
+    """[rows, inputs] to [rows, outputs], in floats."""
+    exact: Side | Law | None = None
+    """None for a Python function."""
+    sampled: Sampled | SampledLaw | SampledNetwork | None = None
+    """None for that, and for max, which is held to a stricter standard than a source."""
+    weights: int = 1
+    """The products that one exact evaluation takes."""
+    dtype: str | None = None
+    """The type that it computes in, if it is a float file."""
+    tensors: Sequence[int] = ()
+    """The sizes of a graph's inputs."""
+    slack: float = 0.0
+    """So much of each error does not count, because the source itself is no more exact."""
+
+    @staticmethod
+    def of(source: Exact) -> "Reference":
+        if isinstance(source, Law):
+            cells = SampledLaw(source)
+            return Reference(cells.values, source, cells)
+        if isinstance(source, Function):
+            sampled = Sampled(source)
+            forms = [*source.outputs, *(form for gate in source.gates for form in gate)]
+            weights = source.dimension + sum(len(form) + 1 for form in forms)
+            return Reference(sampled.values, source, sampled, weights)
+        loaded = Loaded.of(source) if isinstance(source, Network) else source
+        network = loaded.network
+        return Reference(
+            # A graph's own Max loses nothing to a mask, while the ReLUs that stand for it do.
+            Runner(loaded) if loaded.run and loaded.bends else network.evaluate,
+            network,
+            SampledNetwork(network, loaded.arithmetic),
+            network.inputs + network.nonzeros,
+            loaded.arithmetic if loaded.dtype else None,
+            [tensor.size for tensor in loaded.onnx.inputs] if loaded.onnx else (),
+        )
+
+    @staticmethod
+    def of_maximum(n: int) -> "Reference":
+        return Reference(lambda rows: rows.max(axis=1, keepdims=True), Function.maximum(n))
+
+    @staticmethod
+    def of_python(function: Callable[[Array], Array], outputs: int) -> "Reference":
+        def rough(rows: Array) -> Array:
+            values = np.asarray(function(rows), np.float64).reshape(len(rows), -1)
+            if values.shape[1] != outputs:
+                raise InputError(
+                    f"the network has {outputs} outputs and the reference has {values.shape[1]}.\n"
+                    "Give one that has as many."
+                )
+            if not np.isfinite(values).all():
+                raise InputError("the reference gave a value that is not finite; check it.")
+            return values
+
+        return Reference(rough)
+
+    @property
+    def is_max(self) -> bool:
+        return self.exact is not None and self.sampled is None
+
+    def case(self, network: Network, row: Sequence[float] | Array) -> Counterexample:
+        """Both sides at a point, without rounding."""
+        point = tuple(map(Fraction, row))
+        actual = network.evaluate_exact(point)
+        if self.exact is None:
+            expected = tuple(map(Fraction, self.rough(np.array([row]))[0]))
+        else:
+            expected = farthest_values(self.exact, point, actual)
+        return Counterexample(point, expected, actual)
