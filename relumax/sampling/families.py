@@ -21,7 +21,6 @@ _DECADES = {"float16": 1, "float32": 6, "float64": 12}
 _LOOSEST_TIE = 0.2  # near ties differ by eps to a power from this to 1: a few digits to the last
 _BELOW_ZERO = 0.1  # keeps "all negative" clear of 0, which a stray ReLU would give
 _SMALL_INTEGER = 3  # integers up to this tie often
-_STRETCHES = (1, 1, 5)  # one start in three reaches breakpoints further out
 _FARTHEST = 3  # along an unbounded cell, points go up to ten to this power
 # Far points stay below the type's largest number to this power, so that a weight which underflowed
 # when it was stored still has no effect.
@@ -100,7 +99,7 @@ def anywhere(own: SampledNetwork, samples: int, bound: int, landmarks: Array) ->
     make = _Makers(n, float(kind.eps), _DECADES[own.dtype])
 
     def breakpoints(rng: Generator, cases: Array) -> Array:
-        return _breakpoints(own, len(cases), 1, rng)
+        return own.breakpoints(len(cases), rng)
 
     def integers(rng: Generator, cases: Array) -> Array:
         limits = np.where(cases % 2, min(bound, _SMALL_INTEGER), bound)[:, None]
@@ -140,7 +139,7 @@ def far_points(own: SampledNetwork, landmarks: Array, count: int, rng: Generator
     found = [landmarks, rng.standard_normal((count, network.inputs)) * radii[:, None]]
     if network.depth and network.has_bias:
         largest = max(abs(factor.floats()).max(initial=1) for factor in network.factors)
-        found.append(_breakpoints(own, count, min(float(largest), reach), rng))
+        found.append(own.breakpoints(count, rng, radius=min(float(largest), reach)))
     points = np.concatenate(found)
     return points[np.isfinite(points).all(axis=1)]
 
@@ -172,11 +171,6 @@ def reach(law: SampledLaw) -> list[list[float]]:
 
 def _listed(name: str, rows: Array) -> Family:
     return Family(name, len(rows), lambda _, cases: rows[cases])
-
-
-def _breakpoints(own: SampledNetwork, count: int, radius: float, rng: Generator) -> Array:
-    radii = radius * rng.choice(_STRETCHES, (count, 1))
-    return own.breakpoints(radii * rng.standard_normal((count, own.network.inputs)), rng)
 
 
 def _inside(shape: Shape, rng: Generator) -> Array:

@@ -1,6 +1,5 @@
 """A network in floating point: how large its sums are, and where it bends."""
 
-from collections.abc import Callable
 from functools import cached_property, reduce
 from typing import Any
 
@@ -13,6 +12,8 @@ from relumax.core.network import Network
 
 CAPS = {"float64": 2.0**-32, "float32": 2.0**-10, "float16": 2.0**-4}
 """The most that counts as rounding, beside the size of the sums, however badly a file rounds."""
+_SECANT_STEPS = 10  # false position is exact once both ends lie on one linear piece
+_SEGMENT_STRETCHES = (1, 1, 5)  # one segment in three reaches breakpoints further out
 
 
 class SampledNetwork:
@@ -21,11 +22,15 @@ class SampledNetwork:
 
     def sizes(self, rows: Array) -> Array:
         """The largest output if nothing cancelled, without the neurons that are surely off."""
-        return self._in_batches(self._sizes, rows)
+        step = rows_at_once(max(factor.outputs for factor in self.network.factors))
+        parts = np.split(rows, range(step, len(rows), step))
+        return np.concatenate([self._sizes(part) for part in parts])
 
-    def breakpoints(self, rows: Array, rng: Generator) -> Array:
-        """Go from each row along a random line to the nearest point where a neuron switches."""
-        return self._in_batches(lambda batch: self._breakpoints(batch, rng), rows)
+    def breakpoints(self, count: int, rng: Generator, radius: float = 1.0) -> Array:
+        """Points where some neuron's argument is 0, found on random segments by false position."""
+        step = rows_at_once(max(self.network.neurons, self.network.inputs))
+        sizes = [min(step, count - start) for start in range(0, count, step)]
+        return np.concatenate([self._breakpoints(size, rng, radius) for size in sizes])
 
     def leads(self, point: Array) -> tuple[Any, Array]:
         """The first layer's arguments: their gradients, as a sparse array, and their values."""
@@ -35,10 +40,6 @@ class SampledNetwork:
     @cached_property
     def _layers(self) -> list[list[tuple[Any, Array]]]:
         return [[factor.sparse() for factor in layer.factors] for layer in self.network.layers]
-
-    def _in_batches(self, compute: Callable[[Array], Array], rows: Array) -> Array:
-        step = rows_at_once(max(factor.outputs for factor in self.network.factors))
-        return np.concatenate([compute(rows[at : at + step]) for at in range(0, len(rows), step)])
 
     def _sizes(self, rows: Array) -> Array:
         passed = abs(rows.T)
@@ -50,16 +51,21 @@ class SampledNetwork:
             passed = np.where(may_be_on, sizes, 0)
         return (sizes.T / list(map(float, self.network.divisors))).max(axis=1)
 
-    def _breakpoints(self, rows: Array, rng: Generator) -> Array:
-        ways = rng.standard_normal(rows.shape)
-        slopes, steps = ways.T, []
-        hidden = zip(self._layers[:-1], self.network.preactivations(rows), strict=False)
-        for layer, values in hidden:
-            for weights, _ in layer:
-                slopes = weights @ slopes
-            never = np.full_like(values, np.inf)
-            steps.append(np.divide(-values, slopes, out=never, where=values * slopes != 0))
-            slopes = slopes * (values > 0)
-        every = np.concatenate(steps)
-        nearest = every[abs(every).argmin(axis=0), np.arange(len(rows))]
-        return rows + np.nan_to_num(nearest, posinf=0, neginf=0)[:, None] * ways
+    def _breakpoints(self, count: int, rng: Generator, radius: float) -> Array:
+        def arguments(rows: Array) -> Array:
+            return np.concatenate(list(self.network.preactivations(rows))[:-1])
+
+        ends = rng.standard_normal((2, count, self.network.inputs))
+        a, b = ends * radius * rng.choice(_SEGMENT_STRETCHES, (count, 1))
+        at_a, at_b = arguments(a), arguments(b)
+        crossing = np.sign(at_a) * np.sign(at_b) < 0
+        neuron = np.where(crossing, rng.random(crossing.shape), 0).argmax(axis=0), np.arange(count)
+        at_a, at_b = at_a[neuron], at_b[neuron]
+        for _ in range(_SECANT_STEPS):
+            share = np.nan_to_num(at_a / (at_a - at_b)).clip(0, 1)
+            middle = a + share[:, None] * (b - a)
+            value = arguments(middle)[neuron]
+            like_a = np.sign(value) == np.sign(at_a)
+            a, at_a = np.where(like_a[:, None], middle, a), np.where(like_a, value, at_a)
+            b, at_b = np.where(like_a[:, None], b, middle), np.where(like_a, at_b, value)
+        return middle

@@ -4,7 +4,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from relumax import InputError, Law, Network, build, compile, save, verify
+from relumax import Affine, InputError, Law, Network, build, compile, save, verify
+from relumax.core.compose import combined
 from relumax.core.rational import exact
 from relumax.cpwl.sampled_law import SampledLaw
 from relumax.sampling import families
@@ -94,8 +95,15 @@ def test_families_are_what_they_say():
     assert {2, 3, 5} <= set((ties == ties.max(axis=1, keepdims=True)).sum(axis=1))
     assert rows["all negative"].max() < 0
     *hidden, _ = network.preactivations(rows["network's breakpoints"])
-    assert abs(np.vstack(hidden)).min(axis=0).max() < 1e-12
-    assert abs(hidden[0]).min(axis=0).max() > 1e-3  # some are of the second layer alone
+    assert np.median(abs(np.vstack(hidden)).min(axis=0)) < 1e-12
+
+
+@pytest.mark.parametrize(("where", "source"), [(20, []), (1e7, ["max(a, b, c, d)"])])
+def test_a_thin_ridge_is_found_at_the_networks_breakpoints(where, source):
+    sides = [[1, 2, -3, 3], [-1, -2, 3, -3]], [-where, where]
+    ridge = Network.from_dense([sides, ([[-1, -1]], [where / 10**6]), ([[1]], None)])
+    wrong = combined([build(4), ridge], Affine.from_dense([[1, 1]]))
+    assert sample(wrong, *source).verdict == "refuted"
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx.parser
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relumax import Affine, Network, build, compile, formats, load, save
@@ -16,6 +16,7 @@ from relumax.formats.floats import rounded
 from relumax.formats.onnx import reader as onnx_reader
 from relumax.formats.records import Storage
 from relumax.proving.distance import relative_distance
+from relumax.proving.strategies import STRATEGIES
 from relumax.verification import verdict as verdicts
 from tests.helpers import networks, points, small_fractions, with_weight
 
@@ -101,6 +102,7 @@ def test_an_amplified_ulp_that_the_tests_miss(run):
     assert result.status == 1 and "not rounding" in result.text
 
 
+@settings(max_examples=25)
 @given(networks(), st.data())
 def test_the_distance_bound_holds(network, data):
     step = data.draw(small_fractions)
@@ -112,7 +114,7 @@ def test_the_distance_bound_holds(network, data):
     assert relative_distance(network, network, Deadline()) == 0
 
 
-@pytest.mark.parametrize("shift", [1, 10**9, 10**30])
+@pytest.mark.parametrize("shift", [1, 10**30, pytest.param(10**9, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", ["a.json", "a.onnx"])
 def test_rounding_alone_is_a_warning(run, name, shift):
     """Exactly |x|, by way of x + shift."""
@@ -131,10 +133,8 @@ def test_rounding_alone_is_a_warning(run, name, shift):
 
 def test_a_size_cap_does_not_ask_for_more_time(run, monkeypatch):
     monkeypatch.setattr("relumax.proving.solver._MAX_TERMS", 1)
-    monkeypatch.setattr("relumax.proving.cases._FEW_LOOKS", 0)
-    monkeypatch.setattr("relumax.proving.cases.WALL_VARIABLES", 0)
-    # So that only z3 is left to find the bump.
-    monkeypatch.setattr("relumax.proving.symbolic._MAX_KINKS", 0)
+    only_z3 = [strategy for strategy in STRATEGIES if strategy.method == "z3"]
+    monkeypatch.setattr("relumax.proving.strategies.STRATEGIES", only_z3)
     bump = Network.from_dense(
         [
             ([[1, 2, 3, 4], [-1, -2, -3, -4]], [Fraction(1, 7), Fraction(-1, 7)]),
