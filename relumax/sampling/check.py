@@ -23,7 +23,7 @@ _LEAST_ROWS, _MOST_ROWS = 16, 2048
 _BOX_ROWS = 256  # rounding errs nearly everywhere, so more show nothing new
 _EXACT_WORK = 1_000_000  # products of fractions: about half a second
 _SAFE_EXACT_WORK = 10_000  # where floats will do, and exact values only sharpen the report
-_SAFE_ROUNDINGS = 1000  # floats will do if so many roundings of the sums stay within the limit
+_SAFE_ROUNDINGS = 100  # floats will do if so many roundings of the sums stay within the limit
 _LEAST_EXACT_ROWS, _MOST_EXACT_ROWS = 8, 48  # fewer would not show the spread
 
 
