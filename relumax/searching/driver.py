@@ -20,7 +20,7 @@ from relumax.core.files import write_text
 from relumax.core.identity import Identity
 from relumax.core.progress import Progress, silent
 from relumax.formats.documents import read_json, whole_number
-from relumax.formats.identity_file import MAX_BYTES, identity_text, read_identity
+from relumax.formats.identity_file import MAX_BYTES, identity_text, load_identity
 from relumax.proving import decide
 from relumax.searching.space import Space, default_jobs
 from relumax.searching.stage import Stage, price, run_stage
@@ -118,7 +118,7 @@ def run_rounds(
 def _resumed(space: Space, out: Path) -> tuple[Identity, int]:
     """The file's identity, and the seed to go on from."""
     try:
-        best = read_identity(out)
+        best = load_identity(out)
         fits = space.allows(best)
     except InputError:
         fits = False

@@ -17,7 +17,7 @@ from relumax.construct.request import Options, choose
 from relumax.core.circuit import Circuit
 from relumax.core.lowering import lower
 from relumax.core.rational import CONSTANT, exact
-from relumax.formats.identity_file import read_identity
+from relumax.formats.identity_file import load_identity
 from tests.helpers import exact_points, points, small_fractions, with_weight
 
 DYADIC = Options(weights="dyadic")
@@ -28,7 +28,7 @@ def is_max(network, count=3):
 
 
 def test_a_sheet_holds_the_same_hinges_as_the_orbits(monkeypatch):
-    identity = read_identity(FOLDER / "max6-prism.json")
+    identity = load_identity(FOLDER / "max6-prism.json")
     one_by_one = assemble(plain(identity))
     monkeypatch.setattr(sheets, "FEW_HINGES", 0)
     again = replace(identity)  # parts are kept for each identity
