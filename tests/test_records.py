@@ -1,4 +1,4 @@
-"""The page of records is what its generator writes, and its published sizes are right."""
+"""The table of records is what its generator writes, and its published sizes are right."""
 
 import importlib
 from math import factorial
@@ -9,7 +9,7 @@ import pytest
 import relumax
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs" / "records.md"
+PAGE = ROOT / "docs" / "results.md"
 
 
 @pytest.fixture
@@ -29,18 +29,17 @@ def counts_on_the_page(generator):
     return counts
 
 
-def written(generator, folder):
-    generator.write_records(folder / "records.md", counts_on_the_page(generator))
-    return (folder / "records.md").read_text(encoding="utf-8")
+def written(generator):
+    return generator.with_records(PAGE.read_text(encoding="utf-8"), counts_on_the_page(generator))
 
 
-def test_the_page_is_what_the_generator_writes(generator, tmp_path):
-    assert written(generator, tmp_path) == PAGE.read_text(encoding="utf-8")
+def test_the_page_is_what_the_generator_writes(generator):
+    assert written(generator) == PAGE.read_text(encoding="utf-8")
 
 
-def test_a_page_that_lags_behind_the_generator_is_noticed(generator, tmp_path, monkeypatch):
-    monkeypatch.setitem(generator.PUBLISHED_ORBITS, 9, 336)
-    assert written(generator, tmp_path) != PAGE.read_text(encoding="utf-8")
+def test_a_page_that_lags_behind_the_generator_is_noticed(generator, monkeypatch):
+    monkeypatch.setitem(generator.PUBLISHED_ORBITS, 8, 68)
+    assert written(generator) != PAGE.read_text(encoding="utf-8")
 
 
 def test_a_row_is_counted_by_building(generator):
@@ -52,12 +51,11 @@ def test_the_published_sizes_carry_their_units(generator):
     assert generator.published(6, depth=2) == f"{17 + 41} neurons [2]"
     assert generator.published(8, depth=2) == "at most 2,782,080 hinges [4]"
     assert generator.published(83, depth=5) == "9^40 terms [6]"
-    assert f"{factorial(9) * 2**7:,} at n = 9" in generator.FOOT
+    assert f"{factorial(9) * 2**7:,} at n = 9" in PAGE.read_text(encoding="utf-8")
 
 
-def test_relumax_has_no_two_layers_where_the_page_says_none(generator):
-    lacking = [n for n in generator.PUBLISHED_ORBITS if "none" in generator.orbit_row(n)]
-    assert lacking == [9, 10, 11, 12]
-    for n in lacking:
+def test_relumax_has_no_two_layers_where_the_page_says_none():
+    assert "no two-layer network for n = 9 or more" in PAGE.read_text(encoding="utf-8")
+    for n in range(9, 13):
         with pytest.raises(relumax.RelumaxError, match="no construction here"):
             relumax.build(n, depth=2, weights="rational")

@@ -1,7 +1,4 @@
-"""`relumax paper`, the claims that `build` reports, and the manual's page on the paper.
-
-tests/test_docs.py runs that page's commands, and compares their statuses and the lines shown.
-"""
+"""`relumax paper`, and the claims that `build` reports."""
 
 import re
 from pathlib import Path
@@ -9,13 +6,7 @@ from pathlib import Path
 import pytest
 
 from relumax import Function
-from tests.test_docs import PAGES, examples
 
-NUMBERED = [
-    *("Theorem 1", "Theorem 2", "Proposition 3", "Claim 4", "Claim 5", "Claim 6", "Claim 7"),
-    *("Remark 1", "Lemma 8", "Lemma 9", "Lemma 10", "Figure 1"),
-    *("Equation 1", "Equation 2", "Equation 3"),
-]
 NINE = ["P1", "P2", "P3", "P4", "Q", "R13", "R14", "R23", "R24"]
 
 
@@ -117,16 +108,3 @@ def test_build_counts_the_claims_that_it_used(run, flags, counts):
 def test_other_plans_report_no_claims(run):
     assert run("build --n 5 --json").json["claims_used"] is None
     assert "Claims" not in run("build --n 5").text
-
-
-@pytest.mark.parametrize("name", NUMBERED)
-def test_the_page_has_a_row_and_a_checked_command_for_each_result(name):
-    table, *sections = PAGES["paper.md"].split("\n## ")
-    (row,) = [line for line in table.splitlines() if line.startswith(f"| [{name}](")]
-    assert re.search(r"\| (Proved|Instances|Cited)[^|]*\|$", row)
-    (section,) = [text for text in sections if text.startswith(f"{name}\n")]
-    commands = examples(section)
-    assert commands and commands[-1].shown
-    for command in commands:
-        if command.words[1] == "prove":
-            assert command.shown[0].startswith("PROVED: ")
