@@ -99,9 +99,9 @@ def baseline(path: Path) -> str:
     from relumax import Law, Refusal, compile
     from relumax.core.function import Program
     from relumax.core.rational import ONE, ZERO, exact
-    from relumax.cpwl.laws_lattice import lattice_of
-    from relumax.cpwl.laws_tiles import tiles_of
-    from relumax.polyhedra.hull import Budget
+    from relumax.cpwl.laws.lattice import lattice_of
+    from relumax.cpwl.laws.tiles import tiles_of
+    from relumax.polyhedra.budget import Budget
     from relumax.sources import ReadOptions, read
 
     def stop(*_: object) -> None:

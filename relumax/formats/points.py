@@ -8,16 +8,26 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
+from relumax.checker import dot
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.law import Cell, Law
 from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT, ZERO, Form, Q, exact
+from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.lookup import lookup
-from relumax.polyhedra import triangulation
-from relumax.polyhedra.delaunay import delaunay, dimension_of
-from relumax.polyhedra.triangulation import Corners, Point, Triangulation, Weights, height
+from relumax.polyhedra.regions import form_of
+from relumax.polyhedra.triangulation import (
+    Corners,
+    Point,
+    Simplex,
+    delaunay,
+    height,
+    lifted,
+    simplex_on,
+    tiling_of,
+)
+from relumax.polyhedra.vectors import pivots, whole
 
 # A cell whose slope would cross the range of the values this many times, within the range of the
 # points, costs a float64 network half of its digits.
@@ -150,14 +160,14 @@ def interpolant(samples: Samples, mesh: Mesh | None, extrapolate: bool) -> Funct
     return _delaunay_law(samples, rows)
 
 
-def _law(samples: Samples, found: Triangulation, values: Sequence[Sequence[Q]]) -> Law:
+def _law(samples: Samples, simplices: Sequence[Simplex], values: Sequence[Sequence[Q]]) -> Law:
     outputs = list(zip(*values, strict=True))
     cells = (
         Cell(
-            tuple(map(_form, simplex.shares)),
-            tuple(_form(simplex.through(heights)) for heights in outputs),
+            tuple(map(form_of, simplex.shares)),
+            tuple(form_of(simplex.through(heights)) for heights in outputs),
         )
-        for simplex in found.simplices
+        for simplex in simplices
     )
     return Law(samples.variables, tuple(cells))
 
@@ -171,7 +181,7 @@ def _delaunay_law(samples: Samples, rows: list[int]) -> Law:
     steep = _steep_cell(samples, law)
     if steep is None:
         return law
-    corners = sorted(rows[corner] for corner in found.simplices[steep].corners)
+    corners = sorted(rows[corner] for corner in found[steep].corners)
     if twins := _twins_on_faces(samples, points, found):
         values = [samples.values[rows[at]] for at in (*range(len(rows)), *twins.values())]
         law = _law(samples, delaunay([*points, *twins]), values)
@@ -183,13 +193,8 @@ def _delaunay_law(samples: Samples, rows: list[int]) -> Law:
     return law
 
 
-def _form(weights: Weights) -> Form:
-    nodes = [*range(len(weights) - 1), CONSTANT]
-    return {node: weight for node, weight in zip(nodes, weights, strict=True) if weight}
-
-
 def _check_not_flat(points: Sequence[Point]) -> None:
-    d, spanned = len(points[0]), dimension_of(points)
+    d, spanned = len(points[0]), len(pivots(list(map(lifted, points)))) - 1
     if spanned < d:
         shapes = {0: "at one place", 1: "on one line", 2: "in one plane"}
         where = shapes.get(spanned, f"in one flat of {spanned} dimensions")
@@ -199,28 +204,30 @@ def _check_not_flat(points: Sequence[Point]) -> None:
         )
 
 
-def _own_cells(samples: Samples, rows: list[int], mesh: Mesh) -> Triangulation:
+def _own_cells(samples: Samples, rows: list[int], mesh: Mesh) -> list[Simplex]:
     points = [samples.points[row] for row in rows]
     # A mesh may list one point several times, once for each cell around it.
     place = {point: at for at, point in enumerate(points)}
     cells = [tuple(place[samples.points[row]] for row in cell) for cell in mesh.cells]
-    try:
-        found = triangulation.checked(points, cells)
-    except triangulation.Flat as fault:
+    simplices = []
+    for number, cell in enumerate(cells):
+        try:
+            simplices.append(simplex_on(points, cell))
+        except ZeroDivisionError:
+            cause = f"{mesh.name([number])} is flat."
+            raise InputError(f"{cause}\nRemove it, or correct its corners.") from None
+    tiling = tiling_of(simplices)
+    if overlap := tiling.overlap():
+        raise InputError(f"{mesh.name(overlap[:2])} overlap.\nRemove or correct one of them.")
+    for number, wall in tiling.split:
+        heights = [dot(wall, lifted(point)) for point in points]
+        face = samples.name(sorted(rows[at] for at in cells[number] if not heights[at]))
+        beyond = next(rows[at] for cell in cells for at in cell if heights[at] < 0)
         raise InputError(
-            f"{mesh.name([fault.simplex])} is flat.\nRemove it, or correct its corners."
-        ) from None
-    except triangulation.Overlap as fault:
-        raise InputError(
-            f"{mesh.name([fault.first, fault.second])} overlap.\nRemove or correct one of them."
-        ) from None
-    except triangulation.OpenFace as fault:
-        face = samples.name(sorted(rows[corner] for corner in fault.face))
-        raise InputError(
-            f"{mesh.name([fault.simplex])} has no neighbour across its face through {face}, "
-            f"though {samples.name([rows[fault.beyond]])} lies beyond it.\n"
+            f"{mesh.name([number])} has no neighbour across its face through {face}, "
+            f"though {samples.name([beyond])} lies beyond it.\n"
             "The cells must fill a convex domain, and meet in whole faces."
-        ) from None
+        )
     used = {corner for cell in cells for corner in cell}
     unused = sorted(row for at, row in enumerate(rows) if at not in used)
     if unused:
@@ -228,25 +235,24 @@ def _own_cells(samples: Samples, rows: list[int], mesh: Mesh) -> Triangulation:
             f"no cell uses {samples.name(unused[:1])}, so its value would be lost.\n"
             "Make it a corner, or remove it and renumber the corners."
         )
-    return found
+    return simplices
 
 
 def _twins_on_faces(
-    samples: Samples, points: Sequence[Point], found: Triangulation
+    samples: Samples, points: Sequence[Point], simplices: Sequence[Simplex]
 ) -> dict[Point, int]:
     """Places on the hull's faces, each with the point that lies just inside it."""
     widths = [ticks[-1] - ticks[0] for ticks in samples.ticks]
     twins: dict[Point, int] = {}
-    for side, *others in found.faces.values():
-        if others:
-            continue
-        steepness = [abs(c) * width for c, width in zip(side.share, widths, strict=False)]
+    for number, wall in tiling_of(simplices).outer:
+        shares = simplices[number].shares
+        side = next(share for share in shares if whole(share) == wall)
+        steepness = [abs(c) * width for c, width in zip(side, widths, strict=False)]
         across = steepness.index(max(steepness))
         for at, point in enumerate(points):
-            gap = height(side.share, point) / side.share[across]
+            gap = height(side, point) / side[across]
             if 0 < abs(gap) <= _ON_FACE * widths[across]:
                 place = (*point[:across], point[across] - gap, *point[across + 1 :])
-                shares = found.simplices[side.simplex].shares
                 if all(height(share, place) >= 0 for share in shares) and place not in points:
                     twins[place] = at
     return twins

@@ -7,10 +7,13 @@ from math import factorial, prod
 
 import flint
 
+from relumax.checker import Cone, Vector, dot, negated
 from relumax.core.errors import Refusal
 from relumax.core.rational import ONE, exact
-from relumax.polyhedra.cones import Cone, Ray, clipped
-from relumax.polyhedra.hull import PRODUCTS_PER_STEP, Budget, Vector, boundary, dot, pivots, whole
+from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
+from relumax.polyhedra.cones import within
+from relumax.polyhedra.hull import boundary
+from relumax.polyhedra.vectors import null_space, pivots, whole
 
 Point = tuple[Fraction, ...]
 
@@ -28,12 +31,7 @@ def lifted(point: Point) -> Vector:
 
 
 def points_of(cone: Cone) -> list[Point]:
-    return [_unlifted(ray.vector) for ray in cone]
-
-
-def _unlifted(vector: Vector) -> Point:
-    *scaled, stretch = map(int, vector)
-    return tuple(Fraction(x, stretch) for x in scaled)
+    return [tuple(Fraction(x, ray[-1]) for x in ray[:-1]) for ray in cone.rays]
 
 
 def centre(points: Sequence[Point]) -> Point:
@@ -47,15 +45,13 @@ class Convex:
         self._lifted = list(map(lifted, given))
         self._boundary = boundary(self._lifted, work)
         self.dimension = len(self._boundary[0].corners)
-        self.walls = sorted({facet.normal for facet in self._boundary})
-        """Within its affine hull, it is where wall . (x, 1) <= 0."""
-        extreme = self._extreme_rays(work)
-        self.vertices = tuple(given[number] for number in extreme)
-        self.cone: Cone = list(extreme.values())
-        """One ray for each vertex, in the same order."""
+        self.walls = sorted({negated(facet.normal) for facet in self._boundary}, reverse=True)
+        """Within its affine hull, it is where wall . (x, 1) >= 0."""
+        self.cone = Cone([], self._extreme_rays(work), frozenset(self.walls))
+        self.vertices = tuple(points_of(self.cone))
 
-    def _extreme_rays(self, work: Budget) -> dict[int, Ray]:
-        """By the number of the point. A corner of the triangulated boundary may lie within a
+    def _extreme_rays(self, work: Budget) -> dict[Vector, frozenset[Vector]]:
+        """Each with its walls. A corner of the triangulated boundary may lie within a
         face; it is a vertex only if no other corner lies on all its walls."""
         if self.dimension == 0:
             corners = [0]
@@ -65,51 +61,32 @@ class Convex:
             cause = f"a polytope has more than the limit of {MAX_VERTICES:,} vertices"
             raise Refusal("too large", cause, "Use a smaller one.")
         work.spend(len(corners) * len(self.walls) // PRODUCTS_PER_STEP)
-        on = {corner: self._walls_at(self._lifted[corner]) for corner in corners}
-        return {
-            corner: Ray(self._lifted[corner], walls)
-            for corner, walls in on.items()
-            if sum(map(walls.issubset, on.values())) == 1
-        }
+        on = {self._lifted[corner]: self._walls_at([self._lifted[corner]]) for corner in corners}
+        return {ray: at for ray, at in on.items() if sum(map(at.issubset, on.values())) == 1}
 
-    def _walls_at(self, vector: Vector) -> frozenset[int]:
-        return frozenset(number for number, wall in enumerate(self.walls) if dot(wall, vector) == 0)
+    def _walls_at(self, vectors: Sequence[Vector]) -> frozenset[Vector]:
+        return frozenset(wall for wall in self.walls if not any(dot(wall, v) for v in vectors))
 
     @cached_property
     def inequalities(self) -> list[Vector]:
         """The walls, and each equation of the affine hull as two more."""
-        kernel, count = flint.fmpz_mat([list(map(int, r.vector)) for r in self.cone]).nullspace()
-        normals = []
-        for equation in kernel.transpose().tolist()[:count]:
-            normals.append(tuple(int(c) for c in equation))
-            normals.append(tuple(-int(c) for c in equation))
-        return normals + self.walls
+        equations = null_space(list(self.cone.rays))
+        return [*equations, *map(negated, equations), *self.walls]
 
     def contains(self, point: Point) -> bool:
         vector = lifted(point)
-        return all(dot(normal, vector) <= 0 for normal in self.inequalities)
+        return all(dot(normal, vector) >= 0 for normal in self.inequalities)
 
-    def has_face(self, corners: list[Point]) -> bool:
-        """Whether these distinct points are the vertices of a face: the walls that hold them all
-        must hold no other vertex."""
-        if not set(corners) <= set(self.vertices):
-            return False
-        at_corners = [self.cone[self.vertices.index(corner)].walls for corner in corners]
-        common = frozenset.intersection(*at_corners)
-        return sum(common <= ray.walls for ray in self.cone) == len(corners)
-
-    def cut(self, cone: Cone, work: Budget) -> Cone:
-        """The part of the cone that lies in this set."""
-        for normal in self.inequalities:
-            cone = clipped(cone, normal, work)
-        return cone
+    def intersection(self, other: "Convex", work: Budget) -> list[Point]:
+        """Its vertices."""
+        common = within(self.cone, other.inequalities, work)
+        return points_of(common) if common else []
 
     def exposing(self, points: Iterable[Point]) -> Point:
         """A direction whose face is the smallest one that holds the points."""
-        vectors = list(map(lifted, points))
-        tight = [wall for wall in self.walls if not any(dot(wall, vector) for vector in vectors)]
+        tight = self._walls_at(list(map(lifted, points)))
         ambient = len(self.vertices[0])
-        return tuple(Fraction(int(sum(wall[axis] for wall in tight))) for axis in range(ambient))
+        return tuple(Fraction(-sum(wall[axis] for wall in tight)) for axis in range(ambient))
 
     def volume(self, axes: Sequence[int]) -> Fraction:
         """That of its shadow on these axes, which must be at least as many as its dimension.
@@ -118,18 +95,18 @@ class Convex:
         """
         if len(axes) != self.dimension:
             return Fraction(0)
-        apex = self.cone[0].vector
+        apex = next(iter(self.cone.rays))
         total = Fraction(0)
         for facet in self._boundary:
             corners = [apex, *(self._lifted[corner] for corner in facet.corners)]
-            matrix = flint.fmpz_mat([[int(v[axis]) for axis in (*axes, -1)] for v in corners])
+            matrix = flint.fmpz_mat([[v[axis] for axis in (*axes, -1)] for v in corners])
             stretch = prod(vector[-1] for vector in corners)
-            total += Fraction(abs(int(matrix.det())), int(stretch))
+            total += Fraction(abs(int(matrix.det())), stretch)
         return total / factorial(self.dimension)
 
     @cached_property
     def axes(self) -> list[int]:
         """Coordinates that tell its points apart."""
         # With the lifting coordinate in front, the other pivots span the affine hull's directions.
-        _, *others = pivots([(ray.vector[-1], *ray.vector[:-1]) for ray in self.cone])
+        _, *others = pivots([(ray[-1], *ray[:-1]) for ray in self.cone.rays])
         return [column - 1 for column in others]

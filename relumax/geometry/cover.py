@@ -17,8 +17,8 @@ from relumax.geometry.convex import Point, centre, points_of
 from relumax.geometry.levels import at_low_level
 from relumax.geometry.notation import coordinates_text
 from relumax.geometry.polytope import Polytope, hull, minkowski, once_each, point, simplex
-from relumax.polyhedra.cones import Cone, clipped, rank
-from relumax.polyhedra.hull import Budget
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.cones import rank, uncovered, within
 
 MAX_PIECES = 200  # every two are intersected
 MAX_TERMS = 200  # of a cover: the Minkowski identity takes a growing convex hull for each
@@ -49,14 +49,6 @@ class _Waiting:
     level: int
     turn: int
     form: Form
-
-
-@dataclass(frozen=True)
-class _Remainder:
-    """A part of the simplex that the first pieces leave uncovered."""
-
-    cone: Cone
-    pieces_cut: int
 
 
 @dataclass(frozen=True)
@@ -116,7 +108,7 @@ class Cover:
             grown = Counter(union)
             grown[piece] += 1
             for term, coefficient in union.items():
-                corners = points_of(piece.convex.cut(term.convex.cone, work))
+                corners = term.convex.intersection(piece.convex, work)
                 if corners:
                     grown[hull(*map(point, corners))] -= coefficient
             union = {term: coefficient for term, coefficient in grown.items() if coefficient}
@@ -185,8 +177,11 @@ class Cover:
         if covered == 1:
             return
         work = Budget(STEPS, "finding the gap that the pieces leave", "Add or enlarge a piece.")
-        gap = self._gap(work)
-        contact = {name: rank(piece.convex.cut(gap, work)) for name, piece in self.pieces.items()}
+        walls = {name: piece.convex.walls for name, piece in self.pieces.items()}
+        gap = uncovered(self.simplex.convex.cone, list(walls.values()), work)
+        assert gap  # some of the volume is missing
+        touching = {name: within(gap, walls[name], work) for name in walls}
+        contact = {name: rank(common) if common else 0 for name, common in touching.items()}
         widest = max(contact.values())
         beside = [name for name in contact if contact[name] == widest][:_NEIGHBOURS_NAMED]
         raise InputError(
@@ -194,28 +189,6 @@ class Cover:
             f"{', '.join(beside)}.\nThey cover {covered} of the simplex; "
             "add or enlarge a piece."
         )
-
-    def _gap(self, work: Budget) -> Cone:
-        """Cut one piece after another out of the simplex, until a part survives them all."""
-        pieces = [piece.convex for piece in self.pieces.values()]
-        stack = [_Remainder(self.simplex.convex.cone, pieces_cut=0)]
-        while True:
-            remainder = stack.pop()
-            cone = remainder.cone
-            if remainder.pieces_cut == len(pieces):
-                return cone
-            piece = pieces[remainder.pieces_cut]
-            if not self._has_volume(piece.cut(cone, work)):
-                stack.append(_Remainder(cone, remainder.pieces_cut + 1))
-                continue
-            for wall in piece.walls:
-                beyond = clipped(cone, tuple(-c for c in wall), work)
-                if self._has_volume(beyond):
-                    stack.append(_Remainder(beyond, remainder.pieces_cut + 1))
-                cone = clipped(cone, wall, work)
-
-    def _has_volume(self, cone: Cone) -> bool:
-        return rank(cone) > self.dimension
 
 
 def is_minkowski_identity(whole: Polytope, terms: tuple[Face, ...]) -> bool:

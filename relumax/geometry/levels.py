@@ -100,8 +100,10 @@ def _as_joins(polytope: Polytope) -> Iterator[Polytope]:
 
 def _edges(polytope: Polytope) -> list[tuple[Point, Point]]:
     """Each with its lexicographically larger end first."""
-    pairs = combinations(polytope.vertices, 2)
-    return [(a, b) for a, b in pairs if polytope.convex.has_face([a, b])]
+    at = dict(zip(polytope.vertices, polytope.convex.cone.rays.values(), strict=True))
+    # Two vertices span an edge just when no third lies on all the walls that they share.
+    pairs = combinations(at, 2)
+    return [(a, b) for a, b in pairs if sum(map((at[a] & at[b]).issubset, at.values())) == 2]
 
 
 def _moved_onto(polytope: Polytope, summands: list[Polytope]) -> Polytope:

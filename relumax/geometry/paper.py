@@ -3,26 +3,13 @@
 from functools import cache
 
 from relumax.core.arguments import checked
+from relumax.core.equation_2 import EQUATION_2 as EQUATION_2
+from relumax.core.equation_2 import TERMS
 from relumax.core.errors import InputError
 from relumax.geometry.convex import MAX_DIMENSION
 from relumax.geometry.newton import newton
 from relumax.geometry.polytope import Polytope, hull, simplex
 from relumax.geometry.subdivision import Subdivision
-
-_ADDED = {
-    "P1": "max(2*x5, x1 + x2, max(x1, x3) + max(x1, x4))",
-    "P2": "max(2*x5, x1 + x2, max(x2, x3) + max(x2, x4))",
-    "P3": "max(2*x5, x3 + x4, max(x3, x1) + max(x3, x2))",
-    "P4": "max(2*x5, x3 + x4, max(x4, x1) + max(x4, x2))",
-    "Q": "max(2*x5, x1 + x2, x3 + x4)",
-}
-_SUBTRACTED = {
-    "R13": "max(2*x5, x1 + x3, x1 + x2, x3 + x4)",
-    "R14": "max(2*x5, x1 + x4, x1 + x2, x3 + x4)",
-    "R23": "max(2*x5, x2 + x3, x1 + x2, x3 + x4)",
-    "R24": "max(2*x5, x2 + x4, x1 + x2, x3 + x4)",
-}
-EQUATION_2 = f"({' + '.join(_ADDED.values())} - {' - '.join(_SUBTRACTED.values())})/2"
 
 
 def paper_name(polytope: Polytope) -> str | None:
@@ -33,10 +20,10 @@ def paper_name(polytope: Polytope) -> str | None:
 @cache
 def _names() -> dict[Polytope, str]:
     names = {}
-    for name, term in (_ADDED | _SUBTRACTED).items():
-        polytope = newton(term).q
-        names[polytope] = name
-        names[polytope * "1/2"] = name
+    for term in TERMS:
+        polytope = newton(term.text).q
+        names[polytope] = term.name
+        names[polytope * "1/2"] = term.name
     return names
 
 

@@ -15,7 +15,7 @@ from typing import Any, Literal
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError, Refusal
 from relumax.core.rational import exact, fraction
-from relumax.geometry.convex import MAX_DIMENSION, Convex, Point, budget, points_of
+from relumax.geometry.convex import MAX_DIMENSION, Convex, Point, budget
 
 _MAX_SUMS = 50_000  # each is a point of exact numbers, made before the hull's budget can refuse
 
@@ -87,7 +87,7 @@ class Polytope:
     def facets(self) -> list[Polytope]:
         if self.dimension == 0:
             return []
-        return [self.face(wall[:-1]) for wall in self.convex.walls]
+        return [self.face([-c for c in wall[:-1]]) for wall in self.convex.walls]
 
     def faces(self) -> list[Polytope]:
         """All that are not empty, from the polytope itself down to its vertices."""
@@ -101,7 +101,7 @@ class Polytope:
     def intersection(self, other: Polytope) -> Polytope | None:
         """None if it is empty. If it is a face of either polytope, it is built as that face."""
         _check_same_space([self, other])
-        corners = points_of(other.convex.cut(self.convex.cone, budget()))
+        corners = self.convex.intersection(other.convex, budget())
         if not corners:
             return None
         plain = hull(*map(point, corners))

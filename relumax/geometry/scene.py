@@ -142,8 +142,8 @@ def _polygons(polytope: Polytope, points: Array) -> list[list[int]]:
         return [everything]
     if convex.dimension == 2:
         return [_anticlockwise(everything, points)]
-    walls = range(len(convex.walls))
-    sides = [[i for i in everything if wall in convex.cone[i].walls] for wall in walls]
+    walls_at = list(convex.cone.rays.values())
+    sides = [[i for i in everything if wall in walls_at[i]] for wall in convex.walls]
     return [_anticlockwise(side, points) for side in sides]
 
 

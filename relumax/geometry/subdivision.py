@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations
 
 from relumax.core.errors import InputError, Refusal
-from relumax.geometry.convex import points_of
+from relumax.geometry.convex import Convex
 from relumax.geometry.cover import STEPS, Cover, Face, centre_text
 from relumax.geometry.polytope import Polytope, distinct
-from relumax.polyhedra.hull import Budget
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.tiling import Tiling
 
 MAX_FACES = 5000  # each takes a convex hull, and becomes a term of the network
 
@@ -54,32 +54,29 @@ class Subdivision(Cover):
         return tuple(sorted(found, key=lambda face: (-face.polytope.dimension, face.pieces)))
 
     def _check_together(self) -> None:
+        names = list(self.pieces)
+        # The last coordinate follows from the others. Without it, the pieces have volume.
+        cells = (Convex(v[:-1] for v in piece.vertices).cone for piece in self.pieces.values())
         work = Budget(STEPS, "checking the subdivision", "Use fewer or simpler pieces.")
-        mismatch = self._compare_pieces(work)
-        # A gap comes first, as mending it may mend the mismatch too.
+        tiling = Tiling(dict(enumerate(cells)), work)
+        if overlap := tiling.overlap():
+            raise _NotInFacesError(
+                self._meeting(names[overlap[0]], names[overlap[1]], "overlap around", work)
+                + ".\nShrink one, so that they share only a face, or take them as a Cover."
+            )
+        # A gap comes first, as mending it may mend a split facet too.
         self._check_no_gap(covered=sum(self.volumes.values(), Fraction(0)))
-        if mismatch:
-            raise mismatch
+        # Convex cells that meet facet to facet do so in all their faces.
+        for number, wall in tiling.split:
+            other = next(n for n, at in tiling.neighbours[number].items() if at == wall)
+            raise _NotInFacesError(
+                f"{self._meeting(names[number], names[other], 'meet at', work)} in a set that is "
+                "not a face of both.\nSplit the larger to match, or take them as a Cover."
+            )
 
-    def _compare_pieces(self, work: Budget) -> InputError | None:
-        """Raises if two overlap. Returns the error for the last two that meet badly, if any."""
-        mismatch = None
-        for (a, p), (b, q) in combinations(self.pieces.items(), 2):
-            common = q.convex.cut(p.convex.cone, work)
-            if not common:
-                continue
-            corners = points_of(common)
-            if self._has_volume(common):
-                raise _NotInFacesError(
-                    f"the pieces {a} and {b} overlap around {centre_text(corners)}.\n"
-                    "Shrink one, so that they share only a face, or take them as a Cover."
-                )
-            if not (p.convex.has_face(corners) and q.convex.has_face(corners)):
-                mismatch = _NotInFacesError(
-                    f"the pieces {a} and {b} meet at {centre_text(corners)} in a set that is not "
-                    "a face of both.\nSplit the larger to match, or take them as a Cover."
-                )
-        return mismatch
+    def _meeting(self, a: str, b: str, verb: str, work: Budget) -> str:
+        corners = self.pieces[a].convex.intersection(self.pieces[b].convex, work)
+        return f"the pieces {a} and {b} {verb} {centre_text(corners)}"
 
 
 def subdivision_or_cover(dimension: int, pieces: Mapping[str, Polytope]) -> Cover:

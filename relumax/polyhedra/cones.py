@@ -1,57 +1,94 @@
-"""Pointed cones as lists of extreme rays, cut by the double description method."""
+"""Polyhedra as the checker's cones over (x, 1), cut within a budget.
 
-from dataclasses import dataclass
+A wall is an affine form that is not negative on its cone.
+"""
 
-from relumax.polyhedra.hull import Budget, Vector, between, dot, pivots
+from collections.abc import Iterable, Sequence
+
+from relumax.checker import Cone, Vector, dot, negated
+from relumax.core.rational import ZERO, Q
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.vectors import length, pivots, whole
+
+Rays = frozenset[Vector]
+"""A face, as the rays that span it together with its cone's lines."""
 
 # Comparing two sets of walls is cheap beside the arithmetic that a step of a budget stands for.
 _COMPARISONS_PER_STEP = 16
 
 
-@dataclass(frozen=True, slots=True)
-class Ray:
-    vector: Vector
-    walls: frozenset[int]
-    """The numbers of the cone's walls that it lies on."""
-
-
-Cone = list[Ray]
+def simplicial(rays: Sequence[Vector], walls: Sequence[Vector]) -> Cone:
+    """Each ray lies on every wall but the one in its own place."""
+    every = frozenset(walls)
+    return Cone([], {ray: every - {wall} for ray, wall in zip(rays, walls, strict=True)}, every)
 
 
 def rank(cone: Cone) -> int:
-    """One more than the dimension of the polyhedron that it stands for; 0 if that is empty."""
-    if not cone:
-        return 0
-    return len(pivots([ray.vector for ray in cone]))
+    """One more than the dimension of the polyhedron."""
+    return len(pivots([*cone.rays, *cone.lines]))
 
 
-def clipped(cone: Cone, normal: Vector, budget: Budget) -> Cone:
-    """The part where normal . v <= 0.
+def crosses(cone: Cone, wall: Vector) -> bool:
+    """Whether some of it lies beyond the wall."""
+    return any(dot(wall, vector) < 0 for vector in cone.spanning())
 
-    Its rays are the old ones on that side, and one for each edge that crosses the new wall.
-    """
-    budget.spend(len(cone))
-    heights = [dot(normal, ray.vector) for ray in cone]
-    if all(height <= 0 for height in heights):
-        return cone
-    old_walls = [ray.walls for ray in cone]
-    new_wall = {max(frozenset().union(*old_walls), default=0) + 1}
 
-    kept, inside, outside = [], [], []
-    for ray, height in zip(cone, heights, strict=True):
-        if height > 0:
-            outside.append((ray, height))
-        elif height < 0:
-            inside.append((ray, height))
-            kept.append(ray)
-        else:
-            kept.append(Ray(ray.vector, ray.walls | new_wall))
+def clipped(cone: Cone, wall: Vector, budget: Budget) -> Cone:
+    """The part that does not lie beyond the wall."""
+    heights = [dot(wall, vector) for vector in cone.spanning()]
+    beyond = sum(height < 0 for height in heights)
+    inside = sum(height > 0 for height in heights)
+    budget.spend(len(heights) + beyond * inside * (1 + len(heights) // _COMPARISONS_PER_STEP))
+    return cone.cut(wall) if beyond else cone
 
-    budget.spend(len(outside) * len(inside) * (1 + len(cone) // _COMPARISONS_PER_STEP))
-    for a, at_a in outside:
-        for b, at_b in inside:
-            common = a.walls & b.walls
-            # Two rays span an edge just when no third lies on all the walls that they share.
-            if sum(map(common.issubset, old_walls)) == 2:
-                kept.append(Ray(between(a.vector, at_a, b.vector, at_b), common | new_wall))
-    return kept
+
+def within(cone: Cone, walls: Iterable[Vector], budget: Budget) -> Cone | None:
+    """None if no point is left."""
+    for wall in walls:
+        cone = clipped(cone, wall, budget)
+        if not cone.has_point():
+            return None
+    return cone
+
+
+def uncovered(cone: Cone, covers: Sequence[Iterable[Vector]], budget: Budget) -> Cone | None:
+    """A part of the cone, of its dimension, whose inside meets no cover. Each is given by walls."""
+    parts = [(cone, 0)]
+    while parts:
+        part, used = parts.pop()
+        if used == len(covers):
+            return part
+        parts += [(rest, used + 1) for rest in _outside(part, covers[used], budget)]
+    return None
+
+
+def _outside(cone: Cone, walls: Iterable[Vector], budget: Budget) -> list[Cone]:
+    """Parts that make up what the walls cut off. One that they merely touch stays whole."""
+    cuts = []
+    inner = cone
+    for wall in walls:
+        budget.spend(len(inner.rays))
+        if crosses(inner, wall):
+            if not crosses(inner, negated(wall)):
+                return [cone]
+            cuts.append((inner, wall))
+            inner = clipped(inner, wall, budget)
+    return [clipped(part, negated(wall), budget) for part, wall in cuts]
+
+
+def facets(cone: Cone) -> dict[Vector, Rays]:
+    """By their walls, without the one at infinity. For a cone of full dimension."""
+    faces = {
+        wall: frozenset(ray for ray, walls in cone.rays.items() if wall in walls)
+        for wall in sorted(cone.facets())
+    }
+    return {wall: face for wall, face in faces.items() if any(ray[-1] for ray in face)}
+
+
+def centre(cone: Cone) -> Vector:
+    """A point of its relative interior: the mean of its vertices, moved along its directions."""
+    vertices = [ray for ray in cone.rays if ray[-1]]
+    summands = [[Q(x, vertex[-1] * len(vertices)) for x in vertex] for vertex in vertices]
+    for direction in (ray for ray in cone.rays if not ray[-1]):
+        summands.append([Q(x, length(direction)) for x in direction])
+    return whole([sum(column, ZERO) for column in zip(*summands, strict=True)])

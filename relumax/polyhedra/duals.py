@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from relumax.polyhedra.faces import centre, echelon, null_space, opposite, orientation, sign
-from relumax.polyhedra.hull import Vector, dot
+from relumax.checker import Vector, dot, negated
+from relumax.polyhedra.cones import Rays
 from relumax.polyhedra.tiling import Tiling
+from relumax.polyhedra.vectors import echelon, null_space, orientation, sign, total
 
 Flat = tuple[Vector, ...]
 """An affine subspace, as the `echelon` of its equations."""
@@ -50,19 +51,36 @@ def duals(tiled: Tiling) -> Iterator[tuple[Flat, Dual]]:
     chains = _Chains(tiled)
     seen_faces = set()
     seen_flats = set()
-    for number, cell in tiled.cells.items():
-        for face in cell.faces:
-            if face == cell.corners or (face, cell.lines) in seen_faces:
+    for number, facets in tiled.facets.items():
+        _, *proper = chains.faces[number]
+        for face in proper:
+            key = face, tuple(tiled.cells[number].lines)
+            if key in seen_faces:
                 continue
-            seen_faces.add((face, cell.lines))
-            flat = echelon([normal for normal, facet in cell.facets.items() if face <= facet])
+            seen_faces.add(key)
+            flat = echelon([normal for normal, facet in facets.items() if face <= facet])
             if flat in seen_flats:
                 continue
             seen_flats.add(flat)
-            probe = Probe(centre(face), null_space(flat))
+            probe = Probe(total(face), null_space(flat))
             star = _star(tiled, number, probe)
             if not any(normal in tiled.rim for normals in star.values() for normal in normals):
                 yield flat, Dual(probe, chains.of(star, probe.basis))
+
+
+def _faces(tiled: Tiling, number: int) -> dict[Rays, list[Rays]]:
+    """Each face of a cell, from the cell itself down, with those that it is a facet of."""
+    found = [frozenset(tiled.cells[number].rays)]
+    above: dict[Rays, list[Rays]] = {found[0]: []}
+    for face in found:  # the list grows as we go
+        cuts = (face & facet for facet in tiled.facets[number].values() if not face <= facet)
+        distinct = [cut for cut in dict.fromkeys(cuts) if any(ray[-1] for ray in cut)]
+        for smaller in distinct:
+            if not any(smaller < other for other in distinct):
+                if smaller not in above:
+                    found.append(smaller)
+                above.setdefault(smaller, []).append(face)
+    return above
 
 
 def _star(tiled: Tiling, start: int, probe: Probe) -> _Star:
@@ -70,7 +88,7 @@ def _star(tiled: Tiling, start: int, probe: Probe) -> _Star:
     star = {}
     found = [start]
     for number in found:  # the list grows as we go
-        sides = {normal: probe.side(normal) for normal in tiled.cells[number].facets}
+        sides = {normal: probe.side(normal) for normal in tiled.facets[number]}
         if min(sides.values()) < 0:
             continue
         star[number] = [normal for normal, side in sides.items() if side == 0]
@@ -85,6 +103,8 @@ class _Chains:
 
     def __init__(self, tiled: Tiling) -> None:
         self._tiled = tiled
+        self._split = set(tiled.split)
+        self.faces = {number: _faces(tiled, number) for number in tiled.facets}
         self._known: dict[tuple[int, frozenset[int]], tuple[list[Vector], Chain]] = {}
         """By codimension and star, with the basis that it was found for."""
 
@@ -105,12 +125,11 @@ class _Chains:
     def _cone(self, star: _Star, basis: list[Vector], codimension: int) -> Chain:
         if len(echelon([normal for through in star.values() for normal in through])) < codimension:
             return {}  # the star is the same all along a larger flat
-        split = self._tiled.split
-        if any((number, normal) in split for number in star for normal in star[number]):
+        if any((number, normal) in self._split for number in star for normal in star[number]):
             # Cells that do not meet face to face can cross along a ray that none of them has.
             rays = _all_rays(star, basis, codimension)
         else:
-            rays = _cells_rays(self._tiled, star)
+            rays = self._cells_rays(star)
         around = self._around(star, basis, rays)
         assert _is_closed(around)
         apex = min(star)
@@ -119,7 +138,7 @@ class _Chains:
     def _around(self, star: _Star, basis: list[Vector], rays: Iterable[Vector]) -> Chain:
         """The sum of the duals that are one small step away from the flat, along each ray."""
         normals = list({normal for through in star.values() for normal in through})
-        total: Counter[tuple[int, ...]] = Counter()
+        chain: Counter[tuple[int, ...]] = Counter()
         seen = set()
         for ray in dict.fromkeys(rays):
             sides = {normal: sign(dot(normal, ray)) for normal in normals}
@@ -132,26 +151,25 @@ class _Chains:
                 for number, through in star.items()
                 if all(sides[normal] >= 0 for normal in through)
             }
-            total.update(self.of(smaller, [*basis, ray]))
-        return {simplex: count for simplex, count in total.items() if count}
+            chain.update(self.of(smaller, [*basis, ray]))
+        return {simplex: count for simplex, count in chain.items() if count}
 
-
-def _cells_rays(tiled: Tiling, star: _Star) -> Iterator[Vector]:
-    """Towards each face that is just above a cell's face in the flat."""
-    for number, through in star.items():
-        cell = tiled.cells[number]
-        above = cell.faces[cell.corners.intersection(*(cell.facets[normal] for normal in through))]
-        yield from map(centre, above)
+    def _cells_rays(self, star: _Star) -> Iterator[Vector]:
+        """Towards each face that is just above a cell's face in the flat."""
+        for number, through in star.items():
+            facets = (self._tiled.facets[number][normal] for normal in through)
+            face = frozenset(self._tiled.cells[number].rays).intersection(*facets)
+            yield from map(total, self.faces[number][face])
 
 
 def _all_rays(star: _Star, basis: list[Vector], codimension: int) -> Iterator[Vector]:
     """Both ways along each line, across the flat, in which the star's hyperplanes meet."""
-    planes = {max(normal, opposite(normal)) for through in star.values() for normal in through}
+    planes = {max(normal, negated(normal)) for through in star.values() for normal in through}
     for chosen in combinations(planes, codimension - 1):
         ray, *more = null_space([*basis, *chosen])
         if not more:
             yield ray
-            yield opposite(ray)
+            yield negated(ray)
 
 
 def _is_closed(chain: Chain) -> bool:

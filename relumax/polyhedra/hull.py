@@ -1,78 +1,17 @@
 """Exact convex hulls with a triangulated boundary, for points of any rank and degeneracy.
 
-Everything is a cone over integer vectors: the point p is (p, 1) scaled up, and a direction is
-(r, 0). Hulls in floating point are only guesses on the flat and many-way tied inputs met here.
+Hulls in floating point are only guesses on the flat and many-way tied inputs met here.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from operator import mul
 
-import flint
-import gmpy2
-
-from relumax.core.errors import Refusal
-from relumax.core.progress import Progress, silent
+from relumax.checker import Vector, dot, mix
 from relumax.core.rational import Q
+from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
+from relumax.polyhedra.vectors import dual_basis, pivots, whole
 
-Vector = tuple[int, ...]
-
-PRODUCTS_PER_STEP = 4
-"""A step of a budget is about the time of this many exact multiplications."""
-
-
-_STEPS_PER_REPORT = 20_000  # about a tenth of a second; a report is where a caller can stop us
-
-
-class Budget:
-    """A limit on work, counted so that the same input is always accepted or always refused."""
-
-    def __init__(self, steps: int, job: str, remedy: str, progress: Progress = silent) -> None:
-        self.left = steps
-        self._steps, self._job, self._progress = steps, job, progress
-        self._next_report = steps - _STEPS_PER_REPORT
-        self._cause = f"{job} takes more than the limit of {steps:,} steps"
-        self._remedy = remedy
-
-    def spend(self, steps: int) -> None:
-        self.left -= steps
-        if self.left < 0:
-            raise Refusal("too large", self._cause, self._remedy)
-        if self.left < self._next_report:
-            self._next_report = self.left - _STEPS_PER_REPORT
-            self._progress(f"{self._job}: {self._steps - self.left:,} steps")
-
-
-def dot(a: Iterable[int], b: Iterable[int]) -> int:
-    return sum(map(mul, a, b))
-
-
-def whole(numbers: Sequence[Q]) -> Vector:
-    """The least positive multiple in integers."""
-    unit = gmpy2.lcm(*(number.denominator for number in numbers))
-    return _primitive([number.numerator * (unit // number.denominator) for number in numbers])
-
-
-def between(a: Vector, at_a: int, b: Vector, at_b: int) -> Vector:
-    """The mix of a and b that a linear map sends to 0, given its values at_a > 0 >= at_b."""
-    return _primitive([at_a * y - at_b * x for x, y in zip(a, b, strict=True)])
-
-
-def _primitive(vector: list[int]) -> Vector:
-    divisor = gmpy2.gcd(*vector) or 1
-    return tuple(entry // divisor for entry in vector)
-
-
-def pivots(rows: Sequence[Sequence[int]]) -> list[int]:
-    """The first columns that span all columns."""
-    reduced, _, rank = flint.fmpz_mat([list(map(int, row)) for row in rows]).rref()
-    found = []
-    column = 0
-    for row in range(rank):
-        while not reduced[row, column]:
-            column += 1
-        found.append(column)
-    return found
+__all__ = ["PRODUCTS_PER_STEP", "Budget", "Vector", "boundary", "dot", "whole"]
 
 
 @dataclass(eq=False)
@@ -98,11 +37,10 @@ def _first_simplex(vectors: Sequence[Vector]) -> list[Facet]:
     size = len(vectors[0])
     axes = pivots(vectors)
     basis = pivots([[vector[axis] for vector in vectors] for axis in axes])
-    inverse = flint.fmpz_mat([[int(vectors[i][axis]) for axis in axes] for i in basis]).inv()
+    forms = dual_basis([[vectors[i][axis] for axis in axes] for i in basis])
     facets = []
-    # A column of the inverse is 1 on its own basis vector, and 0 on the facet opposite to it.
-    for opposite, column in zip(basis, zip(*inverse.tolist(), strict=True), strict=True):
-        outward = whole([Q(-int(entry.p), int(entry.q)) for entry in column])
+    for opposite, form in zip(basis, forms, strict=True):
+        outward = whole([-c for c in form])
         on_axes = dict(zip(axes, outward, strict=True))
         normal = tuple(on_axes.get(axis, 0) for axis in range(size))
         facets.append(Facet(frozenset(basis) - {opposite}, normal))
@@ -178,6 +116,6 @@ class _Quickhull:
                     if heights[other] > 0:
                         visible.append(other)
                 if heights[other] <= 0:
-                    normal = between(facet.normal, heights[facet], other.normal, heights[other])
+                    normal = mix(other.normal, heights[facet], facet.normal, -heights[other])
                     new.append(Facet(ridge | {apex}, normal))
         self._add(new, (number for facet in visible for number in facet.beyond))

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from operator import sub
 
+from relumax.checker import Cone, Vector, dot
 from relumax.core.function import Function
 from relumax.core.rational import CONSTANT, ZERO, Form, Q
-from relumax.polyhedra.cones import Cone, Ray, clipped
-from relumax.polyhedra.hull import PRODUCTS_PER_STEP, Budget, Vector, dot, whole
+from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
+from relumax.polyhedra.cones import clipped, simplicial
+from relumax.polyhedra.vectors import whole
 
 Piece = tuple[Q, ...]
 """An affine function: its gradient, then its constant."""
@@ -24,7 +27,7 @@ class Region:
 
     @property
     def rays(self) -> list[Vector]:
-        return [ray.vector for ray in self.cone]
+        return list(self.cone.rays)
 
 
 def piece_of(form: Form, gates: Mapping[int, Piece], dimension: int, budget: Budget) -> Piece:
@@ -41,6 +44,15 @@ def piece_of(form: Form, gates: Mapping[int, Piece], dimension: int, budget: Bud
     return tuple(total)
 
 
+def as_piece(form: Form, dimension: int) -> Piece:
+    """Of a form that reads no gate."""
+    return tuple(form.get(node, ZERO) for node in (*range(dimension), CONSTANT))
+
+
+def difference(left: Piece, right: Piece) -> Piece:
+    return tuple(a - b for a, b in zip(left, right, strict=True))
+
+
 def form_of(piece: Piece) -> Form:
     *gradient, constant = piece
     form = {node: c for node, c in enumerate(gradient) if c}
@@ -50,20 +62,17 @@ def form_of(piece: Piece) -> Form:
 
 
 def space(dimension: int) -> list[Region]:
-    """All of space, as d + 1 simplicial cones at the origin.
-
-    Each is spanned by all but one of the directions e_1, ..., e_d and -(e_1 + ... + e_d).
-    """
+    """All of space, as the d + 1 simplicial cones on which one of x_1, ..., x_d, 0 is least."""
     size = dimension + 1
     *axes, origin = (tuple(int(i == j) for i in range(size)) for j in range(size))
-    backwards = (-1,) * dimension + (0,)
-    directions = [*axes, backwards]
-    # Ray i of a simplicial cone lies on every wall but the one opposite to it, wall i.
-    walls = [frozenset(range(size)) - {i} for i in range(size)]
+    # Along each direction, the form in its place rises above all the others.
+    directions, forms = [*axes, (-1,) * dimension + (0,)], [*axes, (0,) * size]
     regions = []
-    for left_out in range(size):
-        vectors = [origin, *directions[:left_out], *directions[left_out + 1 :]]
-        regions.append(Region(list(map(Ray, vectors, walls)), {}))
+    for least in range(size):
+        others = [i for i in range(size) if i != least]
+        rays = [directions[i] for i in others]
+        walls = [tuple(map(sub, forms[i], forms[least])) for i in others]
+        regions.append(Region(simplicial([origin, *rays], [origin, *walls]), {}))
     return regions
 
 
@@ -88,14 +97,16 @@ def refined(
     return regions
 
 
-def _where_largest(cone: Cone, winner: Piece, pieces: Iterable[Piece], budget: Budget) -> Cone:
-    """Empty unless it has the cone's dimension. Of pieces that tie on a flat cone, one wins."""
+def _where_largest(
+    cone: Cone, winner: Piece, pieces: Iterable[Piece], budget: Budget
+) -> Cone | None:
+    """None unless it has the cone's dimension. Of pieces that tie on a flat cone, one wins."""
     for other in pieces:
         if other != winner:
             budget.spend(len(winner))
-            normal = whole([a - b for a, b in zip(other, winner, strict=True)])
-            heights = [dot(normal, ray.vector) for ray in cone]
-            if min(heights) >= 0 and (any(heights) or other > winner):
-                return []
-            cone = clipped(cone, normal, budget)
+            wall = whole(difference(winner, other))
+            heights = [dot(wall, vector) for vector in cone.spanning()]
+            if max(heights) <= 0 and (any(heights) or other > winner):
+                return None
+            cone = clipped(cone, wall, budget)
     return cone

@@ -1,131 +1,97 @@
-"""Checking exactly that simplices triangulate the convex hull of their corners.
-
-They do if none is flat, each face has one simplex on either side or lies on the hull, and one
-point is covered just once: crossing a face then never changes how often a point is covered.
-"""
+"""Simplices on given points, and the Delaunay triangulation: their lower hull on a paraboloid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import mul
+from itertools import combinations
 
-import flint
-
-from relumax.core.rational import ONE, Q
-from relumax.polyhedra.hull import whole
+from relumax.checker import Cone, Vector, dot
+from relumax.core.rational import ONE, ZERO, Q
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.cones import simplicial
+from relumax.polyhedra.hull import boundary
+from relumax.polyhedra.regions import Piece
+from relumax.polyhedra.tiling import Tiling
+from relumax.polyhedra.vectors import dual_basis, whole
 
 Point = tuple[Q, ...]
-Weights = tuple[Q, ...]
-"""An affine map: its gradient, and then its constant."""
 Corners = tuple[int, ...]
+
+MAX_STEPS = 20_000_000  # about a minute
+# Taking this much of each product of two coordinates off the paraboloid breaks a grid's ties:
+# every box is cut along the diagonal from its lowest corner to its highest. It is far below the
+# precision of a float, so it seldom changes anything else.
+_SKEW = Q(1, 2**80)
 
 
 @dataclass(frozen=True)
 class Simplex:
     corners: Corners
-    shares: tuple[Weights, ...]
+    shares: tuple[Piece, ...]
     """The barycentric coordinates: each is 1 at its own corner, and 0 at the others."""
+    cone: Cone
 
-    def through(self, heights: Sequence[Q]) -> Weights:
+    def through(self, heights: Sequence[Q]) -> Piece:
         """The affine map that has these heights at its corners. They are by the points' numbers."""
         own = [heights[corner] for corner in self.corners]
-        return tuple(_dot(own, column) for column in zip(*self.shares, strict=True))
+        return tuple(dot(own, column) for column in zip(*self.shares, strict=True))
 
 
-@dataclass(frozen=True)
-class Side:
-    """A face, as one of its simplices has it."""
-
-    simplex: int
-    apex: int
-    """The corner that is not on the face."""
-    share: Weights
-    """That of the apex, so it is 0 on the face."""
+def lifted(point: Point) -> Vector:
+    return whole([*point, ONE])
 
 
-@dataclass(frozen=True)
-class Triangulation:
-    simplices: list[Simplex]
-    faces: dict[Corners, list[Side]]
+def height(piece: Piece, point: Point) -> Q:
+    return Q(dot(piece, (*point, ONE)))
 
 
-class Fault(Exception):
-    """Why some simplices are no triangulation. All numbers are places in the given lists."""
+def simplex_on(points: Sequence[Point], corners: Corners) -> Simplex:
+    """Raises `ZeroDivisionError` if it is flat."""
+    rays = [lifted(points[corner]) for corner in corners]
+    forms = dual_basis(rays)
+    shares = (tuple(c * ray[-1] for c in form) for form, ray in zip(forms, rays, strict=True))
+    return Simplex(corners, tuple(shares), simplicial(rays, list(map(whole, forms))))
 
 
-@dataclass
-class Flat(Fault):
-    simplex: int
+def tiling_of(simplices: Sequence[Simplex]) -> Tiling:
+    budget = Budget(MAX_STEPS, "checking the cells", "Give fewer cells.")
+    return Tiling(dict(enumerate(simplex.cone for simplex in simplices)), budget)
 
 
-@dataclass
-class Overlap(Fault):
-    first: int
-    second: int
+def delaunay(points: Sequence[Point]) -> list[Simplex]:
+    """Of distinct points that span their space. Remaining ties depend on their order."""
+    budget = Budget(MAX_STEPS, "triangulating", "Give fewer points, or --cells.")
+    for skew in _SKEW, ZERO:
+        simplices = [simplex_on(points, cell) for cell in _lower_hull(points, skew, budget)]
+        if is_delaunay(points, simplices):
+            return simplices
+    raise AssertionError("the lower hull of a paraboloid is a Delaunay triangulation")
 
 
-@dataclass
-class OpenFace(Fault):
-    """No simplex shares the face, though a corner lies beyond it."""
-
-    simplex: int
-    face: Corners
-    beyond: int
-
-
-def height(weights: Weights, point: Point) -> Q:
-    return sum(map(mul, weights, point), weights[-1])
-
-
-def _dot(left: Sequence[Q], right: Sequence[Q]) -> Q:
-    return sum(map(mul, left, right), Q(0))
+def is_delaunay(points: Sequence[Point], simplices: Sequence[Simplex]) -> bool:
+    """Whether they tile, with every point as a corner, and no neighbour's apex in any's sphere."""
+    tiling = tiling_of(simplices)
+    corners = {corner for simplex in simplices for corner in simplex.corners}
+    if len(corners) < len(points) or tiling.split or tiling.overlap():
+        return False
+    lifts = [_lift(point, ZERO) for point in points]
+    planes = [simplex.through(lifts) for simplex in simplices]
+    return all(
+        height(planes[own], points[apex]) <= lifts[apex]
+        for (own, _), other in tiling.shared.items()
+        for apex in set(simplices[other].corners).difference(simplices[own].corners)
+    )
 
 
-def checked(points: Sequence[Point], cells: Sequence[Corners]) -> Triangulation:
-    """Raises a `Fault` unless the cells triangulate the hull of their corners."""
-    rows = [[flint.fmpq(int(x.numerator), int(x.denominator)) for x in point] for point in points]
-    simplices = [_simplex(rows, corners, number) for number, corners in enumerate(cells)]
-    faces: dict[Corners, list[Side]] = {}
-    for number, simplex in enumerate(simplices):
-        for apex, share in zip(simplex.corners, simplex.shares, strict=True):
-            face = tuple(sorted(corner for corner in simplex.corners if corner != apex))
-            sides = faces.setdefault(face, [])
-            for other in sides:
-                if height(share, points[other.apex]) > 0:
-                    raise Overlap(other.simplex, number)
-            sides.append(Side(number, apex, share))
-    _check_covered_once(points, simplices)
-    _check_boundary(points, faces)
-    return Triangulation(simplices, faces)
+def _lift(point: Point, skew: Q) -> Q:
+    squares = sum((x * x for x in point), ZERO)
+    products = sum((x * y for x, y in combinations(point, 2)), ZERO)
+    return squares - skew * products
 
 
-def _simplex(rows: Sequence[list[flint.fmpq]], corners: Corners, number: int) -> Simplex:
-    try:
-        inverse = flint.fmpq_mat([[*rows[corner], 1] for corner in corners]).inv()
-    except ZeroDivisionError:
-        raise Flat(number) from None
-    columns = inverse.transpose().tolist()
-    shares = tuple(tuple(Q(int(entry.p), int(entry.q)) for entry in column) for column in columns)
-    return Simplex(corners, shares)
-
-
-def _check_covered_once(points: Sequence[Point], simplices: Sequence[Simplex]) -> None:
-    corners = [points[corner] for corner in simplices[0].corners]
-    centre = tuple(sum(axis, Q(0)) / len(corners) for axis in zip(*corners, strict=True))
-    for number, simplex in enumerate(simplices[1:], 1):
-        if all(height(share, centre) >= 0 for share in simplex.shares):
-            raise Overlap(0, number)
-
-
-def _check_boundary(points: Sequence[Point], faces: dict[Corners, list[Side]]) -> None:
-    outer = {face: sides[0] for face, sides in faces.items() if len(sides) == 1}
-    # Simplices cannot surround a vertex of the hull, so each is a corner of an outer face.
-    rim = {corner: whole([*points[corner], ONE]) for face in outer for corner in face}
-    seen = set()
-    for face, side in outer.items():
-        plane = whole(side.share)
-        if plane in seen:
-            continue
-        seen.add(plane)
-        for corner, vector in rim.items():
-            if sum(map(mul, plane, vector)) < 0:
-                raise OpenFace(side.simplex, face, corner)
+def _lower_hull(points: Sequence[Point], skew: Q, budget: Budget) -> list[Corners]:
+    d = len(points[0])
+    vectors = [whole([*point, _lift(point, skew), ONE]) for point in points]
+    # With the upward direction the hull has no top, and has volume even for points on a sphere.
+    upward = (*[0] * d, 1, 0)
+    facets = boundary([*vectors, upward], budget)
+    return sorted(tuple(sorted(facet.corners)) for facet in facets if facet.normal[d] < 0)

@@ -13,10 +13,10 @@ from scipy.spatial import Delaunay
 import relumax
 from relumax import InputError, Law
 from relumax.core.rational import ONE, ZERO, fraction
-from relumax.cpwl.laws_lattice import _band, _exceeded, lattice_of
-from relumax.cpwl.laws_tiles import tiles_of
-from relumax.polyhedra.faces import coordinates
-from relumax.polyhedra.hull import Budget
+from relumax.cpwl.laws.lattice import _band, _exceeded, lattice_of
+from relumax.cpwl.laws.tiles import tiles_of
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.vectors import coordinates
 from scripts import mpc
 
 
@@ -51,8 +51,8 @@ def largest_error_at_corners(fit, regions):
     errors = []
     for tile in tiles_of(fit.law, budget()):
         alone = Law.from_regions([regions[tile.region]])
-        for ray in tile.cone:
-            point = list(map(fraction, coordinates(ray.vector)))
+        for ray in tile.cone.rays:
+            point = list(map(fraction, coordinates(ray)))
             pairs = zip(fit.network.evaluate_exact(point), alone.evaluate_exact(point), strict=True)
             errors += [abs(a - b) for a, b in pairs]
     return max(errors)
@@ -79,6 +79,7 @@ def test_an_mpc_law_in_onnxruntime(run):
     assert np.abs(found - wanted).max() < 1e-12
 
 
+@pytest.mark.slow
 def test_three_states_and_two_outputs():
     regions = mpc.three_states()["regions"]
     fit = relumax.fit(Law.from_regions(regions))
@@ -157,7 +158,7 @@ def test_the_lattice_is_the_law_on_every_region():
         tiles = tiles_of(Law.from_regions(regions), budget())
         lattice = lattice_of(tiles, 0, ONE, ZERO, budget())
         for tile in tiles:
-            assert {part.piece for part in lattice.parts(tile.cone, budget())} == {tile.maps[0]}
+            assert {piece for _, piece in lattice.parts(tile.cone, budget())} == {tile.maps[0]}
 
 
 def test_an_exact_law_with_overlaps_and_empty_and_flat_regions_is_exact():

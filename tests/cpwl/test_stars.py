@@ -1,7 +1,6 @@
 """Laws as sums of small maxima, compared exactly with the laws themselves."""
 
 import random
-from fractions import Fraction
 from itertools import combinations, pairwise, permutations, product
 
 import flint
@@ -10,14 +9,15 @@ import pytest
 from scipy.spatial import Delaunay
 
 import relumax
+from relumax import checker
 from relumax.core.function import Function
 from relumax.core.law import Cell, Law
 from relumax.core.notation import default_names
 from relumax.core.rational import ONE, Q, combine, fraction, scale, substitute, subtract
 from relumax.cpwl.decompose import Decomposer
-from relumax.cpwl.stars import Jump, LawFault, NotConvex, Overlap, _vector, function_of
-from relumax.polyhedra.faces import centre, coordinates, polyhedron
+from relumax.cpwl.stars import NotExact, function_of
 from relumax.polyhedra.regions import form_of
+from relumax.polyhedra.vectors import coordinates, total
 
 
 def mesh_law(points, simplices, values):
@@ -53,7 +53,8 @@ def grid(d, side, height):
 
 
 def shape_of(inequalities, d):
-    return polyhedron([_vector(form, d) for form in inequalities], d)
+    walls = [checker.vector(form, [*range(d), -1]) for form in inequalities if form]
+    return checker.Cone.of(walls, d + 1, lambda: None)
 
 
 def cut_up(d, seed, maxima, bounded):
@@ -64,8 +65,7 @@ def cut_up(d, seed, maxima, bounded):
         return {node: Q(rng.choice([-2, -1, 1, 2])) for node in nodes if rng.random() < 0.7}
 
     def is_solid(inequalities):
-        shape = shape_of(inequalities, d)
-        return shape and shape.dimension == d
+        return shape_of(inequalities, d).inside()
 
     box = [{axis: s * ONE, -1: Q(2)} for axis in range(d) for s in (1, -1)] if bounded else []
     regions = [(box, {node: {node: ONE} for node in range(-1, d)})]
@@ -104,7 +104,7 @@ def assert_equal_on_domain(law, computed):
         shape = shape_of(cell.inequalities, law.inputs)
         weights = np.array([rng.randint(1, 10 ** rng.randint(1, 4)) for _ in shape.spanning()])
         inside = tuple(weights.astype(object) @ np.array(shape.spanning(), dtype=object))
-        for vector in *shape.corners, centre(shape.corners), inside:
+        for vector in *shape.rays, total(shape.rays), inside:
             if vector[-1]:
                 point = tuple(map(fraction, coordinates(vector)))
                 expected[point] = Law(law.variables, (cell,)).evaluate_exact(point)
@@ -166,7 +166,7 @@ def test_flat_edges_vanish_and_collinear_ones_merge():
 
 def test_a_plane_mesh_takes_a_hinge_for_each_inner_edge_and_two_fewer_at_each_vertex(monkeypatch):
     law = random_mesh(2, 30, seed=1)
-    corners = [shape_of(cell.inequalities, 2).corners for cell in law.cells]
+    corners = [shape_of(cell.inequalities, 2).rays for cell in law.cells]
     edges = [frozenset(edge) for cell in corners for edge in combinations(cell, 2)]
     rim = {vertex for edge in edges if edges.count(edge) == 1 for vertex in edge}
     inner = set().union(*corners) - rim
@@ -182,39 +182,31 @@ def test_a_plane_mesh_takes_a_hinge_for_each_inner_edge_and_two_fewer_at_each_ve
 
 
 @pytest.mark.parametrize(
-    ("fault", "numbers", "cells"),
+    ("fault", "cells"),
     [
-        (Jump, (0, 1), ["0; -x", "y; x"]),
-        (Jump, (0, 1), ["0; -x", "x + 1e-30; x"]),
-        (Jump, (0, 2), ["0; -x", "0; x; -y", "y; x; y"]),
-        (Jump, (0, 1), ["0", "1; x; -x"]),
-        (Overlap, (0, 1), ["0; x; y", "0; x; y"]),
-        (Overlap, (0, 1), ["0", "0"]),
-        (Overlap, (0, 2), ["0; x", "0; -x", "0; y", "0; -y"]),
-        (NotConvex, (0, 1), ["0; -x", "0; x - 1e-30"]),
-        (NotConvex, (0, 1), ["0; -x", "0; x + 1"]),
-        (NotConvex, (0,), ["0; -x", "0; x; y"]),
-        (NotConvex, (0,), ["0; x; y; 1 - x - y", "0; -x; -y; 1 + x + y"]),
-        (NotConvex, (0, 1), ["0; x", "0; y; -y"]),
-        (LawFault, (), ["0; x; -x"]),
+        ("jump", ["0; -x", "y; x"]),
+        ("jump", ["0; -x", "x + 1e-30; x"]),
+        ("jump", ["0; -x", "0; x; -y", "y; x; y"]),
+        ("jump", ["0", "1; x; -x"]),
+        ("jump", ["0; 1/3 - x", "y; x - 1/3"]),
+        ("overlap", ["0; x; y", "0; x; y"]),
+        ("overlap", ["0", "0"]),
+        ("overlap", ["0; x", "0; -x", "0; y", "0; -y"]),
+        ("overlap", ["0; -x", "0; x + 1"]),
+        ("overlap", ["0; -x", "0; x", "0; x - 1; 2 - x; y; 1 - y"]),
+        ("gap", ["0; -x", "0; x - 1e-30"]),
+        ("gap", ["0; -x", "0; x; y"]),
+        ("gap", ["0; x; y; 1 - x - y", "0; -x; -y; 1 + x + y"]),
+        ("gap", ["0; x", "0; y; -y"]),
+        ("volume", ["0; x; -x"]),
     ],
 )
-def test_faults_name_their_cells(fault, numbers, cells):
-    with pytest.raises(fault) as caught:
+def test_faults_are_found(fault, cells):
+    with pytest.raises(NotExact, match=fault):
         function_of(law_of("xy", *cells))
-    assert caught.value.cells == numbers
-
-
-def test_a_jump_is_shown_at_a_point_of_both_cells():
-    law = law_of("xy", "0; 1/3 - x", "y; x - 1/3")
-    with pytest.raises(Jump) as caught:
-        function_of(law)
-    x, y = caught.value.point
-    assert x == Fraction(1, 3)
-    assert y != 0
 
 
 def test_a_mesh_without_one_inner_cell_is_refused():
     law = grid(2, 3, sum)
-    with pytest.raises(NotConvex):
+    with pytest.raises(NotExact, match="gap"):
         function_of(Law(law.variables, law.cells[:8] + law.cells[9:]))

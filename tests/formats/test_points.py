@@ -15,8 +15,7 @@ from scipy.spatial import ConvexHull
 import relumax
 from relumax import InputError, interpolate, sources
 from relumax.core.rational import Q
-from relumax.polyhedra.delaunay import delaunay, dimension_of, is_delaunay
-from relumax.polyhedra.triangulation import checked
+from relumax.polyhedra.triangulation import delaunay, is_delaunay, simplex_on
 
 KNOTS = "x,y\n2,1\n0,0\n3,3\n1,2\n"
 SLIVER = "0,0,0\n1,0.33333333333334,1\n3,1,0\n0,1,0"
@@ -70,8 +69,8 @@ def test_scattered_points_agree_with_scipy(d):
 def test_points_with_many_ties_are_triangulated_in_any_order(data, d):
     rows = data.draw(st.lists(st.tuples(*[st.integers(0, 2)] * d), min_size=d + 2, max_size=14))
     points = exact_points(sorted(set(rows)))
-    assume(dimension_of(points) == d)
-    corners = [simplex.corners for simplex in delaunay(points).simplices]
+    assume(np.linalg.matrix_rank([[*row, 1] for row in rows]) > d)
+    corners = [simplex.corners for simplex in delaunay(points)]
     array = np.array(points, dtype=float)
     volume = sum(abs(np.linalg.det(array[list(c[1:])] - array[c[0]])) for c in corners)
     assert volume / np.prod(range(1, d + 1)) == pytest.approx(ConvexHull(array).volume)
@@ -87,20 +86,25 @@ def test_points_with_many_ties_are_triangulated_in_any_order(data, d):
 @pytest.mark.parametrize("d", [2, 3])
 def test_a_grid_is_cut_along_its_rising_diagonals(d):
     points = exact_points(product([0, 1, 5], repeat=d))
-    for simplex in delaunay(points).simplices:
+    for simplex in delaunay(points):
         assert (np.diff([points[corner] for corner in simplex.corners], axis=0) >= 0).all()
 
 
 def test_the_nearest_of_near_ties_is_decided_exactly():
     points = exact_points([[0, 0], [0, 1], [1, 0], [1, 1 + Fraction(1, 2**200)]])
-    assert [simplex.corners for simplex in delaunay(points).simplices] == [(0, 1, 2), (1, 2, 3)]
+    assert [simplex.corners for simplex in delaunay(points)] == [(0, 1, 2), (1, 2, 3)]
 
 
 def test_the_check_for_delaunay_can_fail():
     kite = exact_points([[-2, 0], [2, 0], [0, 1], [0, -1]])
-    assert is_delaunay(kite, checked(kite, [(0, 2, 3), (1, 2, 3)]))
-    assert not is_delaunay(kite, checked(kite, [(0, 1, 2), (0, 1, 3)]))
-    assert not is_delaunay(kite, checked(kite, [(0, 2, 3)]))
+
+    def on(*cells):
+        return [simplex_on(kite, cell) for cell in cells]
+
+    assert is_delaunay(kite, on((0, 2, 3), (1, 2, 3)))
+    assert not is_delaunay(kite, on((0, 1, 2), (0, 1, 3)))
+    assert not is_delaunay(kite, on((0, 2, 3)))
+    assert not is_delaunay(kite, on(*[(0, 2, 3), (1, 2, 3)] * 2))
 
 
 @pytest.mark.parametrize(
@@ -228,7 +232,7 @@ def test_a_grid_is_its_mesh_inside_and_holds_its_edge_values_outside(data, d):
     ]
     points = list(product(*axes))
     values = [data.draw(st.integers(-9, 9)) for _ in points]
-    cells = [simplex.corners for simplex in delaunay(exact_points(points)).simplices]
+    cells = [simplex.corners for simplex in delaunay(exact_points(points))]
     grid, mesh = interpolate(points, values), interpolate(points, values, cells)
     for x in np.random.default_rng(0).integers(-48, 48, (10, d)) / 8:
         inside = np.clip(x, points[0], points[-1])

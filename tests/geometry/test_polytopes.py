@@ -65,6 +65,7 @@ def test_valuation(d, data):
     assert whole.volume() + p.intersection(q).volume() == p.volume() + q.volume()
 
 
+@pytest.mark.slow
 @given(st.integers(1, 3), st.data())
 def test_full_additivity(d, data):
     """Lemma 9, for a cover by overlapping slabs and an arbitrary extra member."""

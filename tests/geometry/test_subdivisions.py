@@ -110,6 +110,7 @@ def test_the_mesh_is_closed_and_faces_outwards(run):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+@pytest.mark.slow
 def test_the_page_turns_and_explodes_offline(run):
     from playwright.sync_api import sync_playwright
 
@@ -132,6 +133,7 @@ def test_the_page_turns_and_explodes_offline(run):
         assert len(set(views)) == 3 and "NaN" not in "".join(views) and events == [url]
 
 
+@pytest.mark.slow
 def test_the_derived_networks_polytope_is_the_simplex(run):
     run("geometry subdivide --dim 4 --out p.json")
     run("geometry derive p.json --out a.onnx")

@@ -12,21 +12,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
 
+from relumax.checker import Cone, Vector, dot, negated
 from relumax.core.function import Program
 from relumax.core.rational import ONE, ZERO, Form, Q, scale
-from relumax.cpwl.laws_tiles import (
-    Tile,
-    centre,
-    crosses,
-    difference,
-    length,
-    uncovered,
-    value,
-)
-from relumax.polyhedra.cones import Cone, clipped
-from relumax.polyhedra.faces import opposite
-from relumax.polyhedra.hull import Budget, Vector, dot, whole
-from relumax.polyhedra.regions import Piece, form_of
+from relumax.cpwl.laws.tiles import Tile
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.cones import centre, clipped, crosses, uncovered
+from relumax.polyhedra.regions import Piece, difference, form_of
+from relumax.polyhedra.vectors import length, whole
 
 Minimum = frozenset[int]
 """The numbers of its maps."""
@@ -34,14 +27,6 @@ Minimum = frozenset[int]
 # Making coefficients equal may use this share of the slack, and merging maps that one. The rest is
 # left for the law's own jumps.
 _SNAPPING_SHARE, _MERGING_SHARE = Q(1, 16), Q(1, 4)
-
-
-@dataclass(frozen=True)
-class Part:
-    cone: Cone
-    cuts: tuple[Vector, ...]
-    """The walls that cut it out."""
-    piece: Piece
 
 
 @dataclass(frozen=True)
@@ -61,29 +46,28 @@ class Lattice:
         minima = [program.minimum(forms[j] for j in sorted(members)) for members in self.minima]
         return scale(program.maximum(minima), self.sign)
 
-    def parts(self, cone: Cone, budget: Budget) -> Iterator[Part]:
+    def parts(self, cone: Cone, budget: Budget) -> Iterator[tuple[Cone, Piece]]:
         """The cone, cut until the lattice is one map on each part."""
-        waiting: list[tuple[Cone, tuple[Vector, ...], tuple[Minimum, ...]]]
-        waiting = [(cone, (), self.minima)]
+        waiting = [(cone, self.minima)]
         while waiting:
-            part, cuts, minima = waiting.pop()
+            part, minima = waiting.pop()
             used = frozenset().union(*minima)
-            budget.spend(len(used) * (len(part) + len(used)))
-            heights = {j: [value(self.maps[j], ray.vector) for ray in part] for j in used}
+            budget.spend(len(used) * (len(part.rays) + len(used)))
+            heights = {j: [dot(self.maps[j], ray) for ray in part.rays] for j in used}
             at_most = {j: {k for k in used if _is_at_most(k, j, heights)} for j in used}
             minima = _simplified(minima, at_most)
             left = sorted(frozenset().union(*minima))
             if len(left) == 1:
-                yield Part(part, cuts, _times(self.sign, self.maps[left[0]]))
+                yield part, _times(self.sign, self.maps[left[0]])
                 continue
             # Cuts against the map that wins inside the part settle the most.
             inside = {j: sum(heights[j], ZERO) for j in left}.__getitem__
             winner = max((min(members, key=inside) for members in minima), key=inside)
             pairs = chain(((winner, j) for j in left), combinations(left, 2))
             j, k = next((j, k) for j, k in pairs if j not in at_most[k] and k not in at_most[j])
-            wall = whole(difference(self.maps[j], self.maps[k]))
-            for side in wall, opposite(wall):
-                waiting.append((clipped(part, side, budget), (*cuts, side), minima))
+            wall = whole(difference(self.maps[k], self.maps[j]))
+            for side in wall, negated(wall):
+                waiting.append((clipped(part, side, budget), minima))
 
 
 class NoFit(Exception):
@@ -115,22 +99,22 @@ class _Band:
 
     tile: Tile
     too_high: list[Vector]
-    """For each map, a wall that is positive where it exceeds the law."""
+    """For each map, a wall that is negative where it exceeds the law."""
     too_low: list[Vector]
     rather_low: list[Vector]
-    """Positive where the map is below by half the slack, which leaves room on both sides."""
+    """Negative where the map is below by half the slack, which leaves room on both sides."""
     never_high: Minimum
     never_low: Minimum
 
-    def excess(self, members: Minimum, budget: Budget) -> Cone:
+    def excess(self, members: Minimum, budget: Budget) -> Cone | None:
         """Where their minimum exceeds the law."""
         if members & self.never_high:
-            return []
+            return None
         cone = self.tile.cone
         for j in members:
             if not crosses(cone, self.too_high[j]):
-                return []
-            cone = clipped(cone, opposite(self.too_high[j]), budget)
+                return None
+            cone = clipped(cone, negated(self.too_high[j]), budget)
         return cone
 
     def is_covered(self, minima: Sequence[Minimum], budget: Budget) -> bool:
@@ -142,8 +126,8 @@ class _Band:
 
 def _band(tile: Tile, target: Piece, maps: Sequence[Piece], slack: Q) -> _Band:
     def walls(sign: Q, allowed: Q) -> list[Vector]:
-        room = _times(allowed, tile.weight)
-        return [whole(difference(_times(sign, difference(m, target)), room)) for m in maps]
+        room = tile.margin(allowed)
+        return [whole(difference(room, _times(sign, difference(m, target)))) for m in maps]
 
     def uncrossed(walls: list[Vector]) -> Minimum:
         return frozenset(j for j, wall in enumerate(walls) if not crosses(tile.cone, wall))
@@ -157,26 +141,32 @@ def _cover(band: _Band, bands: Sequence[_Band], minima: list[Minimum], budget: B
     parts = [band.tile.cone]
     while parts:
         part = parts.pop()
-        budget.spend(len(band.too_low) * len(part))
+        budget.spend(len(band.too_low) * len(part.rays))
         members = frozenset(j for j, wall in enumerate(band.too_low) if not crosses(part, wall))
         if any(known <= members for known in minima):
             continue
-        exceeded = _exceeded(members, bands, budget)
-        if exceeded is None:
+        found = _exceeded(members, bands, budget)
+        if found is None:
             minima.append(_fewest(members, bands, budget))
             continue
-        point = centre(exceeded.excess(members, budget))
+        exceeded, excess = found
+        point = centre(excess)
         for j, wall in enumerate(band.rather_low):
-            is_remedy = j not in members and dot(exceeded.too_high[j], point) <= 0
-            if is_remedy and crosses(part, opposite(wall)):
-                parts += [clipped(part, side, budget) for side in (opposite(wall), wall)]
+            is_remedy = j not in members and dot(exceeded.too_high[j], point) >= 0
+            if is_remedy and crosses(part, negated(wall)):
+                parts += [clipped(part, side, budget) for side in (negated(wall), wall)]
                 break
         else:
             raise NoFit(band.tile.region, exceeded.tile.region, point)
 
 
-def _exceeded(members: Minimum, bands: Sequence[_Band], budget: Budget) -> _Band | None:
-    return next((band for band in bands if band.excess(members, budget)), None)
+def _exceeded(
+    members: Minimum, bands: Sequence[_Band], budget: Budget
+) -> tuple[_Band, Cone] | None:
+    for band in bands:
+        if excess := band.excess(members, budget):
+            return band, excess
+    return None
 
 
 def _fewest(members: Minimum, bands: Sequence[_Band], budget: Budget) -> Minimum:
@@ -194,24 +184,17 @@ def _merged(
     if not slack:
         return tuple(dict.fromkeys(targets))
     leverage = max(
-        (length(ray.vector) + ray.vector[-1]) / value(tile.weight, ray.vector)
-        for tile in tiles
-        for ray in tile.cone
+        (length(ray) + ray[-1]) / dot(tile.weight, ray) for tile in tiles for ray in tile.cone.rays
     )
     step = slack * _SNAPPING_SHARE / leverage
     sizes: list[Q] = []
     maps: list[Piece] = []
     for tile, target in zip(tiles, targets, strict=True):
-        budget.spend(len(maps) * len(tile.cone) + len(sizes))
-        if not any(_is_near(tile, known, target, slack * _MERGING_SHARE) for known in maps):
+        budget.spend(len(maps) * len(tile.cone.rays) + len(sizes))
+        errors = (difference(known, target) for known in maps)
+        if not any(tile.allows(error, slack * _MERGING_SHARE, tile.cone) for error in errors):
             maps.append(tuple(_snapped(c, sizes, step) for c in target))
     return tuple(maps)
-
-
-def _is_near(tile: Tile, first: Piece, second: Piece, allowed: Q) -> bool:
-    error = difference(first, second)
-    vectors = (ray.vector for ray in tile.cone)
-    return all(abs(value(error, v)) <= allowed * value(tile.weight, v) for v in vectors)
 
 
 def _snapped(coefficient: Q, sizes: list[Q], step: Q) -> Q:

@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from relumax.checker import Cone, dot
 from relumax.construct.request import Options
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError, Refusal
@@ -19,26 +20,16 @@ from relumax.core.function import Function, Program
 from relumax.core.law import Cell, Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
-from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact, fraction, substitute
+from relumax.core.rational import ONE, ZERO, Form, Q, exact, fraction
 from relumax.cpwl import stars
-from relumax.cpwl.compiler import Compiler
-from relumax.cpwl.laws_checks import Tiling
-from relumax.cpwl.laws_fractions import in_fractions
-from relumax.cpwl.laws_lattice import Lattice, NoFit, lattice_of
-from relumax.cpwl.laws_tiles import (
-    Tile,
-    difference,
-    inequality_of,
-    is_bounded,
-    point_text,
-    tiles_of,
-    value,
-    wall_of,
-    within,
-)
-from relumax.polyhedra.cones import Cone
-from relumax.polyhedra.hull import Budget, Vector
-from relumax.polyhedra.regions import Piece, Region, form_of, piece_of, refined
+from relumax.cpwl.compiler import Built, compile_function
+from relumax.cpwl.laws.checks import CheckedLaw, point_text
+from relumax.cpwl.laws.fractions import in_fractions
+from relumax.cpwl.laws.lattice import Lattice, NoFit, lattice_of
+from relumax.cpwl.laws.tiles import Tile, tiles_of, wall_of
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.cones import within
+from relumax.polyhedra.regions import Piece, Region, difference, form_of, piece_of, refined
 
 MAX_STEPS = 30_000_000
 """For each of checking, fitting and measuring: about a minute."""
@@ -62,7 +53,7 @@ class Fit:
     network: Network
     route: str
     """One of "stars", "maximum of minima" and "minimum of maxima"."""
-    compiler: Compiler
+    built: Built
     approximation: Approximation | None
     """None if the network is the law itself."""
 
@@ -100,11 +91,13 @@ class Fit:
             cone = within(tile.cone, walls, budget)
             if not cone:
                 continue
-            for ray, error in _errors(self.approximation, tile, cone, budget):
-                if error and not ray[-1]:
-                    return Farthest(None, tile.region)
-                if error > largest * ray[-1]:
-                    largest, region = error / ray[-1], tile.region
+            for part, error in _errors(self.approximation, tile, cone, budget):
+                for ray in part.rays:
+                    size = abs(dot(error, ray))
+                    if size and not ray[-1]:
+                        return Farthest(None, tile.region)
+                    if size > largest * ray[-1]:
+                        largest, region = size / ray[-1], tile.region
         return Farthest(fraction(largest), region)
 
 
@@ -128,12 +121,11 @@ def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = sile
     fits, refusals = [], []
     for candidate in _candidates(law, allowed, options, progress):
         try:
-            compiler = Compiler(candidate.function, options, progress)
-            network = compiler.network(compiler.route())
+            built = compile_function(candidate.function, options, progress)
         except Refusal as refusal:
             refusals.append(refusal)
         else:
-            fits.append(Fit(law, network, candidate.route, compiler, candidate.approximation))
+            fits.append(Fit(law, built.network, candidate.route, built, candidate.approximation))
     if not fits:
         raise refusals[0]
     if options.depth == "min":
@@ -151,24 +143,23 @@ def checked_tolerance(tolerance: Any) -> Q:
 def _candidates(
     law: Law, tolerance: Q, options: Options, progress: Progress
 ) -> Iterable[_Candidate]:
-    with suppress(stars.LawFault):
+    with suppress(stars.NotExact):
         return _of_exact(law, progress)
     budget = _budget("checking the law", progress)
-    tiling = Tiling(tiles_of(law, budget), law.inputs, budget)
-    is_continuous = _check_tiling(tiling, tolerance)
-    with suppress(stars.LawFault):
+    checked = CheckedLaw(tiles_of(law, budget), tolerance, budget)
+    with suppress(stars.NotExact):
         near = [
             replace(candidate, approximation=candidate.function)
             for candidate in _of_exact(in_fractions(law), progress)
-            if _is_within(candidate.function, tiling.tiles, tolerance, progress)
+            if _is_within(candidate.function, checked.tiles, tolerance, progress)
         ]
         if near:
             return near
-    return _of_lattices(law, tiling, tolerance, is_continuous, options, progress)
+    return _of_lattices(law, checked, options, progress)
 
 
 def _of_exact(law: Law, progress: Progress) -> list[_Candidate]:
-    """Raises a `LawFault` unless the law is exactly continuous, and its cells exactly tile."""
+    """Raises `NotExact` unless the law is exactly continuous, and its cells exactly tile."""
     candidates = [_Candidate(_STARS, stars.function_of(law, progress))]
     if len(law.cells) <= _FEW_CELLS and _has_few_maps(law):
         with suppress(Refusal):
@@ -183,50 +174,35 @@ def _of_exact(law: Law, progress: Progress) -> list[_Candidate]:
 
 def _errors(
     approximation: Approximation, tile: Tile, cone: Cone, budget: Budget
-) -> Iterator[tuple[Vector, Q]]:
-    """The size of each output's error on the rays of each part of the cone where it is affine."""
-    for output, part, piece in _parts(approximation, cone, budget):
-        error = difference(piece, tile.maps[output])
-        for ray in part:
-            yield ray.vector, abs(value(error, ray.vector))
-
-
-def _parts(
-    approximation: Approximation, cone: Cone, budget: Budget
-) -> Iterator[tuple[int, Cone, Piece]]:
-    """The number of an output, a part of the cone, and what that output is there."""
+) -> Iterator[tuple[Cone, Piece]]:
+    """For each output, the parts of the cone on which its error is affine, with that error."""
     if not isinstance(approximation, Function):
-        for output, lattice in enumerate(approximation):
-            for part in lattice.parts(cone, budget):
-                yield output, part.cone, part.piece
+        for lattice, wanted in zip(approximation, tile.maps, strict=True):
+            for part, piece in lattice.parts(cone, budget):
+                yield part, difference(piece, wanted)
         return
     d = approximation.inputs
     gates = range(d, d + len(approximation.gates))
     for region in refined([Region(cone, {})], approximation, gates, budget):
-        for output, form in enumerate(approximation.outputs):
-            yield output, region.cone, piece_of(form, region.pieces, d, budget)
+        for form, wanted in zip(approximation.outputs, tile.maps, strict=True):
+            yield region.cone, difference(piece_of(form, region.pieces, d, budget), wanted)
 
 
 def _is_within(function: Function, tiles: Sequence[Tile], tolerance: Q, progress: Progress) -> bool:
     budget = _budget("measuring the distance", progress)
     return all(
-        error <= tolerance * value(tile.weight, ray)
+        tile.allows(error, tolerance, part)
         for tile in tiles
-        for ray, error in _errors(function, tile, tile.cone, budget)
+        for part, error in _errors(function, tile, tile.cone, budget)
     )
 
 
 def _of_lattices(
-    law: Law,
-    tiling: Tiling,
-    tolerance: Q,
-    is_continuous: bool,
-    options: Options,
-    progress: Progress,
+    law: Law, checked: CheckedLaw, options: Options, progress: Progress
 ) -> Iterator[_Candidate]:
     budget = _budget("fitting the law", progress)
     outputs = range(len(law.cells[0].outputs))
-    found = [_closest(tiling, output, tolerance, is_continuous, budget) for output in outputs]
+    found = [_closest(checked, output, budget) for output in outputs]
     both = {sign: tuple(lattices[sign] for lattices in found) for sign in _LATTICES}
 
     # More layers than any function needs are best spent on the maximum of minima as it stands.
@@ -235,24 +211,26 @@ def _of_lattices(
     )
     is_small = all(len(lattice.maps) <= _FEW_MAPS for lattice in both[ONE])
     simplest = min(both.values(), key=lambda lattices: sum(lattice.members for lattice in lattices))
-    hull = Law(law.variables, (Cell(tuple(map(inequality_of, tiling.rim(tolerance))), ()),))
-    yield _Candidate(_STARS, _as_stars(simplest, hull, budget, progress), simplest)
+    rim = tuple(form_of(tuple(map(Q, wall))) for wall in checked.rim())
+    hull = tiles_of(Law(law.variables, (Cell(rim, ()),)), budget)
+    program = Program(law.variables)
+    forms = [_as_stars(lattice, hull, program, budget, progress) for lattice in simplest]
+    yield _Candidate(_STARS, program.function(forms), simplest)
     if is_small or is_deep:
         for sign, lattices in both.items():
             yield _Candidate(_LATTICES[sign], _function(law, lattices), lattices)
 
 
-def _closest(
-    tiling: Tiling, output: int, tolerance: Q, is_continuous: bool, budget: Budget
-) -> dict[Q, Lattice]:
+def _closest(checked: CheckedLaw, output: int, budget: Budget) -> dict[Q, Lattice]:
     """That output's lattice of each sign, with the least slack that fits."""
+    tolerance = checked.tolerance
     # An output in small units would lose its shape to a slack that suits numbers near 1.
-    slacks = {tolerance * min(_TIGHT_SHARE, tiling.spread(output)), tolerance * _TIGHT_SHARE}
-    if is_continuous:
+    slacks = {tolerance * min(_TIGHT_SHARE, checked.spread(output)), tolerance * _TIGHT_SHARE}
+    if checked.is_continuous:
         slacks.add(ZERO)
 
     def with_slack(slack: Q) -> dict[Q, Lattice]:
-        return {sign: lattice_of(tiling.tiles, output, sign, slack, budget) for sign in _LATTICES}
+        return {sign: lattice_of(checked.tiles, output, sign, slack, budget) for sign in _LATTICES}
 
     for slack in sorted(slacks - {tolerance}):
         with suppress(NoFit):
@@ -260,50 +238,13 @@ def _closest(
     try:
         return with_slack(tolerance)
     except NoFit as failure:
-        raise _explained(failure, tiling, tolerance) from None
-
-
-def _check_tiling(tiling: Tiling, tolerance: Q) -> bool:
-    """Raises unless the regions fit together. True if they leave no jump or gap at all."""
-    if not tiling.solid:
-        raise InputError("every region is empty or flat.\nCheck that each is where A x <= b.")
-    jump = tiling.jump()
-    if jump and jump.size > tolerance:
-        raise _jump_error(str(jump), tiling, tolerance)
-    gap = tiling.gap(tolerance)
-    if gap:
-        raise InputError(
-            f"the domain has a gap or is not convex: {gap}.\n"
-            f"Add the missing regions, {_other_remedies(tiling, tolerance)}."
-        )
-    return not jump and not tiling.gap(ZERO)
-
-
-def _explained(failure: NoFit, tiling: Tiling, tolerance: Q) -> InputError:
-    """Regions with a thin gap between them never meet, so a jump there is found only now."""
-    for margin in tolerance * _TIGHT_SHARE, tolerance:
-        jump = tiling.jump(margin)
-        if jump and jump.size > tolerance:
-            return _jump_error(str(jump), tiling, tolerance)
-    where = (
-        f"small steps add up between region {failure.covered} and region {failure.exceeded}, "
-        f"at {point_text(failure.point)}"
-    )
-    return _jump_error(where, tiling, tolerance)
-
-
-def _jump_error(where: str, tiling: Tiling, tolerance: Q) -> InputError:
-    return InputError(
-        f"the law jumps: {where}.\n"
-        f"A network is continuous; mend the law, {_other_remedies(tiling, tolerance)}."
-    )
-
-
-def _other_remedies(tiling: Tiling, tolerance: Q) -> str:
-    remedy = f"or raise --tolerance from {float(tolerance):g}"
-    if all(is_bounded(tile.cone) for tile in tiling.tiles):
-        return remedy
-    return f"{remedy}. If the point is far out, where rounding adds up, bound the regions"
+        # Regions with a thin gap between them never meet, so a jump there is found only now.
+        for margin in tolerance * _TIGHT_SHARE, tolerance:
+            checked.check_jumps(margin)
+        raise checked.jump_error(
+            f"small steps add up between region {failure.covered} and region {failure.exceeded}, "
+            f"at {point_text(failure.point)}"
+        ) from None
 
 
 def _has_few_maps(law: Law) -> bool:
@@ -317,23 +258,13 @@ def _function(law: Law, lattices: Sequence[Lattice]) -> Function:
 
 
 def _as_stars(
-    lattices: Sequence[Lattice], hull: Law, budget: Budget, progress: Progress
-) -> Function:
-    """Equal to the lattices on the hull's one cell."""
-    program = Program(hull.variables)
-    outputs = []
-    for lattice in lattices:
-        cells = [
-            Cell(tuple(map(inequality_of, (*tile.walls, *part.cuts))), (form_of(part.piece),))
-            for tile in tiles_of(hull, budget)
-            for part in lattice.parts(tile.cone, budget)
-        ]
-        function = stars.function_of(Law(hull.variables, tuple(cells)), progress)
-        nodes = {node: {node: ONE} for node in range(CONSTANT, hull.inputs)}
-        for node, gate in enumerate(function.gates, hull.inputs):
-            nodes[node] = program.maximum(substitute(form, nodes) for form in gate)
-        outputs.append(substitute(function.outputs[0], nodes))
-    return program.function(outputs)
+    lattice: Lattice, hull: Sequence[Tile], program: Program, budget: Budget, progress: Progress
+) -> Form:
+    """Equal to the lattice on those tiles."""
+    parts = (part for tile in hull for part in lattice.parts(tile.cone, budget))
+    cones, pieces = zip(*parts, strict=True)
+    (form,) = stars.sums(cones, [pieces], program, progress)
+    return form
 
 
 def _budget(job: str, progress: Progress = silent) -> Budget:
