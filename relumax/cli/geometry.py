@@ -51,19 +51,15 @@ def newton(
     """
     if (source is None) != given["equation_2"]:
         raise click.UsageError("Give an EXPRESSION, a FILE or --equation-2.")
-    from relumax import geometry, sources
-    from relumax.geometry.paper import EQUATION_2
+    from relumax.geometry import simplex
+    from relumax.workflows import geometry
 
     options.check_words([source] if source else [])
-    _check_targets(outs, source, face)
+    targets = geometry.Targets(outs, face)
     with output.progress() as progress:
-        progress("summing polytopes")
-        read = sources.read(EQUATION_2 if source is None else source, options.reading(given))
-        function = read.function
-        found = geometry.newton(function)
-        is_max = found.polytope == geometry.simplex(function.dimension - 1)
-        for path in outs:
-            geometry.draw(found.polytope or _shown(found), path, face)
+        read, found = geometry.newton(source, options.reading(given), targets, progress)
+    function = read.function
+    is_max = found.polytope == simplex(function.dimension - 1)
     if as_json:
         report = output.reading_json(read) | {"convex": bool(found.polytope), "is_max": is_max}
         output.print_json(report | _newton_json(found) | {"files": list(map(str, outs))})
@@ -96,27 +92,15 @@ def subdivide(
     --dim 3 gives the four rhombic pyramids, 4 their lift, and 5 and up one step of Claim 5. FILE
     is a subdivision of your own, or a cover, whose pieces may overlap.
     """
-    if (file is None) == (dim is None):
+    source = file or dim
+    if source is None or (file and dim):
         raise click.UsageError("Give --dim D or a FILE.")
-    from relumax import geometry
+    from relumax.workflows import geometry
 
-    _check_targets(outs, file, face, ".json")
     with output.progress() as progress:
-        progress("checking the pieces")
-        if file:
-            found = geometry.load_cover(file)
-        else:
-            assert dim is not None
-            found = geometry.paper_subdivision(dim)
-        report = _cover_json(found)
-        pieces_files = [path for path in outs if path.suffix.lower() == ".json"]
-        for path in outs:  # pictures first: if one is refused, the pieces are not written
-            if path not in pieces_files:
-                geometry.draw(found, path, face)
-        for path in pieces_files:
-            geometry.save_subdivision(found, path)
+        found = geometry.subdivide(source, geometry.Targets(outs, face), progress)
     if as_json:
-        output.print_json(report | {"files": list(map(str, outs))})
+        output.print_json(_cover_json(found) | {"files": list(map(str, outs))})
         return
     _print_cover(found)
     if dim and dim > 4:
@@ -134,17 +118,11 @@ def subdivide(
 @options.as_json
 def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     """Turn a subdivision or a cover into a network for max (Lemma 10)."""
-    from relumax import formats, geometry
-    from relumax.core.files import check_outputs
     from relumax.formats.records import Storage
+    from relumax.workflows import geometry
 
-    check_outputs(formats.output_files(out), [file])
     with output.progress() as progress:
-        progress("checking the pieces")
-        found = geometry.load_cover(file)
-        progress("deriving the network")
-        network = found.network()
-        written = formats.write(network, out, Storage(**given)) if out else None
+        found, network, written = geometry.derive(file, out, Storage(**given), progress)
     if as_json:
         report = _cover_json(found) | output.size_json(network.inputs, network.widths)
         output.print_json(report | output.written_json(out, written))
@@ -153,20 +131,6 @@ def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     output.say()
     output.say_size("Max of ", network.inputs, network.widths)
     output.say_saved(out, written, "net.onnx")
-
-
-def _check_targets(
-    outs: tuple[Path, ...], source: str | Path | None, face: list[int] | None, *more: str
-) -> None:
-    from relumax.core import files
-    from relumax.formats import input_files
-    from relumax.geometry.scene import PICTURES
-
-    for path in outs:
-        files.extension(path, [*more, *PICTURES], "write")
-    files.check_outputs(outs, input_files(source))
-    if face and not any(path.suffix.lower() in PICTURES for path in outs):
-        raise click.UsageError("--face chooses what to draw. Add a picture, such as --out a.pdf.")
 
 
 def _say_wrote(outs: tuple[Path, ...]) -> None:
