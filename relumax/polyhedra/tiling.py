@@ -129,7 +129,11 @@ class Tiling:
 
     def _common(self, cone: Cone, number: int) -> Cone | None:
         """What it shares with a cell, if that has its own dimension."""
-        common = within(cone, self.cells[number].walls, self.budget)
+        walls = self.cells[number].walls
+        # Most pairs are apart or only touch, and one wall tells so.
+        if any(not crosses(cone, negated(wall)) and crosses(cone, wall) for wall in walls):
+            return None
+        common = within(cone, walls, self.budget)
         return common if common and rank(common) == rank(cone) else None
 
     @cached_property

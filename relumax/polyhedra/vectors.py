@@ -55,7 +55,7 @@ def null_space(rows: Sequence[Vector]) -> list[Vector]:
 def dual_basis(basis: Sequence[Sequence[int]]) -> list[tuple[Q, ...]]:
     """For each vector, the form that is 1 on it and 0 on the others. Raises `ZeroDivisionError`
     if they are dependent."""
-    columns = flint.fmpz_mat(list(basis)).inv().transpose().tolist()
+    columns = zip(*flint.fmpz_mat(list(basis)).inv().tolist(), strict=True)
     return [tuple(Q(int(entry.p), int(entry.q)) for entry in column) for column in columns]
 
 
