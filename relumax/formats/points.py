@@ -23,11 +23,10 @@ from relumax.polyhedra.triangulation import (
     Simplex,
     delaunay,
     height,
-    lifted,
     simplex_on,
     tiling_of,
 )
-from relumax.polyhedra.vectors import pivots, whole
+from relumax.polyhedra.vectors import lifted, pivots, whole
 
 # A cell whose slope would cross the range of the values this many times, within the range of the
 # points, costs a float64 network half of its digits.

@@ -9,11 +9,10 @@ import flint
 
 from relumax.checker import Cone, Vector, dot, negated
 from relumax.core.errors import Refusal
-from relumax.core.rational import ONE, exact
 from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
 from relumax.polyhedra.cones import within
 from relumax.polyhedra.hull import boundary
-from relumax.polyhedra.vectors import null_space, pivots, whole
+from relumax.polyhedra.vectors import lifted, null_space, pivots
 
 Point = tuple[Fraction, ...]
 
@@ -24,10 +23,6 @@ _STEPS = 1_200_000  # less than for a decomposition, since one polytope may take
 
 def budget() -> Budget:
     return Budget(_STEPS, "a convex hull", "Use fewer vertices or dimensions.")
-
-
-def lifted(point: Point) -> Vector:
-    return whole([*map(exact, point), ONE])
 
 
 def points_of(cone: Cone) -> list[Point]:

@@ -1,12 +1,11 @@
 """Covers of a simplex (Lemma 9), and Lemma 10 as a compiler from one to a network."""
 
-import heapq
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import count
+from operator import itemgetter
 
 from relumax.core.circuit import Circuit
 from relumax.core.errors import InputError, Refusal
@@ -40,15 +39,6 @@ class Face:
     @property
     def coefficient(self) -> int:
         return self.sign * self.multiplicity
-
-
-@dataclass(frozen=True, order=True)
-class _Waiting:
-    """The support function of a part of a hull, yet to be joined to the others."""
-
-    level: int
-    turn: int
-    form: Form
 
 
 @dataclass(frozen=True)
@@ -130,17 +120,12 @@ class Cover:
                 return {node: exact(c) for node, c in enumerate(polytope.at) if c}
             if polytope.kind == "sum":
                 return combine((of(part), ONE) for part in polytope.parts)
-            # The order of the parts' turns breaks ties between equal levels.
-            turns = count()
-            waiting = [_Waiting(part.level, next(turns), of(part)) for part in polytope.parts]
-            heapq.heapify(waiting)
-            while len(waiting) > 1:
-                lowest = heapq.heappop(waiting)
-                second = heapq.heappop(waiting)
-                level = second.level + 1
-                joined = circuit.pair(lowest.form, second.form, level)
-                heapq.heappush(waiting, _Waiting(level, next(turns), joined))
-            return waiting[0].form
+            waiting = [(part.level, of(part)) for part in polytope.parts]
+            while len(waiting) > 1:  # join the lowest two, and of equals the earliest
+                (_, first), (level, second), *waiting = sorted(waiting, key=itemgetter(0))
+                waiting.append((level + 1, circuit.pair(first, second, level + 1)))
+            ((_, form),) = waiting
+            return form
 
         support = once_each(step)
         terms = ((support(face.polytope), face.coefficient * ONE) for face in self.terms)

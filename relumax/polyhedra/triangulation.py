@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from relumax.checker import Cone, Vector, dot
+from relumax.checker import Cone, dot
 from relumax.core.rational import ONE, ZERO, Q
 from relumax.polyhedra.budget import Budget
 from relumax.polyhedra.cones import simplicial
 from relumax.polyhedra.hull import boundary
 from relumax.polyhedra.regions import Piece
 from relumax.polyhedra.tiling import Tiling
-from relumax.polyhedra.vectors import dual_basis, whole
+from relumax.polyhedra.vectors import dual_basis, lifted, whole
 
 Point = tuple[Q, ...]
 Corners = tuple[int, ...]
@@ -34,10 +34,6 @@ class Simplex:
         """The affine map that has these heights at its corners. They are by the points' numbers."""
         own = [heights[corner] for corner in self.corners]
         return tuple(dot(own, column) for column in zip(*self.shares, strict=True))
-
-
-def lifted(point: Point) -> Vector:
-    return whole([*point, ONE])
 
 
 def height(piece: Piece, point: Point) -> Q:

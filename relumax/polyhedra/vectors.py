@@ -5,18 +5,23 @@ gradient and then its constant, so that its value is a dot product.
 """
 
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from math import lcm
 
 import flint
 
 from relumax.checker import Vector, negated, primitive
-from relumax.core.rational import Q
+from relumax.core.rational import ONE, Q, exact
 
 
 def whole(numbers: Sequence[Q]) -> Vector:
     """The least positive multiple in integers."""
     unit = lcm(*(number.denominator for number in numbers))
     return primitive([int(number.numerator * (unit // number.denominator)) for number in numbers])
+
+
+def lifted(point: Iterable[Q | Fraction]) -> Vector:
+    return whole([*map(exact, point), ONE])
 
 
 def coordinates(point: Vector) -> tuple[Q, ...]:

@@ -87,6 +87,7 @@ def test_three_states_and_two_outputs():
     assert largest_error_at_corners(fit, regions) <= fit.distance < 1e-9
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.integers(0, 10**6), st.sampled_from([None, 8]))
 def test_the_distance_bounds_the_network_on_a_mesh_in_floats(seed, depth):

@@ -133,7 +133,18 @@ def test_grids(d, side):
 
 
 @pytest.mark.parametrize("bounded", [False, True])
-@pytest.mark.parametrize(("d", "maxima", "seeds"), [(1, 3, 3), (2, 3, 8), (3, 2, 5), (4, 2, 1)])
+@pytest.mark.parametrize(
+    ("d", "maxima", "seeds"),
+    [
+        (1, 3, 3),
+        (2, 3, 3),
+        (3, 2, 1),
+        *(
+            pytest.param(*case, marks=pytest.mark.slow)
+            for case in [(2, 3, 8), (3, 2, 5), (4, 2, 1)]
+        ),
+    ],
+)
 def test_cells_that_do_not_meet_face_to_face(d, maxima, seeds, bounded):
     for seed in range(seeds):
         checked(cut_up(d, seed, maxima, bounded))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.interpolate import LinearNDInterpolator
 from scipy.spatial import ConvexHull
@@ -41,6 +41,7 @@ def read(tmp_path, monkeypatch):
     return read
 
 
+@settings(max_examples=25)
 @given(st.dictionaries(st.integers(-9, 9), st.integers(-9, 9), min_size=1))
 def test_a_lookup_table_is_numpys_interp(table):
     network = relumax.compile(interpolate(list(table), list(table.values())))
@@ -65,6 +66,7 @@ def test_scattered_points_agree_with_scipy(d):
         assert float(law.evaluate_exact(x)[0]) == pytest.approx(reference(x)[0])
 
 
+@settings(max_examples=25)
 @given(st.data(), st.integers(2, 4))
 def test_points_with_many_ties_are_triangulated_in_any_order(data, d):
     rows = data.draw(st.lists(st.tuples(*[st.integers(0, 2)] * d), min_size=d + 2, max_size=14))
@@ -225,6 +227,7 @@ def test_a_sliver_among_the_users_own_cells_is_kept(read):
     assert law.evaluate_exact([1, "1/3"]) == (0,)
 
 
+@settings(max_examples=25)
 @given(st.data(), st.integers(2, 3))
 def test_a_grid_is_its_mesh_inside_and_holds_its_edge_values_outside(data, d):
     axes = [

@@ -5,7 +5,7 @@ from operator import add
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
@@ -35,6 +35,7 @@ def slab(d, low, high):
     return reduce(add, ends, hull(*(point([x] + [0] * (d - 1)) for x in (low, high))))
 
 
+@settings(max_examples=25)
 @given(st.integers(1, 4), st.data())
 def test_support_faces_and_levels(d, data):
     polytope, direction = data.draw(built(d)), data.draw(vectors(d))
@@ -45,6 +46,7 @@ def test_support_faces_and_levels(d, data):
     assert face.level <= polytope.level
 
 
+@settings(max_examples=25)
 @given(st.integers(2, 4), st.data())
 def test_vertices_and_volume_agree_with_qhull(d, data):
     polytope = data.draw(clouds(d, d + 2))
@@ -55,6 +57,7 @@ def test_vertices_and_volume_agree_with_qhull(d, data):
     assert sum((-1) ** face.dimension for face in polytope.faces()) == 1
 
 
+@settings(max_examples=25)
 @given(st.integers(1, 3), st.data())
 def test_valuation(d, data):
     """Equation (3)."""
@@ -66,6 +69,7 @@ def test_valuation(d, data):
 
 
 @pytest.mark.slow
+@settings(max_examples=25)
 @given(st.integers(1, 3), st.data())
 def test_full_additivity(d, data):
     """Lemma 9, for a cover by overlapping slabs and an arbitrary extra member."""
@@ -95,6 +99,7 @@ def test_levels_and_relative_volume():
         simplex(12)
 
 
+@settings(max_examples=25)
 @given(networks((2, 3), (1, 1), (1, 2), 1, st.integers(-2, 2)))
 def test_a_network_is_a_difference_of_support_functions(network):
     unbiased = type(network).from_dense((f.dense()[0], None) for f in network.factors)

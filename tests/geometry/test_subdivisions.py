@@ -14,7 +14,15 @@ from relumax.geometry import Subdivision, hull, load_subdivision, paper_subdivis
 from tests.helpers import FIXTURES, exact_points
 
 
-@pytest.mark.parametrize(("dimension", "level"), [(3, 2), (4, 2), (5, 3), (8, 3), (9, 4)])
+@pytest.mark.parametrize(
+    ("dimension", "level"),
+    [
+        (3, 2),
+        (4, 2),
+        (5, 3),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in [(8, 3), (9, 4)]),
+    ],
+)
 def test_the_papers_subdivision_becomes_a_proved_network(run, dimension, level):
     report = run(f"geometry subdivide --dim {dimension} --out p.json --json").json
     assert [(p["volume"], p["level"]) for p in report["pieces"]] == [("1/4", level)] * 4
@@ -65,6 +73,7 @@ def test_a_subdivision_of_ones_own(run):
     assert run("verify a.onnx --prove").status == 0
 
 
+@pytest.mark.slow
 def test_the_barycentric_subdivision_of_the_tetrahedron(run):
     def chain(order):
         means = (f"({' + '.join(order[:k])})/{k}" for k in range(1, 5))
