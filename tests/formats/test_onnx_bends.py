@@ -267,6 +267,7 @@ def random_graph(seed):
     return graph_model(nodes, {"a": shape, "b": shape}, {"u": shape, "r": shape}, constants)
 
 
+@pytest.mark.slow
 def test_random_graphs_mean_what_onnxruntime_means(loaded):
     for seed in range(80):
         model = random_graph(seed)

@@ -143,6 +143,7 @@ def compare_random_node(operator, seed, path):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("operator", [*IMAGE_OPERATORS, "Pad"])
 def test_random_attributes_mean_what_onnxruntime_means(operator, tmp_path):
     were_read = [compare_random_node(operator, seed, tmp_path / "a.onnx") for seed in range(60)]

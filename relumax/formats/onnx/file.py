@@ -10,21 +10,8 @@ from onnx import external_data_helper
 
 from relumax.core.errors import InputError, first_line
 from relumax.core.files import checked_size
-from relumax.formats.onnx.functions import MAX_NODES, check_node_count, inlined, shared_opsets
-from relumax.formats.onnx.nodes import all_nodes, node_label, subgraphs, tensors
-
-__all__ = [
-    "MAX_BYTES",
-    "MAX_NODES",
-    "all_nodes",
-    "data_files",
-    "inlined",
-    "node_label",
-    "open_model",
-    "subgraphs",
-    "tensors",
-    "with_data",
-]
+from relumax.formats.onnx.functions import check_node_count, shared_opsets
+from relumax.formats.onnx.nodes import tensors
 
 MAX_BYTES = 2**31 - 1  # protobuf's limit
 _MOST_ELEMENTS_PER_BYTE = 8  # no type is smaller than a bit
