@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from relumax.core.affine import Affine, Array
-from relumax.core.batches import rows_at_once
+from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.errors import Refusal
 from relumax.core.function import Function
 from relumax.core.rational import CONSTANT, Form, Q
@@ -86,17 +86,17 @@ class Sampled:
         self._batch_size = rows_at_once(forms * (function.dimension + 1))
 
     def values(self, rows: Array) -> Array:
-        return np.concatenate([self._values(batch) for batch in self._batches(rows)])
+        return in_batches(self._values, rows, self._batch_size)
 
     def sizes(self, rows: Array) -> Array:
         """The largest output if nothing cancelled: by the pieces that win, and by all of them."""
-        sizes = np.concatenate([self._sizes(batch) for batch in self._batches(rows)], axis=1)
+        sizes = in_batches(self._sizes, rows, self._batch_size).T
         floor = np.maximum(abs(rows).max(axis=1) * _SHARE_OF_INPUT, _LEAST_SIZE)
         return sizes.clip(floor)
 
     def slopes(self, rows: Array) -> Array:
         """[row, output, variable]."""
-        return np.concatenate([self._local(batch).slopes for batch in self._batches(rows)])
+        return in_batches(lambda batch: self._local(batch).slopes, rows, self._batch_size)
 
     def leads(self, point: Array) -> tuple[Array, Array]:
         """How far each gate is above each of its arguments: the gradients, and the values."""
@@ -108,11 +108,11 @@ class Sampled:
         d = self.function.dimension
         starts = rng.standard_normal((1 + count // min(d, _WALK_STEPS), d))
         starts *= 10.0 ** rng.uniform(_NEAREST_START, _FARTHEST_START, (len(starts), 1))
-        walked = [self._walk(batch, rng) for batch in self._batches(starts)]
+        walked = in_batches(lambda batch: self._walk(batch, rng), starts, self._batch_size)
         vertices = self.vertices()
         # A bend that the network lacks shows only on its far side.
         farthest = vertices[np.argsort(-abs(vertices).max(axis=1))[:count]]
-        return np.concatenate([*walked, vertices, 2 * farthest])
+        return np.concatenate([walked, vertices, 2 * farthest])
 
     def vertices(self) -> Array:
         """Corners of the linear regions if they are quick to list, and otherwise the points
@@ -122,10 +122,6 @@ class Sampled:
         with suppress(Refusal):
             return _ties(self.function)
         return np.empty((0, self.function.dimension))
-
-    def _batches(self, rows: Array) -> list[Array]:
-        size = self._batch_size
-        return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def _node_values(self, rows: Array) -> Array:
         """[node, row], with the gates still to be filled in."""
@@ -148,7 +144,7 @@ class Sampled:
             may_win = arguments + _NEGLIGIBLE * sizes >= values[node]
             by_winners[node] = np.where(may_win, gate.sizes(by_winners), 0).max(axis=0)
             by_all[node] = sizes.max(axis=0)
-        return np.stack([self._outputs.sizes(kind).max(axis=0) for kind in (by_winners, by_all)])
+        return np.stack([self._outputs.sizes(kind).max(axis=0) for kind in (by_winners, by_all)]).T
 
     def _local(self, rows: Array) -> _Local:
         count, d = rows.shape

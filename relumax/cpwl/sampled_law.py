@@ -8,7 +8,7 @@ import numpy as np
 
 from relumax import checker
 from relumax.core.affine import Array
-from relumax.core.batches import rows_at_once
+from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.law import Law
@@ -82,12 +82,11 @@ class SampledLaw:
         walls = [[_unit(wall) for wall in shape.cone.walls] for shape in self.shapes]
         starts = np.cumsum([0, *map(len, walls[:-1])])
         matrix = np.concatenate(walls)
-        step = rows_at_once(len(matrix))
-        owners = []
-        for at in range(0, len(rows), step):
-            depths = np.minimum.reduceat(matrix @ _extended(rows[at : at + step]).T, starts)
-            owners.append(depths.argmax(axis=0))
-        return np.concatenate(owners)
+
+        def deepest(batch: Array) -> Array:
+            return np.minimum.reduceat(matrix @ _extended(batch).T, starts).argmax(axis=0)
+
+        return in_batches(deepest, rows, rows_at_once(len(matrix)))
 
 
 def _shape(cone: checker.Cone, outputs: Sequence[Form], axes: list[int]) -> Shape:

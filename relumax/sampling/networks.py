@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from relumax.core.affine import Array
-from relumax.core.batches import rows_at_once
+from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.network import Network
 
 CAPS = {"float64": 2.0**-32, "float32": 2.0**-10, "float16": 2.0**-4}
@@ -23,14 +23,14 @@ class SampledNetwork:
     def sizes(self, rows: Array) -> Array:
         """The largest output if nothing cancelled, without the neurons that are surely off."""
         step = rows_at_once(max(factor.outputs for factor in self.network.factors))
-        parts = np.split(rows, range(step, len(rows), step))
-        return np.concatenate([self._sizes(part) for part in parts])
+        return in_batches(self._sizes, rows, step)
 
     def breakpoints(self, count: int, rng: Generator, radius: float = 1.0) -> Array:
         """Points where some neuron's argument is 0, found on random segments by false position."""
         step = rows_at_once(max(self.network.neurons, self.network.inputs))
-        sizes = [min(step, count - start) for start in range(0, count, step)]
-        return np.concatenate([self._breakpoints(size, rng, radius) for size in sizes])
+        return in_batches(
+            lambda part: self._breakpoints(len(part), rng, radius), range(count), step
+        )
 
     def leads(self, point: Array) -> tuple[Any, Array]:
         """The first layer's arguments: their gradients, as a sparse array, and their values."""

@@ -4,10 +4,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from relumax.core.affine import Array
-from relumax.core.batches import rows_at_once
+from relumax.core.batches import in_batches, rows_at_once
 from relumax.formats.floats import dense_entries, in_floats
 from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.writer import model_of
@@ -46,8 +44,7 @@ class Runner:
 
     def __call__(self, rows: Array) -> Array:
         """[rows, inputs] to [rows, outputs], in float64."""
-        starts = range(0, len(rows), self._batch)
-        return np.concatenate([self._run(rows[start : start + self._batch]) for start in starts])
+        return in_batches(self._run, rows, self._batch)
 
 
 def runnable(written: Written, ends: OnnxEnds | None = None) -> Loaded:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from relumax.core.affine import Array
-from relumax.core.batches import rows_at_once
+from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.errors import InputError
 from relumax.core.network import Network
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
@@ -65,9 +65,8 @@ def _allowance(loaded: Loaded, rows: Array, rng: np.random.Generator) -> Array:
     """The largest difference in each output that rounding explains."""
     network = loaded.network
     step = rows_at_once(_NOISY_RUNS * max(factor.outputs for factor in network.factors))
-    parts = np.split(rows, range(step, len(rows), step))
-    noise = [_rounding_noise(network, part, loaded.arithmetic, rng) for part in parts]
-    return _MARGIN * np.concatenate(noise)
+    noise = partial(_rounding_noise, network, dtype=loaded.arithmetic, rng=rng)
+    return _MARGIN * in_batches(noise, rows, step)
 
 
 def _run_batches(run: Callable[[Array], Array], batches: list[Array]) -> Array:

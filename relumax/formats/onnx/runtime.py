@@ -1,32 +1,19 @@
 """Running and loading models in onnxruntime, quietly and offline."""
 
 import os
-import subprocess
-import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from relumax.core.affine import Array
+from relumax.core.child import ChildDied, call_apart
 from relumax.core.errors import InputError, first_line
 from relumax.formats.records import OnnxEnds, OnnxTensor
 
 _LOG_ONLY_FATAL = 4
 _LONGEST_MESSAGE = 2000  # its messages quote whole C++ signatures before the cause
 _LONGEST_CAUSE = 120  # keeps an error within two lines
-
-_LOAD = f"""
-import sys, onnxruntime
-options = onnxruntime.SessionOptions()
-options.log_severity_level = {_LOG_ONLY_FATAL}
-options.add_session_config_entry("session.load_model_format", "ONNX")
-try:
-    onnxruntime.InferenceSession(sys.argv[1], options, ["CPUExecutionProvider"], enable_fallback=0)
-except Exception as error:
-    print(error)
-    sys.exit(1)
-"""
 
 
 class RuntimeRefusal(InputError):
@@ -38,14 +25,14 @@ class WrongSize(RuntimeRefusal):
 
 
 class Session:
-    def __init__(self, model: Path | bytes) -> None:
+    def __init__(self, model: Path | bytes, optimised: bool = False) -> None:
         # onnxruntime reads this when it is first imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # The optimiser drops a float64 Mul by 1 + 2^-30, which would hide a wrong network.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not optimised:  # it drops a float64 Mul by 1 + 2^-30, which would hide a wrong network
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.enable_mem_pattern = False
         options.log_severity_level = _LOG_ONLY_FATAL
         options.add_session_config_entry("session.load_model_format", "ONNX")
@@ -80,19 +67,17 @@ def default_load_failure(path: Path) -> str | None:
 
     A child process tries it, because the optimiser can crash.
     """
-    child = subprocess.run(
-        [sys.executable, "-P", "-X", "utf8", "-c", _LOAD, str(path)],
-        env={"ORT_DISABLE_TELEMETRY": "1", **os.environ},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if not child.returncode:
-        return None
-    if child.stdout.strip():
-        return f"onnxruntime cannot load it ({_cause(Exception(child.stdout))})"
-    return f"onnxruntime crashes as it loads it (status {child.returncode})"
+    try:
+        call_apart(_load_optimised, path)
+    except RuntimeRefusal as refusal:
+        return str(refusal)
+    except ChildDied as death:
+        return f"onnxruntime crashes as it loads it ({death})"
+    return None
+
+
+def _load_optimised(path: Path) -> None:
+    Session(path, optimised=True)
 
 
 def _as_tensor(rows: Array, tensor: OnnxTensor) -> Array:
