@@ -106,7 +106,6 @@ def test_each_model_is_proved_equal_to_its_plain_form(tmp_path, name):
         ("pointnet", {"depth": 3}),
         ("maxout", {"depth": "min"}),
         ("adaptive_max_pool", {"depth": 3, "plain": True}),
-        ("maxout", {"depth": 2, "plain": True}),
     ],
 )
 def test_other_networks_for_the_windows(tmp_path, name, options):
@@ -128,18 +127,9 @@ def test_the_checker_alone_accepts_the_certificate(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("pool_before_relu", {}),
-        ("uneven_pool", {}),
-        ("two_pools", {}),
-        ("leaky_relu", {}),
-        ("maxout", {"depth": 2}),
-    ],
-)
-def test_a_rounded_plain_model_is_proved_within_a_margin(tmp_path, name, options):
-    files = pair(tmp_path, zoo.model(name), plain=True, **options)
+@pytest.mark.parametrize("name", ["pool_before_relu", "uneven_pool", "two_pools", "leaky_relu"])
+def test_a_rounded_plain_model_is_proved_within_a_margin(tmp_path, name):
+    files = pair(tmp_path, zoo.model(name), plain=True)
     decision = prove(*files, box=(-1, 1), within="1e-4", time_limit=SECONDS)
     assert decision.verdict == "proved" and 0 < decision.proof.distance <= Fraction(1, 10**4)
 

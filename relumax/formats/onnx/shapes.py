@@ -67,16 +67,16 @@ def with_shapes(model: onnx.ModelProto, source: Path) -> onnx.ModelProto:
     for index in reversed(range(len(bare.graph.initializer))):
         if bare.graph.initializer[index].name in defaults:
             del bare.graph.initializer[index]
-    prepare_for_inference(bare)
+    _prepare_for_inference(bare)
     fault = None
     try:
-        twin = inferred(bare, strict=True)
+        twin = _inferred(bare, strict=True)
     except INVALID_MODEL as error:
         fault = first_line(error, 400).split("Error] ")[-1]
-        twin = inferred(bare)
+        twin = _inferred(bare)
     sizes = SizeWalk(opset_versions(model).get("", 0))
     while sizes.learn(twin):  # inference carries them out of the bodies of If, Loop and Scan
-        twin = inferred(twin)
+        twin = _inferred(twin)
     _check_growth(twin)
     if fault and default_load_failure(source):
         raise InputError(f"it is not a valid model ({fault:.160}).\nExport it again.")
@@ -126,8 +126,8 @@ def _declarations(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
     return values
 
 
-def prepare_for_inference(model: onnx.ModelProto) -> None:
-    """In place, remove all that would mislead `inferred`."""
+def _prepare_for_inference(model: onnx.ModelProto) -> None:
+    """In place, remove all that would mislead inference."""
     for value in model.graph.input:
         for dim in value.type.tensor_type.shape.dim:
             if dim.dim_value < 0:  # runtimes take it as dynamic, and inference as a number
@@ -141,7 +141,7 @@ def prepare_for_inference(model: onnx.ModelProto) -> None:
             _spell_out_ceil_mode(node)
 
 
-def inferred(model: onnx.ModelProto, strict: bool = False) -> onnx.ModelProto:
+def _inferred(model: onnx.ModelProto, strict: bool = False) -> onnx.ModelProto:
     """A copy of a prepared model, with what onnx can tell of its types and shapes."""
     return shape_inference.infer_shapes(model, strict, strict, data_prop=True)
 
