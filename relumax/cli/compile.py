@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from relumax.cli import as_run, options, output, proofs
+from relumax.cli import as_run, options, output
 from relumax.core.defaults import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     from relumax.core.function import Function
-    from relumax.workflows.compiling import Compilation
-    from relumax.workflows.distances import BoxDistance
+    from relumax.workflows.outputs import Compilation
 
 _QUOTED_FORMULA = 200  # characters; a longer one is left to --json
 
@@ -68,10 +67,9 @@ def command(
       law.json                        regions: K x + k where A x <= b
       deep.onnx                       a network, or a piecewise linear graph
     """
-    from relumax.cli import laws
+    from relumax.cli import distances
     from relumax.formats.records import Storage
-    from relumax.workflows.compiling import Targets, compile_to_files
-    from relumax.workflows.distances import BoxDistance, LawDistance
+    from relumax.workflows.outputs import Targets, compile_to_files
 
     options.check_words(sources)
     with output.progress() as progress:
@@ -89,10 +87,7 @@ def command(
     run = saved.as_run if saved else None
     if as_json:
         report = _json(compiled, given["show_terms"]) | output.written_json(out, saved)
-        if isinstance(distance, LawDistance):
-            report |= laws.as_json(distance)
-        elif distance:
-            report |= _distance_json(distance)
+        report |= distances.as_json(distance) if distance else {}
         output.print_json(report | as_run.as_json(run))
         return
     _print(compiled, given["show_terms"])
@@ -101,21 +96,19 @@ def command(
             output.say(f"Wrote {path}.")
     output.say_saved(out, saved, "f.onnx")
     as_run.say(run)
-    if isinstance(distance, LawDistance):
-        laws.say(distance)
-    elif isinstance(distance, BoxDistance) and distance.bound != 0:
-        _print_distance(distance, compiled.source.variables)
+    if distance:
+        distances.say(distance, compiled.network.source.variables)
 
 
 def _affine_json(compiled: "Compilation") -> dict[str, Any]:
+    from relumax.core.equality import Refuted
     from relumax.core.function import Function
-    from relumax.proving.affine import Bent
 
-    affine = compiled.affine
+    affine = compiled.network.affine
     if isinstance(affine, Function):
         is_zero = not any(affine.outputs)
         return {"affine": True, "zero": is_zero, "affine_outputs": _affine_texts(affine)}
-    answer = False if isinstance(affine, Bent) else None
+    answer = False if isinstance(affine, Refuted) else None
     return {"affine": answer, "zero": answer, "affine_outputs": None}
 
 
@@ -140,28 +133,11 @@ def _print_affine(affine: "Function") -> None:
         output.say("The function is affine, exactly; --json gives its formula.")
 
 
-def _distance_json(distance: "BoxDistance") -> dict[str, Any]:
-    return {
-        "box": [list(map(proofs.exact_text, ends)) for ends in distance.box],
-        # The bound was computed as a float, so this does not round it.
-        "distance_bound": None if distance.bound is None else float(distance.bound),
-    }
-
-
-def _print_distance(distance: "BoxDistance", variables: tuple[str, ...]) -> None:
-    if distance.bound is None:
-        finding = "values may be beyond float64, so the file's error has no bound"
-    else:
-        finding = f"the file is off by at most {proofs.rounded_up(distance.bound)}"
-    box = proofs.box_text(variables, distance.box)
-    output.say(f"On the box {box}, {finding}. --box sets another.", colour="yellow")
-
-
 def _json(compiled: "Compilation", shows_terms: bool) -> dict[str, Any]:
     network = compiled.network
     found = compiled.decomposition
     report = output.size_json(network.inputs, network.widths) | {
-        **output.reading_json(compiled.source),
+        **output.reading_json(network.source),
         "outputs": network.outputs,
         "depth_bound": compiled.depth_bound,
         "terms": found.terms if found else None,
@@ -182,11 +158,11 @@ def _print(compiled: "Compilation", shows_terms: bool) -> None:
     found = compiled.decomposition
     outputs = output.plural(network.outputs, "output")
     output.say_size(f"{outputs} of ", network.inputs, network.widths)
-    output.say_reading(compiled.source)
-    if isinstance(compiled.affine, Undecided):
+    output.say_reading(network.source)
+    if isinstance(network.affine, Undecided):
         output.say("It may be affine: no bend was found, nor a proof. `relumax prove` has longer.")
-    if isinstance(compiled.affine, Function):
-        _print_affine(compiled.affine)
+    if isinstance(network.affine, Function):
+        _print_affine(network.affine)
     elif found:
         output.say(
             f"It is a signed sum of {output.plural(found.terms, 'term')}, each the maximum of at "

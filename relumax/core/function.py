@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -157,6 +157,17 @@ def as_function(source: Function | Network | str) -> Function:
     if isinstance(source, Network):
         return Function.from_network(source)
     return Function.parse(source) if isinstance(source, str) else source
+
+
+def outputs_by(
+    function: Function, maximum: Callable[[list[Form]], Form], inputs: Sequence[Form] = ()
+) -> list[Form]:
+    """The outputs, if each gate is this `maximum` of its arguments. `inputs` replace variables."""
+    values = {node: {node: ONE} for node in range(CONSTANT, function.dimension)}
+    values.update(enumerate(inputs))
+    for node, gate in enumerate(function.gates, function.dimension):
+        values[node] = maximum([substitute(form, values) for form in gate])
+    return [substitute(form, values) for form in function.outputs]
 
 
 class Program:

@@ -1,24 +1,22 @@
-"""From a function to a network: try the routes of its spellings, and keep the smallest."""
+"""From a function to a network: find its spellings, list their routes, and keep the smallest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
 
 from relumax.construct.request import Options, layers, rough
-from relumax.core.errors import Refusal
+from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function
 from relumax.core.network import Network
-from relumax.core.notation import sum_text
 from relumax.core.progress import Progress, silent
-from relumax.cpwl import lattice
-from relumax.cpwl.decompose import MAX_STEPS, QUICK_STEPS, Decomposer, Decomposition, Terms
-from relumax.cpwl.hinges import UnevenBend, as_hinges, on_a_plane
+from relumax.cpwl import hinges, lattice
+from relumax.cpwl.decompose import QUICK_STEPS, Decomposer, Decomposition, Sums, budget_for
+from relumax.cpwl.hinges import UnevenBend
 from relumax.cpwl.recovery import recovered
-from relumax.cpwl.routes import Route, Router
+from relumax.cpwl.routes import ROUTES, Job, Route, depth_bound, direct, direct_depth, planned_gates
 from relumax.formats.floats import in_floats
 from relumax.formats.records import Storage
-from relumax.polyhedra.hull import Budget
+from relumax.polyhedra.upper_hull import MAX_STEPS
 
 ANY_FLOATS = Storage("float32", "auto"), Storage("float64", "auto")
 """What a network must suit if we do not know how it will be saved."""
@@ -35,308 +33,139 @@ _LONG_SUM = 1000
 # that this takes a moment, or within this factor of the best count so far.
 _QUICK_TO_BUILD = 2000
 _ESTIMATE_SLACK = 4
-_QUOTED_PLANE = 40  # characters; a longer equation would not help the reader
 
 
 @dataclass(frozen=True)
 class Built:
     function: Function
     network: Network
-    decomposition: Decomposition | None
-    """None if the network was found without one."""
+    decomposition: Decomposition | None = None
+    """None if the network was found without one. A lattice's expansion may stand in."""
+    others: Sequence[Network] = ()
+    """Those of the other routes that were built to choose it."""
 
 
 def direct_network(function: Function, progress: Progress = silent) -> Network:
     """The direct translation: a binary tree for each maximum."""
-    return Router(function, Options()).direct.network(progress)
+    return direct(function).build(progress)
 
 
-def compile_function(function: Function, options: Options, progress: Progress = silent) -> Built:
-    """The smallest network that we find for the options, or a refusal."""
-    compiler = Compiler(function, options, progress)
-    return Built(function, compiler.network(compiler.route()), compiler.decomposition)
+def as_written(function: Function, options: Options, progress: Progress) -> Network:
+    """The direct translation, or a refusal if the options ask for something else."""
+    if options.method == "paper" or options.depth == "min":
+        raise InputError(
+            "--as-written leaves nothing for --method paper or --depth min to choose.\n"
+            "Give one or the other."
+        )
+    route = direct(function)
+    if route.estimate > options.max_neurons:
+        raise _too_large("as written it", route.estimate, options)
+    network = route.build(progress)
+    if isinstance(options.depth, int) and network.depth > options.depth:
+        cause = f"as written it takes {layers(network.depth)}, and --depth is {options.depth}"
+        raise Refusal("no construction here", cause, "Leave out --as-written or --depth.")
+    return network
 
 
-def each_network(
+def compile_function(
     function: Function,
     options: Options,
     progress: Progress = silent,
     original: Network | None = None,
-) -> Iterator[Network]:
+    storages: Sequence[Storage] = ANY_FLOATS,
+) -> Built:
+    """The smallest network that we find for the options, or a refusal.
+
+    `original` is the network that the function was read from. A source that is shallow enough
+    stays exact in each of the `storages` that holds it exactly.
+    """
+    wanted, bound, deepest = options.depth, depth_bound(function, options), direct_depth(function)
+    depth = wanted if isinstance(wanted, int) else min(bound, deepest)
+    job = Job(function, options, progress, original, _formula(function, progress))
+    decomposition = None
+    bends: Sums | UnevenBend | None = None
+    if not isinstance(wanted, int) or wanted < deepest:
+        has_route = planned_gates(function, min(depth, bound), options) is not None
+        if wanted in (0, 1) and function.dimension > 2 and not has_route:
+            bends = hinges.uneven_on_a_plane(function, progress)
+        is_needed = not has_route and not bends
+        job = replace(job, lattice_sums=_lattice_sums(job, is_needed))
+        if depth <= bound:
+            decomposition = _decomposition(job, is_needed)
+    if decomposition:
+        bends = _bends(decomposition, job) or bends
+        as_hinges = [bends] if isinstance(bends, tuple) else []
+        job = replace(job, own_sums=[decomposition.outputs, *as_hinges])
+        if wanted is None:
+            depth = min(depth, options.default_depth(decomposition.largest))
+
+    depths = range(deepest + 1) if wanted == "min" else [depth]
+    for depth in depths:
+        routes = [route for kind in ROUTES for route in kind(job, depth)]
+        if networks := _smallest_first(routes, job, storages):
+            return Built(function, networks[0], decomposition, networks[1:])
+    raise _refusal(job, depth, routes, bends)
+
+
+def each_network(
+    function: Function, options: Options, progress: Progress, original: Network | None = None
+) -> list[Network]:
     """The network that is chosen, and then those of the other routes that were built."""
-    yield from Compiler(function, options, progress, original).compared()
+    built = compile_function(function, options, progress, original)
+    return [built.network, *built.others]
 
 
-class Compiler:
-    def __init__(
-        self,
-        function: Function,
-        options: Options,
-        progress: Progress = silent,
-        original: Network | None = None,
-        storages: Sequence[Storage] = ANY_FLOATS,
-    ) -> None:
-        """`original` is the network that the function was read from. A source that is shallow
-        enough stays exact in each of the `storages` that holds it exactly."""
-        self.function = function
-        self.options = options
-        self.progress = progress
-        self._original = original
-        self._storages = storages
-        self._router = Router(function, options)
-        self.bound = self._router.bound
-        """The depth that is enough for any function of as many variables (Theorem 2)."""
-        self.direct_depth = self._router.direct_depth
-        self.direct = self._router.direct
-        """The direct translation: a binary tree for each maximum."""
-        self.decomposition: Decomposition | None = None
-        """That of the outputs, once it has been needed; a lattice's expansion may stand in."""
-        self._decomposer = Decomposer(function, MAX_STEPS, progress)
-        self._outputs = cache(self._decomposer.outputs)
-        self._decomposed_within = cache(self._try_decomposing)
-        self._networks: dict[Route, Network] = {}
-
-    def decomposed(self) -> Decomposition:
-        self.decomposition = self._outputs()
-        return self.decomposition
-
-    def route(self) -> Route:
-        """The smallest that we find for the options, or a refusal."""
-        wanted = self.options.depth
-        if isinstance(wanted, int) and wanted >= self.direct_depth:
-            return self._accepted(list(self._as_written(wanted)), wanted)
-        if isinstance(wanted, int) and wanted > self.bound:
-            return self._accepted(self._routes(wanted), wanted)
-
-        depth = wanted if isinstance(wanted, int) else min(self.bound, self.direct_depth)
-        self._decompose_for(depth)
-        if wanted == "min":
-            return self._shallowest()
-        if wanted is None and self.decomposition:
-            depth = min(depth, self.options.default_depth(self.decomposition.largest))
-        return self._accepted(self._routes(depth), depth)
-
-    def network(self, route: Route) -> Network:
-        if route not in self._networks:
-            self._networks[route] = route.network(self.progress)
-        return self._networks[route]
-
-    def compared(self) -> list[Network]:
-        """The network of the best route, and then the others that were built to find it."""
-        best = self.network(self.route())
-        return [best, *(network for network in self._networks.values() if network is not best)]
-
-    def sums(self) -> list[tuple[Terms, ...]]:
-        """Each way that we find to write the outputs as signed sums of maxima."""
-        self._decompose_for(0)
-        return self._sums_found()
-
-    def _sums_found(self) -> list[tuple[Terms, ...]]:
-        sums = [self.decomposition.outputs] if self.decomposition else []
-        sums += [*self._expansions, *self._recovered_terms]
-        if isinstance(self._hinges, tuple):
-            sums.append(self._hinges)
-        return sums
-
-    @cached_property
-    def _expansions(self) -> list[tuple[Terms, ...]]:
-        """A lattice's outputs as sums of maxima and as sums of minima, if they can be found."""
-        formula = self._recovered.function if self._recovered else self.function
-        if not _is_nested(formula) or not lattice.is_lattice(formula):
-            return []
-        can_do_without = self._router.mixed(self.bound) or self._decomposed_within(
-            self._quick_steps
-        )
-        found = []
+def _formula(function: Function, progress: Progress) -> Function | None:
+    """That of a lattice that is spelled in another way."""
+    if not lattice.is_lattice(function):
         with suppress(Refusal):
-            steps = QUICK_STEPS if can_do_without else MAX_STEPS
-            found.append(lattice.in_maxima(formula, self._budget(steps, "its expansion")))
-            budget = self._budget(QUICK_STEPS, "its expansion")
+            return recovered(function, budget_for("finding maxima", QUICK_STEPS, progress))
+    return None
+
+
+def _lattice_sums(job: Job, is_needed: bool) -> list[Sums]:
+    """Those that are found in time. They get longer if the gates alone give no route."""
+    formula = job.formula or job.function
+    found = []
+    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    if _is_nested(formula) and lattice.is_lattice(formula):
+        with suppress(Refusal):
+            budget = budget_for("its expansion", steps, job.progress)
+            found.append(lattice.in_maxima(formula, budget))
+            budget = budget_for("its expansion", QUICK_STEPS, job.progress)
             found.append(lattice.in_minima(found[0], formula.dimension, budget))
-        return found
-
-    @cached_property
-    def _recovered(self) -> Router | None:
-        """For the formula of a lattice that is spelled in another way."""
-        if lattice.is_lattice(self.function):
-            return None
+    if job.formula:
         with suppress(Refusal):
-            if formula := recovered(self.function, self._budget(QUICK_STEPS, "finding maxima")):
-                return Router(formula, self.options)
-        return None
+            found.append(Decomposer(formula, QUICK_STEPS, job.progress).outputs().outputs)
+    return found
 
-    @cached_property
-    def _recovered_terms(self) -> list[tuple[Terms, ...]]:
-        """The decomposition of the recovered formula, if there is one and it can be found."""
-        if self._recovered:
-            with suppress(Refusal):
-                formula = self._recovered.function
-                return [Decomposer(formula, QUICK_STEPS, self.progress).outputs().outputs]
-        return []
 
-    @cached_property
-    def _hinges(self) -> tuple[Terms, ...] | UnevenBend | None:
-        """None if that is too much work to tell."""
-        if self.decomposition:
-            steps = MAX_STEPS if self.options.depth in (0, 1, "min") else _BRIEF_STEPS
-            with suppress(Refusal):
-                return as_hinges(self.decomposition.outputs, self._budget(steps, "comparing bends"))
-        return None
-
-    @property
-    def _quick_steps(self) -> int:
-        """For the decomposition of a lattice as it is written. Its formula's is the better one."""
-        return _BRIEF_STEPS if self._recovered else QUICK_STEPS
-
-    def _budget(self, steps: int, job: str) -> Budget:
-        return Budget(steps, job, "Allow more layers with --depth.", self.progress)
-
-    def _decompose_for(self, depth: int) -> None:
-        """With less work if there is a route without it."""
-        if self.decomposition:
-            return
-        others = [*self._expansions, *self._recovered_terms]
-        if _is_sum_of_small_maxima(self.function):
-            is_long = len(self.function.gates) > _LONG_SUM
-            if is_long and self.options.depth is None and self._router.mixed(depth):
-                return
-            steps = QUICK_STEPS + _STEPS_PER_SMALL_MAXIMUM * len(self.function.gates)
-        elif self._router.mixed(depth):
-            steps = QUICK_STEPS
-        elif others:
-            steps = self._quick_steps
-        elif self.options.depth in (0, 1) and self._is_uneven_on_a_plane:
-            steps = _BRIEF_STEPS  # only to name the hyperplane in the refusal
-        else:
-            self.decomposed()
-            return
-        self.decomposition = self._decomposed_within(steps)
-        if others and not self.decomposition:
-            self.decomposition = Decomposition(self.function.variables, others[0])
-
-    def _try_decomposing(self, steps: int) -> Decomposition | None:
-        with suppress(Refusal):
-            return Decomposer(self.function, steps, self.progress).outputs()
-        return None
-
-    @cached_property
-    def _is_uneven_on_a_plane(self) -> bool:
-        """That rules out one layer, and takes far less work than many variables do."""
-        if self.function.dimension > 2:
-            with suppress(Refusal):
-                found = Decomposer(on_a_plane(self.function), QUICK_STEPS, self.progress).outputs()
-                budget = self._budget(QUICK_STEPS, "comparing bends")
-                return isinstance(as_hinges(found.outputs, budget), UnevenBend)
-        return False
-
-    def _shallowest(self) -> Route:
-        for depth in range(self.direct_depth):
-            if route := self._smallest(self._routes(depth), depth):
-                return route
-        return self._accepted(self._routes(self.direct_depth), self.direct_depth)
-
-    def _routes(self, depth: int) -> list[Route]:
-        sums = self._sums_found()
-        found = [self._mixed(depth), *(self._router.flat(outputs, depth) for outputs in sums)]
-        if self._recovered:
-            found.append(self._recovered.mixed(depth))
-            if depth > self.bound:
-                decomposer = Decomposer(self._recovered.function, QUICK_STEPS, self.progress)
-                with suppress(Refusal):
-                    found.append(self._recovered.mixed(depth, decomposer))
-        return [*filter(None, found), *self._as_written(depth)]
-
-    def _mixed(self, depth: int) -> Route | None:
-        if depth <= self.bound:
-            return self._router.mixed(depth)
-        if not self._expansions and not self._recovered_terms:
-            return self._router.mixed(depth, self._decomposer)
-        with suppress(Refusal):
-            return self._router.mixed(depth, Decomposer(self.function, QUICK_STEPS, self.progress))
-        return None
-
-    def _as_written(self, depth: int) -> Iterator[Route]:
-        """The routes that need no plan but trees."""
-        if source := self._source_within(depth):
-            yield source
-        for router in self._router, self._recovered:
-            if router and router.direct_depth <= depth:
-                yield router.direct
-
-    def _source_within(self, depth: int) -> Route | None:
-        """The source as it is, if it is shallow enough."""
-        enough = self.bound if self.options.depth is None else depth
-        if self._original and self._original.depth <= enough:
-            return Route(self.function, kept=self._original)
-        return self.direct if self.direct_depth <= depth else None
-
-    def _smallest(self, routes: list[Route], depth: int) -> Route | None:
-        """By the neurons that they really have, of those within the limit."""
-        limit = self.options.max_neurons
-        source = self._source_within(depth)
-        best = source if source and source.estimate <= limit else None
-        floor = best
-        for route in sorted(routes, key=lambda route: route.estimate):
-            if route.estimate > limit:
-                break
-            if best is None:
-                best = route
-                continue
-            leader = self.network(best)
-            if route.estimate > max(_QUICK_TO_BUILD, _ESTIMATE_SLACK * leader.neurons):
-                break
-            network = self.network(route)
-            size, to_beat = (network.neurons, network.depth), (leader.neurons, leader.depth)
-            # A tie with the direct translation goes to the terms, which the report describes.
-            wins_tie = best is self.direct and bool(route.flat_outputs)
-            is_better = size <= to_beat if wins_tie else size < to_beat
-            if is_better and (floor is None or self._is_as_exact(network, self.network(floor))):
-                best = route
-        return best
-
-    def _is_as_exact(self, network: Network, source: Network) -> bool:
-        return all(_fits(network, how) or not _fits(source, how) for how in self._storages)
-
-    def _accepted(self, routes: list[Route], depth: int) -> Route:
-        """The smallest within the limit, or else a refusal that says what to try."""
-        if route := self._smallest(routes, depth):
-            return route
-        limit = self.options.max_neurons
-        subject = f"this function in {layers(depth)}"
-        remedy = f"--depth {self.direct_depth} (the direct translation)"
-        if self.direct.estimate > limit:
-            remedy += f" with --max-neurons {self.direct.estimate}"
-        if routes:
-            estimate = min(route.estimate for route in routes)
-            raise Refusal(
-                "too large",
-                f"{subject} takes an estimated {rough(estimate)} neurons, "
-                f"over the limit of {limit:,}",
-                f"Try --max-neurons {estimate}, or {remedy}.",
-            )
-        if depth < self.bound < self.direct_depth:
-            remedy = f"--depth {self.bound}, or {remedy}"
-        if cause := self._why_impossible(depth):
-            raise Refusal("proved impossible", cause, f"Try {remedy}.")
-        raise Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
-
-    def _why_impossible(self, depth: int) -> str | None:
-        """For a depth that has no route."""
-        if depth > 1 or (self._hinges is None and not self._is_uneven_on_a_plane):
+def _decomposition(job: Job, is_needed: bool) -> Decomposition | None:
+    """With less work, and no refusal, if there is a route without it."""
+    function = job.function
+    is_needed = is_needed and not job.lattice_sums
+    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    if _is_sum_of_small_maxima(function):
+        if len(function.gates) > _LONG_SUM and job.options.depth is None and not is_needed:
             return None
-        if depth == 0:
-            return "only an affine function needs no hidden layer"
-        if isinstance(self._hinges, tuple):
-            return None
-        where = "one of them"
-        if self._hinges:
-            plane = sum_text(zip(self._hinges.plane, (*self.function.variables, ""), strict=True))
-            if len(plane) <= _QUOTED_PLANE:
-                where = f"{plane} = 0"
-        return (
-            "1 hidden layer bends alike all along each hyperplane, "
-            f"and this function's bend varies along {where}"
-        )
+        steps += _STEPS_PER_SMALL_MAXIMUM * len(function.gates)
+    elif job.formula and job.lattice_sums:  # the formula's sums are the better ones
+        steps = _BRIEF_STEPS
+    try:
+        return Decomposer(function, steps, job.progress).outputs()
+    except Refusal:
+        if is_needed:
+            raise
+    return Decomposition(function.variables, job.lattice_sums[0]) if job.lattice_sums else None
+
+
+def _bends(decomposition: Decomposition, job: Job) -> Sums | UnevenBend | None:
+    """The outputs as hinges, or why they are none. None if that is too much work to tell."""
+    steps = MAX_STEPS if job.options.depth in (0, 1, "min") else _BRIEF_STEPS
+    with suppress(Refusal):
+        budget = budget_for("comparing bends", steps, job.progress)
+        return hinges.as_hinges(decomposition.outputs, budget)
+    return None
 
 
 def _is_nested(function: Function) -> bool:
@@ -348,8 +177,55 @@ def _is_sum_of_small_maxima(function: Function) -> bool:
     return is_small and function.dimension < _SMALL_MAXIMUM and not _is_nested(function)
 
 
+def _smallest_first(routes: list[Route], job: Job, storages: Sequence[Storage]) -> list[Network]:
+    """The networks of the promising routes within the limit. The source leads, until one has
+    fewer neurons and is as exact."""
+    routes = [route for route in routes if route.estimate <= job.options.max_neurons]
+    source = routes.pop(0).build(job.progress) if routes and routes[0].is_source else None
+    built = [source] if source else []
+    for route in sorted(routes, key=lambda route: route.estimate):
+        if built and route.estimate > max(_QUICK_TO_BUILD, _ESTIMATE_SLACK * built[0].neurons):
+            break
+        network = route.build(job.progress)
+        leads = not built or (network.neurons, network.depth) < (built[0].neurons, built[0].depth)
+        if leads and source:
+            leads = all(_fits(network, how) or not _fits(source, how) for how in storages)
+        built.insert(0 if leads else len(built), network)
+    return built
+
+
 def _fits(network: Network, storage: Storage) -> bool:
     try:
         return in_floats(network, storage).rounding is None
     except Refusal:  # it cannot be stored at all
         return False
+
+
+def _refusal(job: Job, depth: int, routes: list[Route], bends: Sums | UnevenBend | None) -> Refusal:
+    """Why there is no network of that depth, and what to try."""
+    function, options = job.function, job.options
+    bound, deepest = depth_bound(function, options), direct_depth(function)
+    subject = f"this function in {layers(depth)}"
+    remedy = f"--depth {deepest} (the direct translation)"
+    if (estimate := direct(function).estimate) > options.max_neurons:
+        remedy += f" with --max-neurons {estimate}"
+    if routes:
+        least = min(route.estimate for route in routes)
+        return _too_large(subject, least, options, f", or {remedy}")
+    if depth < bound < deepest:
+        remedy = f"--depth {bound}, or {remedy}"
+    if depth == 0 and bends:
+        cause = "only an affine function needs no hidden layer"
+    elif depth == 1 and isinstance(bends, UnevenBend):
+        cause = bends.explained(function.variables)
+    else:
+        return Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
+    return Refusal("proved impossible", cause, f"Try {remedy}.")
+
+
+def _too_large(subject: str, estimate: int, options: Options, other_remedy: str = "") -> Refusal:
+    cause = (
+        f"{subject} takes an estimated {rough(estimate)} neurons, "
+        f"over the limit of {options.max_neurons:,}"
+    )
+    return Refusal("too large", cause, f"Try --max-neurons {estimate}{other_remedy}.")

@@ -6,7 +6,7 @@ constant) points; by inclusion-exclusion (Lemma 9) the part is then the sum over
 of (-1)^(codimension of F) times the maximum of the pieces in F.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,11 +18,10 @@ from relumax.core.notation import default_names, sum_text
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, scale, substitute
 from relumax.formats.text.language import is_name
-from relumax.polyhedra.hull import Budget, boundary, dot, whole
+from relumax.polyhedra.hull import Budget
 from relumax.polyhedra.regions import Piece, Region, form_of, piece_of, refined, space
+from relumax.polyhedra.upper_hull import MAX_STEPS, Face, interior_faces
 
-MAX_STEPS = 5_000_000
-"""The work after which a refusal serves better than a longer wait."""
 QUICK_STEPS = 600_000
 """The work that a decomposition is worth when we can do without it."""
 
@@ -31,15 +30,16 @@ _MAX_DIMENSION_FOR_LAYERS = 3
 # All of space is about d^3 coordinates, and writing one is much cheaper than a step.
 _COORDINATES_PER_STEP = 16
 
-Face = frozenset[Piece]
 Terms = dict[Face, Q]
 """The coefficient of the maximum of each set of pieces."""
+Sums = tuple[Terms, ...]
+"""One for each output."""
 
 
 @dataclass(frozen=True)
 class Decomposition:
     variables: tuple[str, ...]
-    outputs: tuple[Terms, ...]
+    outputs: Sums
 
     @property
     def terms(self) -> int:
@@ -77,20 +77,16 @@ def decompose(source: Function | Network | str, progress: Progress = silent) -> 
     return Decomposer(as_function(source), MAX_STEPS, progress).outputs()
 
 
-@dataclass(frozen=True)
-class _ConvexSummand:
-    coefficient: Q
-    pieces: list[Piece]
-    """The convex function is their maximum."""
+def budget_for(job: str, steps: int, progress: Progress) -> Budget:
+    """For work that the direct translation does without."""
+    return Budget(steps, job, "Allow more layers with --depth.", progress)
 
 
 class Decomposer:
     def __init__(self, function: Function, steps: int, progress: Progress = silent) -> None:
         self.function = function
         self.progress = progress
-        self.budget = Budget(
-            steps, "its decomposition", "Allow more layers with --depth.", progress
-        )
+        self.budget = budget_for("its decomposition", steps, progress)
         self._in_parts: dict[int, Form] = {n: {n: ONE} for n in range(CONSTANT, function.dimension)}
         """Each node as a form in the variables and the convex parts, numbered as their gates."""
         self._part: dict[int, Form] = {}
@@ -110,10 +106,10 @@ class Decomposer:
         parts = {node: c for node, c in in_parts.items() if node >= d}
         total = MergedSum(affine={node: c for node, c in in_parts.items() if node < d})
 
-        for convex in self._convex_summands(parts):
-            self.progress(f"decomposing a maximum of {len(convex.pieces):,} pieces")
-            for sign, face in interior_faces(convex.pieces, self.budget):
-                total.add(sign * convex.coefficient, face)
+        for coefficient, pieces in self._convex_summands(parts):
+            self.progress(f"decomposing a maximum of {len(pieces):,} pieces")
+            for sign, face in interior_faces(pieces, self.budget):
+                total.add(sign * coefficient, face)
         return total.finished(d, self.budget)
 
     def _find_parts(self, up_to: int) -> None:
@@ -128,8 +124,8 @@ class Decomposer:
             self._in_parts[node] = {node: ONE, **scale(lift, -ONE)}
             self._part[node] = {node: ONE, **substitute(lift, self._part)}
 
-    def _convex_summands(self, parts: Form) -> Iterator[_ConvexSummand]:
-        """Multiples of convex functions that add up to this combination of convex parts."""
+    def _convex_summands(self, parts: Form) -> Iterator[tuple[Q, list[Piece]]]:
+        """Multiples of maxima of pieces that add up to this combination of convex parts."""
         layers = defaultdict(list)  # gates that depend on the same gates
         for node in sorted(parts):
             layers[self._below[node]].append(node)
@@ -141,7 +137,7 @@ class Decomposer:
                 yield from self._as_difference(taken, self._refined(below, layer))
             else:
                 for node in layer:
-                    yield _ConvexSummand(left[node], self._pieces_of_part(node))
+                    yield left[node], self._pieces_of_part(node)
 
     def _is_better_whole(self, layer: list[int], below: frozenset[int]) -> bool:
         """A layer of a deep network adds few regions to those below it, so one difference of two
@@ -149,12 +145,12 @@ class Decomposer:
         is_deep = len(below) >= 2 * len(layer)
         return len(layer) > 1 and is_deep and self.function.dimension <= _MAX_DIMENSION_FOR_LAYERS
 
-    def _as_difference(self, parts: Form, regions: list[Region]) -> Iterator[_ConvexSummand]:
+    def _as_difference(self, parts: Form, regions: list[Region]) -> Iterator[tuple[Q, list[Piece]]]:
         """The parts with a positive coefficient have a convex sum, and so have the others."""
         for sign in ONE, -ONE:
             half = {node: sign * c for node, c in parts.items() if sign * c > 0}
             convex = substitute(half, self._part)
-            yield _ConvexSummand(sign, self._pieces(convex, [region.pieces for region in regions]))
+            yield sign, self._pieces(convex, [region.pieces for region in regions])
 
     def _pieces_of_part(self, node: int) -> list[Piece]:
         below = self._below[node]
@@ -236,43 +232,3 @@ class MergedSum:
         if self.affine:
             terms[frozenset([piece_of(self.affine, {}, dimension, budget)])] = ONE
         return terms
-
-
-def interior_faces(pieces: Sequence[Piece], budget: Budget) -> Iterator[tuple[int, Face]]:
-    """(sign, face) such that the maximum of the pieces is the sum of sign * max(face).
-
-    These are the faces of the triangulated upper hull that are not on its rim, with the sign
-    (-1)^codimension (Lemma 9).
-    """
-    # The direction in which the constant falls hides the lower hull. It is corner 0, and so
-    # piece i is corner i + 1.
-    down = (0,) * (len(pieces[0]) - 1) + (-1, 0)
-    facets = boundary([down, *(whole((*piece, ONE)) for piece in pieces)], budget)
-    faces = [facet.corners for facet in facets if dot(facet.normal, down) < 0]
-    rim_at = _rim(faces)
-    sign = 1
-    while faces:
-        budget.spend(2 * sum(map(len, faces)))  # to list each face, and then its own facets
-        for face in faces:
-            yield sign, frozenset(pieces[corner - 1] for corner in face)
-        smaller = dict.fromkeys(  # each once, in a fixed order
-            face - {corner} for face in faces if len(face) > 1 for corner in face
-        )
-        faces = [face for face in smaller if not _is_on_rim(face, rim_at)]
-        sign = -sign
-
-
-def _rim(simplices: list[frozenset[int]]) -> defaultdict[int, set[int]]:
-    """The ridges that bound only one simplex, numbered, and listed at each of their corners."""
-    ridges = Counter(simplex - {corner} for simplex in simplices for corner in simplex)
-    rim_at = defaultdict(set)
-    for number, (ridge, count) in enumerate(ridges.items()):
-        if count == 1:
-            for corner in ridge:
-                rim_at[corner].add(number)
-    return rim_at
-
-
-def _is_on_rim(face: frozenset[int], rim_at: defaultdict[int, set[int]]) -> bool:
-    """Whether one ridge of the rim holds all its corners."""
-    return bool(set.intersection(*[rim_at[corner] for corner in face]))

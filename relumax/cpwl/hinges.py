@@ -8,27 +8,40 @@ one.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from operator import mul
 from random import Random
 
-from relumax.core.function import Function, Program
-from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT, ONE, ZERO, Q, substitute
-from relumax.cpwl.decompose import Face, Terms
+from relumax.core.errors import Refusal
+from relumax.core.function import Function, Program, outputs_by
+from relumax.core.notation import default_names, sum_text
+from relumax.core.progress import Progress
+from relumax.core.rational import CONSTANT, ONE, ZERO, Q
+from relumax.cpwl.decompose import QUICK_STEPS, Decomposer, Sums, Terms, budget_for
 from relumax.polyhedra.hull import Budget
 from relumax.polyhedra.regions import Piece, form_of, refined, space
+from relumax.polyhedra.upper_hull import Face
 
 _PLANE_ENTRIES = range(-999, 1000, 2)  # odd, since a form holds no 0; enough to make ties rare
+_QUOTED_PLANE = 40  # characters; a longer equation would not help the reader
 
 
 @dataclass(frozen=True)
 class UnevenBend:
     """The proof that one layer is not enough."""
 
-    plane: Piece
-    """The bend varies along the hyperplane where this is 0."""
+    plane: Piece | None
+    """The bend varies along the hyperplane where this is 0, if that is known."""
+
+    def explained(self, variables: Sequence[str]) -> str:
+        text = sum_text(zip(self.plane, (*variables, ""), strict=True)) if self.plane else ""
+        where = f"{text} = 0" if 0 < len(text) <= _QUOTED_PLANE else "one of them"
+        return (
+            "1 hidden layer bends alike all along each hyperplane, "
+            f"and this function's bend varies along {where}"
+        )
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ class _Crease:
     others: Face
 
 
-def as_hinges(sums: Sequence[Terms], budget: Budget) -> tuple[Terms, ...] | UnevenBend:
+def as_hinges(sums: Sums, budget: Budget) -> Sums | UnevenBend:
     """The sums with at most two pieces in a term. A term's gradients are affinely independent."""
     outputs = []
     for terms in sums:
@@ -57,16 +70,21 @@ def as_hinges(sums: Sequence[Terms], budget: Budget) -> tuple[Terms, ...] | Unev
     return tuple(outputs)
 
 
-def on_a_plane(function: Function) -> Function:
-    """The function on a fixed plane in no special position. A sum of hinges stays one there."""
-    random = Random(0)
+def uneven_on_a_plane(function: Function, progress: Progress) -> UnevenBend | None:
+    """A sum of hinges stays one on a plane, which takes far less work than many variables do."""
+    random = Random(0)  # a fixed plane in no special position
+    inputs = [
+        {axis: Q(random.choice(_PLANE_ENTRIES)) for axis in (CONSTANT, 0, 1)}
+        for _ in function.variables
+    ]
     program = Program(default_names(2))
-    values = {CONSTANT: {CONSTANT: ONE}}
-    for node in range(function.dimension):
-        values[node] = {axis: Q(random.choice(_PLANE_ENTRIES)) for axis in (CONSTANT, 0, 1)}
-    for node, gate in enumerate(function.gates, function.dimension):
-        values[node] = program.maximum(substitute(form, values) for form in gate)
-    return program.function([substitute(form, values) for form in function.outputs])
+    with suppress(Refusal):
+        on_plane = program.function(outputs_by(function, program.maximum, inputs))
+        sums = Decomposer(on_plane, QUICK_STEPS, progress).outputs().outputs
+        budget = budget_for("comparing bends", QUICK_STEPS, progress)
+        if isinstance(as_hinges(sums, budget), UnevenBend):
+            return UnevenBend(None)
+    return None
 
 
 def _creases(terms: Terms, budget: Budget) -> dict[Piece, list[_Crease]]:

@@ -10,7 +10,7 @@ decomposition into convex parts, this adds no vertices of its own to pieces in g
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
@@ -18,7 +18,7 @@ import flint
 
 from relumax.core.function import Function
 from relumax.core.rational import ONE, Form, Q, add_to
-from relumax.cpwl.decompose import MergedSum, Terms
+from relumax.cpwl.decompose import MergedSum, Sums
 from relumax.polyhedra.hull import PRODUCTS_PER_STEP, Budget, Vector, dot, whole
 from relumax.polyhedra.regions import Piece, piece_of
 
@@ -40,7 +40,7 @@ def is_lattice(function: Function) -> bool:
     return max(nesting.values(), default=0) <= _MAX_NESTING
 
 
-def in_maxima(function: Function, budget: Budget) -> tuple[Terms, ...]:
+def in_maxima(function: Function, budget: Budget) -> Sums:
     """Each output of a function that `is_lattice`."""
     d = function.dimension
     ring = _Ring(function, budget)
@@ -56,7 +56,7 @@ def in_maxima(function: Function, budget: Budget) -> tuple[Terms, ...]:
     return tuple(outputs)
 
 
-def in_minima(sums: Sequence[Terms], dimension: int, budget: Budget) -> tuple[Terms, ...]:
+def in_minima(sums: Sums, dimension: int, budget: Budget) -> Sums:
     """The same sums by max(S) = sum over T in S of (-1)^|T| max(-T), where -max(-T) is min(T)."""
     outputs = []
     for terms in sums:

@@ -1,17 +1,18 @@
-"""Drawing a function of one or two variables, and its linear regions."""
+"""Drawing a function or a law of one or two variables, and its regions, from a grid of samples."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from relumax.core.affine import Array
+from relumax.core.affine import Affine, Array
 from relumax.core.equality import output_count
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.law import Law
-from relumax.cpwl import plot_cells
 from relumax.cpwl.sampled import Sampled
+from relumax.cpwl.sampled_law import SampledLaw
 from relumax.formats import figures
 
 MAX_OUTPUTS = 6  # each takes a row, and more rows no longer fit a page
@@ -29,10 +30,25 @@ _MANY_VERTICES = 30
 _OUTLYING_SHARE = 0.1
 _TRIMMED_MARGIN = 0.2
 _OFF_GRID = 1e-5  # of the margin: too small a shift to see
+_LAW_MARGIN = 0.5  # of the corners' spread: how far an unbounded cell is followed
+_ON_WALL = 1e-12  # of the numbers involved: rounding must not put a sample outside every cell
 
 _PALETTE_RANGE = 0.05, 0.95  # without the colour map's dark ends, which would hide the edges
 _WHITE_SHARE = 0.4  # pale colours, for the same reason
-_EDGE_GREY = 0.25
+_EDGE_COLOUR = 0.25, 0.25, 0.25, 1
+_FEW_BENDS = 100  # more get no dots, which would hide the curve
+
+
+@dataclass(frozen=True)
+class _Raster:
+    grid: list[Array]
+    """The samples along each axis."""
+    values: Array
+    """[sample, output]. NaN outside a law's domain."""
+    maps: Array
+    """[sample, output]: a number for each affine map, which chooses its colour."""
+    regions: Array
+    """[sample, output]: an edge is drawn where this number changes."""
 
 
 def check(function: Function | Law, path: Path) -> None:
@@ -45,7 +61,7 @@ def check(function: Function | Law, path: Path) -> None:
 
 
 def draw(function: Function | Law, path: Path) -> None:
-    painter = _LawPainter(function) if isinstance(function, Law) else _FunctionPainter(function)
+    raster = _of_law(function) if isinstance(function, Law) else _of_function(function)
     count = output_count(function)
     is_curve = function.inputs == 1
     figure = figures.new_figure(_CURVE_WIDTH if is_curve else _MAP_WIDTH, _ROW_HEIGHT * count)
@@ -53,11 +69,11 @@ def draw(function: Function | Law, path: Path) -> None:
         name = f"f{output + 1}" if count > 1 else "f"
         if is_curve:
             panels = [figure.add_subplot(count, 1, output + 1)]
-            painter.curve(panels[0], output, name)
+            _curve(panels[0], raster, output, name)
         else:
             surface = figure.add_subplot(count, 2, 2 * output + 1, projection="3d")
             flat = figure.add_subplot(count, 2, 2 * output + 2)
-            painter.surface_and_map(surface, flat, output, name)
+            _surface_and_map(surface, flat, raster, output, name)
             panels = [surface, flat]
         for panel in panels:
             for axis, text in zip((panel.xaxis, panel.yaxis), function.variables, strict=False):
@@ -65,41 +81,41 @@ def draw(function: Function | Law, path: Path) -> None:
     figures.save_figure(figure, path)
 
 
-class _FunctionPainter:
-    """From samples on a grid."""
-
-    def __init__(self, function: Function) -> None:
-        sampled = Sampled(function)
-        self.grid = _grid(sampled)
-        rows = np.stack(np.meshgrid(*self.grid), axis=-1).reshape(-1, function.dimension)
-        self.values, self.slopes = sampled.values(rows), sampled.slopes(rows)
-
-    def curve(self, panel: Any, output: int, name: str) -> None:
-        _curve(panel, self.grid[0], self.values[:, output], _regions(self.slopes[:, output]), name)
-
-    def surface_and_map(self, surface: Any, flat: Any, output: int, name: str) -> None:
-        regions = _regions(self.slopes[:, output]).reshape(_PIXELS, _PIXELS)
-        _surface(surface, self.grid, self.values[:, output], regions, name)
-        _map(flat, self.grid, regions)
+def _of_function(function: Function) -> _Raster:
+    sampled = Sampled(function)
+    grid = _grid(*_window(sampled))
+    rows = _rows(grid)
+    maps = _numbered(sampled.slopes(rows))
+    return _Raster(grid, sampled.values(rows), maps, maps)
 
 
-class _LawPainter:
-    """From the corners of its cells. Those of one affine map get one colour."""
+def _of_law(law: Law) -> _Raster:
+    """On its domain, with the cells that it was given by."""
+    sampled = SampledLaw(law)
+    low, high = sampled.corners.min(axis=0), sampled.corners.max(axis=0)
+    spread = (high - low).max()
+    margin = 0 if sampled.is_bounded and spread else _LAW_MARGIN * spread or 1
+    grid = _grid(low - margin, high + margin)
+    if law.inputs == 1:  # so that no knot of a table falls between two samples
+        grid = [np.union1d(grid[0], sampled.corners)]
+    rows = _rows(grid)
+    reach = abs(rows).max(axis=0)
+    owners = np.full(len(rows), -1)
+    values = np.full((len(rows), output_count(law)), np.nan)
+    slopes = []
+    for number, cell in enumerate(law.cells):
+        walls, offsets = Affine.from_rows(law.inputs, cell.inequalities).dense()
+        offsets = offsets + _ON_WALL * (abs(walls) @ reach + abs(offsets))
+        inside = (walls @ rows.T >= -offsets[:, None]).all(axis=0)
+        weights, bias = Affine.from_rows(law.inputs, cell.outputs).dense()
+        owners[inside], values[inside] = number, rows[inside] @ weights.T + bias
+        slopes.append(weights)
+    regions = np.broadcast_to(owners[:, None], values.shape)
+    return _Raster(grid, values, _numbered(np.array(slopes))[owners], regions)
 
-    def __init__(self, law: Law) -> None:
-        self.shapes = plot_cells.shapes_of(law)
 
-    def curve(self, panel: Any, output: int, name: str) -> None:
-        plot_cells.curve(panel, self.shapes, output, name)
-
-    def surface_and_map(self, surface: Any, flat: Any, output: int, name: str) -> None:
-        colours = _colours(_regions(np.array([s.outputs[output] for s in self.shapes])))
-        plot_cells.surface(surface, self.shapes, colours, output, name)
-        plot_cells.cell_map(flat, self.shapes, colours)
-
-
-def _grid(sampled: Sampled) -> list[Array]:
-    """The samples along each axis, in a window around most of the vertices."""
+def _window(sampled: Sampled) -> tuple[Array, Array]:
+    """The lowest and the highest corner of a box around most of the vertices."""
     d = sampled.function.dimension
     points = sampled.vertices()
     if len(points) == 0:
@@ -111,58 +127,64 @@ def _grid(sampled: Sampled) -> list[Array]:
     else:
         low, high = points.min(axis=0), points.max(axis=0)
         margin = (high - low).max()
-    if margin == 0:
-        margin = 1
-    samples = _PIXELS if d == 2 else _CURVE_SAMPLES
-    grid = []
-    for axis in range(d):
-        # An irrational shift, different on each axis, keeps the grid off the breakpoints.
-        shift = margin * (axis + 1) * np.pi * _OFF_GRID
-        grid.append(np.linspace(low[axis] - margin, high[axis] + margin, samples) + shift)
-    return grid
+    margin = margin or 1
+    # An irrational shift, different on each axis, keeps the grid off the breakpoints.
+    shift = margin * np.arange(1, d + 1) * np.pi * _OFF_GRID
+    return low - margin + shift, high + margin + shift
 
 
-def _regions(slopes: Array) -> Array:
-    """A number for each sample, the same where the slope is the same."""
-    steepest = abs(slopes).max()
-    if steepest > 0:
-        slopes = slopes / steepest
-    _, numbers = np.unique(slopes.round(_SLOPE_DIGITS), axis=0, return_inverse=True)
-    return numbers.ravel()
+def _grid(low: Array, high: Array) -> list[Array]:
+    return list(np.linspace(low, high, _PIXELS if len(low) == 2 else _CURVE_SAMPLES).T)
 
 
-def _curve(panel: Any, x: Array, y: Array, regions: Array, name: str) -> None:
-    bends = np.flatnonzero(np.diff(regions))
+def _rows(grid: list[Array]) -> Array:
+    return np.stack(np.meshgrid(*grid), axis=-1).reshape(-1, len(grid))
+
+
+def _numbered(slopes: Array) -> Array:
+    """[row, output], from [row, output, variable]: the same number where the slope is the same."""
+    steepest = abs(slopes).max(axis=(0, 2), keepdims=True)
+    rounded = (slopes / np.where(steepest, steepest, 1)).round(_SLOPE_DIGITS).swapaxes(0, 1)
+    return np.column_stack([np.unique(each, axis=0, return_inverse=True)[1] for each in rounded])
+
+
+def _curve(panel: Any, raster: _Raster, output: int, name: str) -> None:
+    (x,), y = raster.grid, raster.values[:, output]
+    bends = np.flatnonzero(np.diff(raster.regions[:, output])) + 1
     ends = x[[0, *bends, -1]]
     for start, end in zip(ends[::2], ends[1::2], strict=False):
         panel.axvspan(start, end, color=figures.OURS, alpha=0.08, linewidth=0)
     panel.plot(x, y, color=figures.OURS)
-    panel.plot(x[bends], y[bends], "o", color=figures.OTHER, markersize=4)
+    if len(bends) <= _FEW_BENDS:
+        panel.plot(x[bends], y[bends], "o", color=figures.OTHER, markersize=4)
     panel.set(ylabel=name, title=f"{name} and its linear regions", xlim=(x[0], x[-1]))
 
 
-def _surface(panel: Any, grid: list[Array], values: Array, regions: Array, name: str) -> None:
-    panel.plot_surface(
-        *np.meshgrid(*grid),
-        values.reshape(regions.shape),
-        facecolors=_colours(regions),
+def _surface_and_map(surface: Any, flat: Any, raster: _Raster, output: int, name: str) -> None:
+    x, y = raster.grid
+    values, maps, regions = (
+        each[:, output].reshape(len(y), len(x))
+        for each in (raster.values, raster.maps, raster.regions)
+    )
+    colours = _colours(maps)
+    colours[np.isnan(values)] = 0  # transparent
+    surface.plot_surface(
+        *np.meshgrid(x, y),
+        values,
+        facecolors=colours,
         rcount=_FACETS,
         ccount=_FACETS,
         antialiased=False,
         linewidth=0,
         rasterized=True,
     )
-    panel.set_title(name)
+    surface.set_title(name)
 
-
-def _map(panel: Any, grid: list[Array], regions: Array) -> None:
-    x, y = grid
     differs_below = np.diff(regions, axis=0, prepend=regions[:1]) != 0
     differs_left = np.diff(regions, axis=1, prepend=regions[:, :1]) != 0
-    colours = _colours(regions)
-    colours[differs_below | differs_left, :3] = _EDGE_GREY
-    panel.imshow(colours, origin="lower", extent=[x[0], x[-1], y[0], y[-1]], aspect="auto")
-    panel.set_title("linear regions")
+    edged = np.where((differs_below | differs_left)[..., None], _EDGE_COLOUR, colours)
+    flat.imshow(edged, origin="lower", extent=[x[0], x[-1], y[0], y[-1]], aspect="auto")
+    flat.set_title("linear regions")
 
 
 def _colours(regions: Array) -> Array:

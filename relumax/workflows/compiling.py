@@ -1,116 +1,158 @@
-"""`relumax compile`: read a source, compile it, write the files, and bound their error."""
+"""From a source to its network, for the library and the command alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from fractions import Fraction
 
-from relumax import formats, sources
-from relumax.construct.request import Options
-from relumax.core import files
+from relumax import sources
+from relumax.construct.request import Depth, Method, Options, Weights
+from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
-from relumax.core.defaults import PROOF_SECONDS
-from relumax.core.domain import Box, Domain
-from relumax.core.equality import Undecided
-from relumax.core.function import Function
+from relumax.core.defaults import DEFAULT_MAX_NEURONS, DEFAULT_TOLERANCE, PROOF_SECONDS
+from relumax.core.equality import Equality, Refuted, Undecided
+from relumax.core.errors import InputError
+from relumax.core.function import Function, Program, outputs_by
+from relumax.core.law import Law
 from relumax.core.network import Network
-from relumax.core.progress import Progress
-from relumax.core.rational import fraction
-from relumax.cpwl import plot as drawing
-from relumax.cpwl.decompose import Decomposition
-from relumax.cpwl.driver import Translation
-from relumax.cpwl.laws import checked_tolerance
-from relumax.formats.records import Claim, Storage
-from relumax.proving.affine import Bent, as_affine
+from relumax.core.progress import Progress, silent
+from relumax.cpwl import compiler
+from relumax.cpwl.compiler import ANY_FLOATS, Built, compile_function
+from relumax.cpwl.laws import Fit, fitted
+from relumax.formats.records import Storage
+from relumax.proving import decide
 from relumax.sources import Given, ReadOptions, Source
-from relumax.workflows import distances, saving
-from relumax.workflows.distances import BoxDistance, LawDistance
-from relumax.workflows.saving import Saved
-
-_EXACT_FILES = ".json", ".smt2"
+from relumax.workflows.affine import as_affine
 
 
-@dataclass(frozen=True)
-class Targets:
-    """The files to write, if any."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Compiled(Network):
+    """A network that knows what it was made from, so that `save` can run its file against that."""
 
-    network: Path | None
-    terms: Path | None
-    plot: Path | None
-    storage: Storage
-
-
-@dataclass(frozen=True)
-class Compilation:
     source: Source
-    network: Network
-    direct: Network
-    """The direct translation, for comparison."""
-    depth_bound: int
-    decomposition: Decomposition | None
-    affine: Function | Bent | Undecided | None
-    """None if the question is left open for a law."""
-    saved: Saved | None
-    distance: BoxDistance | LawDistance | None
-    """None unless the source is a law, or a network's file was written."""
+    function: Function
+    """What the direct translation is of: the source, or for a law the function that fits it."""
+    built: Built
+    affine: Function | Refuted | Undecided | None
+    """The source without any maximum, or why there is none. None if a law leaves that open."""
+    fit: Fit | None
 
 
-def compile_to_files(
-    given: Given,
-    how: ReadOptions,
-    planning: Options,
-    targets: Targets,
+@checked
+def compile(
+    source: Given,
     *,
-    box: Box | None,
-    tolerance: str,
-    needs_terms: bool,
+    depth: Depth = None,
+    weights: Weights = "auto",
+    method: Method = "auto",
+    max_neurons: int = DEFAULT_MAX_NEURONS,
+    tolerance: Fraction | float | str = DEFAULT_TOLERANCE,
+    as_written: bool = False,
+    reading: ReadOptions | None = None,
+    progress: Progress = silent,
+) -> Network:
+    """A network equal to the function, by default no deeper than max of d + 1 numbers needs.
+
+    The source is whatever the command takes, or such a value; `reading` says how to read a table.
+    The tolerance is for a `Law`, from which the network may differ by that much; see `fit`.
+    With `as_written`, each maximum of an expression is a binary tree just where it stands.
+    """
+    options = Options(depth, weights, method, max_neurons)
+    how = reading or ReadOptions()
+    how = replace(how, as_written=as_written or how.as_written)
+    return compiled(read_source(source, how, progress), options, tolerance, how, progress)
+
+
+@checked
+def fit(
+    law: Law,
+    *,
+    depth: Depth = None,
+    weights: Weights = "auto",
+    method: Method = "auto",
+    max_neurons: int = DEFAULT_MAX_NEURONS,
+    tolerance: Fraction | float | str = DEFAULT_TOLERANCE,
+    progress: Progress = silent,
+) -> Fit:
+    """The network that `compile` gives for a law, with its exact distance from that law."""
+    options = Options(depth, weights, method, max_neurons)
+    network = compiled(sources.read(law), options, tolerance, ReadOptions(), progress)
+    assert network.fit
+    return replace(network.fit, network=network)
+
+
+def read_source(given: Given, how: ReadOptions, progress: Progress) -> Source:
+    """A text may hold a chain such as P = a = b, if each of its links is proved."""
+    (source,) = sources.read_together([given], how, may_claim=not how.as_written)
+    equations = source.equations
+    if equations is None:
+        return source
+    if source.is_claim:
+        raise InputError(
+            f"{equations.places[0]}: this is an equation, and a function is needed.\n"
+            "Give one side here, or decide the equation with `relumax prove`."
+        )
+    left, right = equations.left, equations.right
+    outcome = decide(Equality(left, right), Deadline(PROOF_SECONDS), progress)
+    if isinstance(outcome, Undecided):
+        raise InputError(
+            f"{equations.places[0]}: the text's equations were not proved in the time allowed.\n"
+            "Keep one form of each definition; `relumax prove` has longer to compare them."
+        )
+    if isinstance(outcome, Refuted):
+        values = (side.evaluate_exact(outcome.point) for side in (left, right))
+        place = next(at for at, a, b in zip(equations.places, *values, strict=True) if a != b)
+        raise InputError(
+            f"{place}: the forms before and after this differ.\n"
+            "Keep the one that you mean; `relumax prove` gives an input that tells them apart."
+        )
+    return replace(source, equations=None, notes=(*source.notes, "Its equations are proved."))
+
+
+def compiled(
+    source: Source,
+    options: Options,
+    tolerance: Fraction | float | str,
+    how: ReadOptions,
     progress: Progress,
-) -> Compilation:
-    out = targets.network
-    if targets.terms:
-        files.extension(targets.terms, [".txt"], "write the terms to")
-    outputs = [*formats.output_files(out), targets.terms, targets.plot]
-    files.check_outputs(outputs, formats.input_files(given, how.cells))
-    allowed = checked_tolerance(tolerance)
-    progress("reading")
-    source = sources.read(given, how)
-    domain = Domain.named(box, source.variables) if box else None
-    if targets.plot:
-        drawing.check(source.law or source.function, targets.plot)
-
-    is_exact_file = out is not None and out.suffix.lower() in _EXACT_FILES
-    storages = [] if is_exact_file else [targets.storage]
-    translation = Translation(source, planning, allowed, how.as_written, progress, storages)
+    storages: Sequence[Storage] = ANY_FLOATS,
+) -> Compiled:
+    """By its brackets, by fitting a law, or by the best route. See `compile_function`."""
+    if how.as_written:
+        _check_has_brackets(source)
+    fit = None
     affine = _affine(source, progress)
-    if isinstance(affine, Function):
-        translation.simplify(affine)
-    if needs_terms or targets.terms:
-        translation.compiler.decomposed()
-    network, fit, compiler = translation.network(), translation.fit, translation.compiler
-    direct = translation.direct()
-
-    saved = None
-    if out:
-        progress("writing")
-        storage = replace(targets.storage, claim=Claim(direct), variables=source.variables)
-        saved = saving.write(network, out, storage, source, domain, fit)
-    progress("bounding the error")
-    where = domain or saving.own_box(source) or Domain.box((-1, 1), network.inputs)
-    file = saved if out and out.suffix.lower() in formats.READERS else None  # no claim or picture
-    distance: BoxDistance | LawDistance | None = None
-    if fit:
-        distance = distances.from_law(fit, fraction(allowed), file, where)
-    elif file:
-        distance = distances.from_network(network, file, where)
-    if targets.terms:
-        files.write_text(targets.terms, f"{compiler.decomposition}\n")
-    if targets.plot:
-        progress("drawing")
-        drawing.draw(source.law or source.function, targets.plot)
-    return Compilation(
-        source, network, direct, compiler.bound, compiler.decomposition, affine, saved, distance
+    if source.law:
+        fit = fitted(source.law, tolerance, options, progress)
+        function, built = fit.built.function, fit.built
+    elif how.as_written:
+        program = Program(source.function.variables)  # it makes a maximum of maxima one gate
+        function = program.function(outputs_by(source.function, program.maximum))
+        built = Built(function, compiler.as_written(source.function, options, progress))
+    else:
+        function = source.function
+        simplest = affine if isinstance(affine, Function) else function
+        original = source.network if simplest is function else None
+        built = compile_function(simplest, options, progress, original, storages)
+    layers, divisors = built.network.layers, built.network.divisors
+    return Compiled(
+        layers, divisors, source=source, function=function, built=built, affine=affine, fit=fit
     )
 
 
-def _affine(source: Source, progress: Progress) -> Function | Bent | Undecided | None:
+def _check_has_brackets(source: Source) -> None:
+    if source.network or source.law:
+        raise InputError(
+            "--as-written keeps the brackets of an expression, and this source has none.\n"
+            "Leave the option out."
+        )
+    if source.function.has_lost_brackets:
+        raise InputError(
+            "this function's nested maxima were merged when it was read.\n"
+            "Give its text, or read it with Function.parse(text, as_written=True)."
+        )
+
+
+def _affine(source: Source, progress: Progress) -> Function | Refuted | Undecided | None:
     if not source.law:
         progress("looking for a bend")
         return as_affine(source.function, Deadline(PROOF_SECONDS), progress)

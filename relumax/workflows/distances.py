@@ -35,6 +35,9 @@ class LawDistance:
     """Only if the whole domain has no bound within the tolerance."""
 
 
+Distance = BoxDistance | LawDistance
+
+
 def from_network(network: Network, written: Written, box: Domain) -> BoxDistance:
     return BoxDistance(_ends(box), _with_rounding(Fraction(0), network, written, box))
 

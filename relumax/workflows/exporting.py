@@ -5,7 +5,6 @@ from pathlib import Path
 
 from relumax import formats, sources
 from relumax.building import identity_network
-from relumax.construct.request import Options
 from relumax.core import files
 from relumax.core.domain import Box, Domain
 from relumax.core.equality import Equality
@@ -13,7 +12,7 @@ from relumax.core.errors import InputError
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.cpwl.compiler import Compiler
+from relumax.cpwl.compiler import direct_network
 from relumax.formats.kinds import kind_of
 from relumax.formats.records import Claim, Dtype, Layout, Loaded, Storage
 from relumax.formats.tex import compact_document
@@ -91,7 +90,4 @@ def _claimed(network: Network, source: Source) -> Network:
             "a claim about regions or a mesh cannot be exported.\n`relumax prove` decides it."
         )
     Equality(network, source.network or source.function)  # refuses another number of outputs
-    if source.network:
-        return source.network
-    compiler = Compiler(source.function, Options())
-    return compiler.network(compiler.direct)
+    return source.network or direct_network(source.function)

@@ -10,7 +10,6 @@ from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike
 from relumax.core.network import Network
-from relumax.cpwl.driver import Compiled
 from relumax.cpwl.laws import Fit
 from relumax.cpwl.sampled_law import SampledLaw
 from relumax.formats.onnx.runtime import RuntimeRefusal
@@ -20,6 +19,7 @@ from relumax.sampling.closeness import AsRun, worst_of
 from relumax.sampling.own_points import cell_points
 from relumax.sampling.runner import Runner, own_ends, runnable
 from relumax.sources import Source
+from relumax.workflows.compiling import Compiled
 
 _FLOAT_FILES = ".onnx", ".npz", ".nnet"
 

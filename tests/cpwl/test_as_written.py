@@ -5,9 +5,7 @@ import json
 import pytest
 
 import relumax
-from relumax.core.equality import Undecided
-from relumax.core.errors import InputError
-from relumax.core.function import Function
+from relumax import Function, InputError
 
 P1 = "max(max(2x5, x1+x2), max(x1,x3) + max(x1,x4))"
 EQUATION_2 = f"""({P1}
@@ -80,6 +78,7 @@ def test_affine_functions_are_named(run, source, outputs):
     assert report["affine_outputs"] == outputs
     assert report["affine"] is (outputs is not None) and report["zero"] is (outputs == ["0"])
     assert (report["hidden_layers"] == 0) is report["affine"]
+    assert list(relumax.compile(source).widths) == report["widths"]
 
 
 def test_the_text_says_zero_or_affine(run):
@@ -89,7 +88,7 @@ def test_the_text_says_zero_or_affine(run):
 
 
 def test_without_a_proof_nothing_is_claimed(run, monkeypatch):
-    monkeypatch.setattr("relumax.proving.affine.prove", lambda *_: Undecided("cuts", "no time"))
+    monkeypatch.setattr("relumax.workflows.compiling.PROOF_SECONDS", 1e-9)
     assert run("compile --json", "max(x, y) + min(x, y)").json["affine"] is None
     assert "may be affine" in run("compile", "max(x, y) + min(x, y)").out
 

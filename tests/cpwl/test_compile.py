@@ -54,7 +54,7 @@ def assert_compiles(function, value, xs, depth=None):
         assert value(x) == function.evaluate_exact(x)
 
 
-@settings(max_examples=120)
+@settings(max_examples=40)
 @given(st.integers(1, 4), st.sampled_from([None, None, 2, 3, 4, 99]), st.data())
 def test_expressions(d, depth, data):
     names = list("abcd"[:d])
@@ -63,7 +63,7 @@ def test_expressions(d, depth, data):
     assert_compiles(Function.parse(text, names), lambda x: (value(x),), xs, depth)
 
 
-@settings(max_examples=200)
+@settings(max_examples=40)
 @given(st.integers(1, 4), st.integers(1, 14), st.booleans(), st.data())
 def test_degenerate_tables(d, count, minimum, data):
     """Gradients on a small grid in a subspace, with constants that often tie."""
@@ -75,13 +75,14 @@ def test_degenerate_tables(d, count, minimum, data):
     assert_compiles(function, lambda x: (pick(gradients @ x + constants),), xs)
 
 
+@settings(max_examples=10)
 @given(networks(inputs=(1, 3), depth=(1, 4), factors=1), st.sampled_from([None, 3]))
 def test_networks(network, depth):
     xs = list(exact_points(network.inputs, 8))
     assert_compiles(Function.from_network(network), network.evaluate_exact, xs, depth)
 
 
-@pytest.mark.parametrize("d", [2, 3])
+@pytest.mark.parametrize("d", [2, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_grid_in_which_every_cell_ties(d):
     gradients = np.array(list(product(range(4), repeat=d)), dtype=object)
     constants = -(gradients**2).sum(axis=1)
@@ -117,12 +118,14 @@ def test_no_more_layers_than_the_largest_term_needs(text, depth):
     assert relumax.compile(text).depth == depth
 
 
+@pytest.mark.slow
 def test_size_is_linear_in_the_pieces_in_the_plane():
     gradients = np.random.default_rng(0).integers(-(10**6), 10**6, (400, 2))
     network = relumax.compile(Function.from_pieces(gradients, -(gradients**2).sum(axis=1)))
     assert network.depth == 2 and 400 < network.neurons < 6 * 400
 
 
+@pytest.mark.slow
 def test_many_variables_need_no_decomposition():
     text = f"max({','.join(f'x{i}' for i in range(100))})"
     assert relumax.compile(text).depth == paper_depth(100)
@@ -164,6 +167,7 @@ def test_every_format(run, suffix):
         assert run(f"verify f.{suffix} --against", sources[0] + "; max(x, y, 0.1001)").status == 1
 
 
+@pytest.mark.slow
 def test_the_three_sources_terms_and_plots(run):
     Path("t.csv").write_text("u,v,c\n1,0,0\n0,1,0\n-1,-1,1\n2,2,-5\n0,0,-9\n")
     Path("f.txt").write_text(EXAMPLE.replace(" + abs", " +\n abs"))

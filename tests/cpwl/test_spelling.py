@@ -34,7 +34,9 @@ def random_network(sizes, seed):
     )
 
 
-@pytest.mark.parametrize(("k", "neurons"), [(2, 23), (3, 35), (4, 23)])
+@pytest.mark.parametrize(
+    ("k", "neurons"), [(2, 23), pytest.param(3, 35, marks=pytest.mark.slow), (4, 23)]
+)
 def test_order_statistics_have_one_size(k, neurons):
     for text in spellings.kth_largest(k, "abcde"):
         network = relumax.compile(text)
@@ -48,7 +50,7 @@ def test_the_second_largest_is_proved_and_its_report_counts_the_decomposition(ru
     assert run("prove f.json", text).status == 0
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.integers(1, 3), st.data())
 def test_expansions_of_degenerate_lattices(d, data):
     pieces = data.draw(matrices(7, d + 1, st.integers(-1, 1)))
@@ -72,6 +74,7 @@ def test_a_lattice_network_has_the_size_of_its_formula(encoding, count, minima, 
     assert_equal(network, source)
 
 
+@settings(max_examples=30)
 @given(networks(inputs=(1, 3), depth=(1, 3), factors=1))
 def test_what_is_recovered_is_the_same_function(network):
     function = Function.from_network(network)

@@ -9,8 +9,8 @@ import onnx
 import pytest
 
 import relumax
+from relumax import save
 from relumax.formats.onnx.runtime import Session
-from relumax.workflows.saving import save
 from tests.rewriting.models import parsed
 
 TIMESTAMPS = "t,v\n1700000000,20\n1700000060,25\n1700000120,21\n"
@@ -86,7 +86,7 @@ def test_a_mesh_is_run_at_its_points_by_the_command_and_the_library(run):
     result = run("compile s.csv --interpolate --dtype float32 --out s.onnx")
     assert result.refused("would ruin", "sliver")
     law = relumax.interpolate(*SLIVER)
-    by_path = relumax.compile("s.csv", reading=relumax.sources.ReadOptions(interpolate=True))
+    by_path = relumax.compile("s.csv", reading=relumax.ReadOptions(interpolate=True))
     for network in by_path, relumax.compile(law), relumax.fit(law).network:
         with pytest.raises(relumax.InputError, match="would ruin"):
             save(network, "s.npz", dtype="float32")
@@ -118,6 +118,7 @@ def test_ordinary_functions_are_written(run, words, dtype):
     assert report["error"] <= report["limit"] * report["spread"] / 100
 
 
+@pytest.mark.slow
 def test_the_maximum_of_many_is_no_constant(tmp_path):
     network = relumax.build(3000, method="tree")
     assert save(network, tmp_path / "a.onnx", dtype="float32").as_run.spread > 1
@@ -136,6 +137,7 @@ def test_an_untrained_model_whose_outputs_barely_move_is_written(run, command):
     assert run(f"{command} a.onnx --out b.onnx").status == 0
 
 
+@pytest.mark.slow
 def test_the_three_commands_report_alike(run):
     onnx.save(parsed(MASKED.format("float", "0.1")), "a.onnx")
     for words in "compile --dtype float32", "export", "rewrite", "rewrite --plain":

@@ -1,14 +1,16 @@
-"""What `compile` reports of a law: how far the network is from it."""
+"""How `compile` reports the proved distance of a file or a network from its source."""
 
 from fractions import Fraction
 from math import inf, nextafter
 from typing import Any
 
 from relumax.cli import output, proofs
-from relumax.workflows.distances import LawDistance
+from relumax.workflows.distances import BoxDistance, Distance, LawDistance
 
 
-def as_json(report: LawDistance) -> dict[str, Any]:
+def as_json(report: Distance) -> dict[str, Any]:
+    if isinstance(report, BoxDistance):
+        return _box_json(report, "distance_bound")
     found: dict[str, Any] = {
         "regions": len(report.fit.law.cells),
         "route": report.fit.route,
@@ -17,13 +19,26 @@ def as_json(report: LawDistance) -> dict[str, Any]:
         "distance_bound": _float_above(report.bound),
         "unbounded_region": report.unbounded_region,
     }
-    if report.on_box:
-        found["box"] = [list(map(proofs.exact_text, ends)) for ends in report.on_box.box]
-        found["box_distance_bound"] = _float_above(report.on_box.bound)
-    return found
+    return found | (_box_json(report.on_box, "box_distance_bound") if report.on_box else {})
 
 
-def say(report: LawDistance) -> None:
+def _box_json(report: BoxDistance, key: str) -> dict[str, Any]:
+    box = [list(map(proofs.exact_text, ends)) for ends in report.box]
+    return {"box": box, key: _float_above(report.bound)}
+
+
+def say(report: Distance, variables: tuple[str, ...]) -> None:
+    if isinstance(report, LawDistance):
+        _say_of_law(report)
+    elif report.bound != 0:
+        finding = "values may be beyond float64, so the file's error has no bound"
+        if report.bound is not None:
+            finding = f"the file is off by at most {proofs.rounded_up(report.bound)}"
+        box = proofs.box_text(variables, report.box)
+        output.say(f"On the box {box}, {finding}. --box sets another.", colour="yellow")
+
+
+def _say_of_law(report: LawDistance) -> None:
     subject = "the rounded file" if report.is_rounded else "the network"
     regions = output.plural(len(report.fit.law.cells), "region")
     if report.bound == 0:
