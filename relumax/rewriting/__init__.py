@@ -1,1 +1,1 @@
-"""Replacing the max operators of an ONNX model by ReLU layers; see docs/rewrite.md."""
+"""Replacing the max operators of an ONNX model by ReLU layers; see docs/models.md."""

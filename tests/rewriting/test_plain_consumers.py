@@ -120,7 +120,7 @@ def test_marabou_reads_a_chain_of_convolutions(tmp_path, monkeypatch):
 
 
 def test_the_example_of_the_manual(run):
-    page = (Path(__file__).parents[2] / "docs/verifiers.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text()
     (program,) = re.findall(r"(?s)```python\n(.*?)```", page)
     exec(program, {})
     reader = pytest.importorskip("maraboupy.Marabou")

@@ -167,14 +167,18 @@ def test_constant_axes_are_removed(tmp_path):
     assert not {"Constant", "ReduceMax"} & set(rewritten(tmp_path, parsed(body, 18))[1])
 
 
+def crash_on_d(path):
+    if path.name == "d.onnx":
+        os.abort()
+
+
 def test_a_child_process_finds_what_does_not_load(run, tmp_path, monkeypatch):
     body = "(float16[1,4,5] x) => (float16[1,4,5] y) { y = ReduceMax<axes=[0]>(x) }"
     onnx.save(parsed(body), "a.onnx")
     assert run("rewrite a.onnx --out b.onnx").status == 0
     onnx.save(parsed("(float[1] x) => (float[1] y) { y = Unknown(x) }"), "c.onnx")
     assert "cannot load" in default_load_failure(tmp_path / "c.onnx")
-    crash = "import os, sys\nif 'd.onnx' in sys.argv[1]: os.abort()"
-    monkeypatch.setattr("relumax.formats.onnx.runtime._LOAD", crash)
+    monkeypatch.setattr("relumax.formats.onnx.runtime._load_optimised", crash_on_d)
     result = run("rewrite a.onnx --out d.onnx --no-check")
     assert result.status == 1 and "crashes" in result.err and not os.path.exists("d.onnx")
 

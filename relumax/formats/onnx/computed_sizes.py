@@ -163,7 +163,7 @@ def _value(
         numbers = folded(node, [x.numbers for x in inputs], shape, opset)
         return None if numbers is None else _constant(numbers.astype(dtype)).value
     sizes = _sizes_in(node, inputs, shape, opset) if element in _INDEX_TYPES else None
-    if sizes is None or len(sizes) != prod(shape):
+    if sizes is None or len(sizes) != (shape[0] if shape else 1):
         return None
     are_numbers = all(isinstance(size, int) for size in sizes)
     array = np.array(sizes).astype(dtype) if are_numbers else np.array(sizes, object)
