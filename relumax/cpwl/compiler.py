@@ -187,11 +187,18 @@ def _smallest_first(routes: list[Route], job: Job, storages: Sequence[Storage]) 
         if built and route.estimate > max(_QUICK_TO_BUILD, _ESTIMATE_SLACK * built[0].neurons):
             break
         network = route.build(job.progress)
-        leads = not built or (network.neurons, network.depth) < (built[0].neurons, built[0].depth)
+        leads = not built or _size(network) < _size(built[0])
+        if source and built[0] is source and source is not job.original:
+            # A tie with the direct translation goes to the terms, which the report describes.
+            leads = _size(network) <= _size(source)
         if leads and source:
             leads = all(_fits(network, how) or not _fits(source, how) for how in storages)
         built.insert(0 if leads else len(built), network)
     return built
+
+
+def _size(network: Network) -> tuple[int, int]:
+    return network.neurons, network.depth
 
 
 def _fits(network: Network, storage: Storage) -> bool:
