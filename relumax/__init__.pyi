@@ -1,5 +1,7 @@
 # The public API. Type checkers read this list, and so does __init__.py.
-from .building import build as build
+from .compiling.decompose import Decomposition as Decomposition
+from .compiling.decompose import decompose as decompose
+from .compiling.laws import Fit as Fit
 from .construct.counts import Point as Point
 from .construct.counts import Row as Row
 from .core.affine import Affine as Affine
@@ -12,18 +14,11 @@ from .core.identity import Identity as Identity
 from .core.law import Law as Law
 from .core.network import Layer as Layer
 from .core.network import Network as Network
-from .counting import frontier as frontier
-from .counting import stats as stats
-from .cpwl.decompose import Decomposition as Decomposition
-from .cpwl.decompose import decompose as decompose
-from .cpwl.driver import compile as compile
-from .cpwl.driver import fit as fit
-from .cpwl.laws import Fit as Fit
 from .formats import load as load
 from .formats.identity_file import load_identity as load_identity
 from .formats.identity_file import save_identity as save_identity
 from .formats.points import interpolate as interpolate
-from .formats.records import Claim as Claim
+from .formats.storage import Claim as Claim
 from .rewriting.driver import Mismatch as Mismatch
 from .rewriting.driver import Rewrite as Rewrite
 from .rewriting.driver import rewrite as rewrite
@@ -34,6 +29,11 @@ from .verification.decision import Decision as Decision
 from .verification.decision import prove as prove
 from .verification.verdict import Report as Report
 from .verification.verdict import verify as verify
+from .workflows.building import build as build
+from .workflows.compiling import compile as compile
+from .workflows.compiling import fit as fit
+from .workflows.counting import frontier as frontier
+from .workflows.counting import stats as stats
 from .workflows.saving import save as save
 
 __version__: str

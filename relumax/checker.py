@@ -9,7 +9,7 @@ A *form* is a rational combination of numbered things and of the constant 1. In 
 things are variables and *nodes*, each the maximum of some forms in earlier things. The checker
 rewrites every node as a form in variables and *atoms*, which are maxima in a normal form. The claim
 holds if left minus right comes out as the empty form. If the right side is given by cells, it holds
-once a step has settled each cell. docs/proofs.md describes the steps.
+once a step has settled each cell. docs/prove.md describes the steps.
 """
 
 import json
@@ -209,7 +209,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Claim:
+class Theorem:
     """Each form in `left` equals that in `right`, wherever no form in `domain` is negative. If
     there are `cells`, `right` is zero, and the claim is that `left` equals each cell's outputs."""
 
@@ -491,9 +491,9 @@ class Checker:
         self, number: Any = Fraction, tick: Tick = lambda: None, bends_cancel: Any = bends_cancel
     ) -> None:
         self.number, self.tick, self.bends_cancel = cache(number), tick, bends_cancel
-        self.lemmas: list[Claim] = []
+        self.lemmas: list[Theorem] = []
 
-    def check(self, certificate: Any) -> Claim:
+    def check(self, certificate: Any) -> Theorem:
         """The claim that the certificate proves."""
         self.lemmas = []
         try:
@@ -506,7 +506,7 @@ class Checker:
         except MALFORMED as error:
             raise Rejected(f"it is malformed ({error!r:.60})") from None
 
-    def proved(self, entry: Any) -> Claim:
+    def proved(self, entry: Any) -> Theorem:
         proof = Proof(self, self.claim(entry))
         for position, step in enumerate(_listed(entry["steps"]), 1):
             try:
@@ -519,7 +519,7 @@ class Checker:
         require(not left_over, f"after the last step, the two sides differ in {left_over} terms")
         return proof.claim
 
-    def claim(self, entry: Any) -> Claim:
+    def claim(self, entry: Any) -> Theorem:
         left, right = entry["left"], entry["right"]
         _keys(left, "variables nodes outputs", "average_over")
         given = _listed(right.get("cells", []))
@@ -548,7 +548,7 @@ class Checker:
         parts = [self.cell(cell, n, len(outputs[0]), domain) for cell in given]
         parts = [cell for cell in parts if cell.cone.has_point()]
         require(parts or not given, "no cell holds a point of the domain")
-        return Claim(n, nodes, outputs[0], outputs[1], domain, symmetry, parts)
+        return Theorem(n, nodes, outputs[0], outputs[1], domain, symmetry, parts)
 
     def cell(self, entry: Any, n: int, outputs: int, domain: list[Form]) -> Cell:
         _keys(entry, "where outputs")
@@ -619,7 +619,7 @@ def _checked(text: str) -> str:
 class Proof:
     """One claim, and what is left of it after the steps so far."""
 
-    def __init__(self, checker: Checker, claim: Claim) -> None:
+    def __init__(self, checker: Checker, claim: Theorem) -> None:
         self.checker, self.claim, self.tick = checker, claim, checker.tick
         self.atoms = Atoms(claim.variables)
         inputs = [{variable: checker.number("1")} for variable in range(claim.variables)]

@@ -97,10 +97,10 @@ def baseline(path: Path) -> str:
     """One maximum of minima for each output, over all of the law's maps, and then compiled."""
 
     from relumax import Law, Refusal, compile
+    from relumax.compiling.laws.lattice import lattice_of
+    from relumax.compiling.laws.tiles import tiles_of
     from relumax.core.function import Program
     from relumax.core.rational import ONE, ZERO, exact
-    from relumax.cpwl.laws.lattice import lattice_of
-    from relumax.cpwl.laws.tiles import tiles_of
     from relumax.polyhedra.budget import Budget
     from relumax.sources import ReadOptions, read
 

@@ -21,7 +21,7 @@ import relumax
 from relumax import checker
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality, Proved
-from relumax.geometry.paper import EQUATION_2
+from relumax.core.equation_2 import EQUATION_2
 from relumax.proving import decide
 from relumax.sources import read
 

@@ -27,7 +27,7 @@ from relumax.core.compose import combined
 from relumax.core.deadline import Deadline, OutOfTime
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted
-from relumax.core.law import Cell, Law
+from relumax.core.law import Law, LawCell
 from relumax.core.rational import exact
 from relumax.proving import decide
 from relumax.proving.draft import quick_checker
@@ -269,7 +269,7 @@ def mutated(side, rng):
     if isinstance(side, Law):
         cells = [[[*map(dict, c.inequalities)], [*map(dict, c.outputs)]] for c in side.cells]
         change(rng.choice(rng.choice(cells)))
-        return Law(side.variables, tuple(Cell(*map(tuple, cell)) for cell in cells))
+        return Law(side.variables, tuple(LawCell(*map(tuple, cell)) for cell in cells))
     if isinstance(side, Function):
         lists = [[dict(form) for form in forms] for forms in (*side.gates, side.outputs)]
         change(rng.choice(lists))

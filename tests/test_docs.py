@@ -20,7 +20,7 @@ import relumax
 import relumax.geometry
 from relumax.construct.bounds import paper_depth
 from relumax.construct.catalogue import FOLDER
-from relumax.formats.identity_file import read_identity
+from relumax.formats.identity_file import load_identity
 
 ROOT = Path(__file__).parent.parent
 PACKAGE = ROOT / "relumax"
@@ -239,7 +239,7 @@ def test_the_records_and_the_catalogue_are_current():
     for n, depth, weights, neurons in rows:
         assert f"{relumax.build(int(n), depth=int(depth), weights=weights).neurons:,}" == neurons
     for path in FOLDER.glob("*.json"):
-        found = read_identity(path)
+        found = load_identity(path)
         assert f"`{path.name}` | {found.n} | {found.hinge_count:,} | {found.comparisons} " in MANUAL
 
 
@@ -309,12 +309,7 @@ def test_the_map_has_every_folder_and_the_readme_every_page():
         assert f"](docs/{page}) |" in PAGES["README.md"]
 
 
-STALE_LINKS = pytest.mark.xfail(strict=True, reason="it links to pages that were merged")
-
-
-@pytest.mark.parametrize(
-    "page", [pytest.param(name, marks=[STALE_LINKS] if name == "code.md" else []) for name in PAGES]
-)
+@pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     folder = ROOT if page == "README.md" else ROOT / "docs"
     for target, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", PAGES[page]):

@@ -15,7 +15,8 @@ from relumax.core.identity import Identity, Orbit, orbit_size
 from relumax.core.rational import Q
 from relumax.formats.identity_file import identity_text, parse_identity
 from relumax.formats.wang_basu import parse_certificate
-from relumax.proving.identities import prove_identity, value_at
+from relumax.proving import Equality, decide
+from relumax.proving.identities import value_at
 from tests.helpers import FIXTURES, exact_points, points, small_fractions
 
 PRISM = FIXTURES / "identity-v1.json"
@@ -51,7 +52,7 @@ def identities(draw):
     ids=lambda i: f"{i.n}-{i.hinge_count}",
 )
 def test_every_shipped_identity_is_proved_and_has_a_source(identity):
-    assert isinstance(prove_identity(identity, Deadline()), Proved)
+    assert isinstance(decide(Equality.to_max(identity), Deadline()), Proved)
     assert identity.source.startswith(f"relumax search --n {identity.n}") or identity.n == 5
 
 
@@ -60,7 +61,7 @@ def test_averaging_agrees_with_the_hinges_written_out(identity, data):
     x = [v * data.draw(st.sampled_from([1, 10**30])) for v in data.draw(points(identity.n))]
     assert identity.hinge_count == len(list(identity.hinges()))
     assert value_at(identity, x) == written_out(identity, x)
-    proof = prove_identity(identity, Deadline())
+    proof = decide(Equality.to_max(identity), Deadline())
     if isinstance(proof, Refuted):
         assert written_out(identity, proof.point) != max(proof.point)
     else:
@@ -78,7 +79,7 @@ def test_a_changed_weight_is_refuted(name):
         orbits = list(true.orbits)
         orbits[at] = replace(orbits[at], weight=orbits[at].weight + Q(1, 10**9))
         false = replace(true, orbits=tuple(orbits))
-        x = prove_identity(false, Deadline()).point
+        x = decide(Equality.to_max(false), Deadline()).point
         assert value_at(false, x) != max(x)
 
 
@@ -88,7 +89,7 @@ def test_a_kink_that_no_point_of_zeros_and_ones_shows_is_refuted():
     extra = [Orbit(Q(w), of, 6) for w, of in zip((1, -2, 1), ofs, strict=True)]
     false = replace(true, orbits=(*true.orbits, *extra))
     assert all(value_at(false, [m >> i & 1 for i in range(6)]) == (m > 0) for m in range(64))
-    x = prove_identity(false, Deadline()).point
+    x = decide(Equality.to_max(false), Deadline()).point
     assert written_out(false, x) != max(x)
 
 

@@ -233,3 +233,8 @@ def test_only_a_proof_is_true():
     assert relumax.verify("max3.onnx", samples=9)
     assert not relumax.verify("max3.onnx", "min(a, b, c)", samples=9)
     assert not relumax.verify("max3.onnx", samples=9, prove=False)
+
+
+def test_pandas_numbers_the_rows_and_columns_of_an_array(tmp_path):
+    (tmp_path / "array.csv").write_text(",0,1,2\n0,1,0,0\n1,0,2,5\n")
+    assert relumax.prove(tmp_path / "array.csv", "max(x, 2y + 5)")

@@ -9,9 +9,9 @@ import click
 from relumax.cli import options, output
 
 if TYPE_CHECKING:
-    from relumax.building import BuildReport
     from relumax.construct.advice import LongBuild
     from relumax.construct.paper import ClaimUses
+    from relumax.workflows.building import BuildReport
 
 
 @click.command("build")
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 @options.as_json
 def command(n: int, out: Path | None, as_json: bool, **given: Any) -> None:
     """Build a network that computes the maximum of n numbers exactly."""
-    from relumax.building import build_file
-    from relumax.formats.records import Storage
+    from relumax.formats.storage import Storage
+    from relumax.workflows.building import build_file
 
     request, storage = options.planning_options(given), Storage(given["dtype"], given["layout"])
     with output.progress() as progress:

@@ -68,7 +68,7 @@ def command(
       deep.onnx                       a network, or a piecewise linear graph
     """
     from relumax.cli import distances
-    from relumax.formats.records import Storage
+    from relumax.formats.storage import Storage
     from relumax.workflows.outputs import Targets, compile_to_files
 
     options.check_words(sources)

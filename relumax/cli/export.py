@@ -57,7 +57,7 @@ def command(file: Path, out: Path, as_json: bool, **given: Any) -> None:
     FILE may also be an ONNX graph with bends such as Max or Clip, which are written as ReLUs,
     or an identity, which is proved and written as its two-layer network, or in .tex as it stands.
     """
-    from relumax.formats.records import Claim
+    from relumax.formats.storage import Claim
     from relumax.workflows.exporting import export
 
     claim = Claim(None, given["vnnlib_version"], given["epsilon"], given["broken_twin"])

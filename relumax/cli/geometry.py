@@ -55,7 +55,7 @@ def newton(
     from relumax.workflows import geometry
 
     options.check_words([source] if source else [])
-    targets = geometry.Targets(outs, face)
+    targets = geometry.GeometryOutputs(outs, face)
     with output.progress() as progress:
         read, found = geometry.newton(source, options.reading(given), targets, progress)
     function = read.function
@@ -98,7 +98,7 @@ def subdivide(
     from relumax.workflows import geometry
 
     with output.progress() as progress:
-        found = geometry.subdivide(source, geometry.Targets(outs, face), progress)
+        found = geometry.subdivide(source, geometry.GeometryOutputs(outs, face), progress)
     if as_json:
         output.print_json(_cover_json(found) | {"files": list(map(str, outs))})
         return
@@ -118,7 +118,7 @@ def subdivide(
 @options.as_json
 def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     """Turn a subdivision or a cover into a network for max (Lemma 10)."""
-    from relumax.formats.records import Storage
+    from relumax.formats.storage import Storage
     from relumax.workflows import geometry
 
     with output.progress() as progress:

@@ -15,7 +15,7 @@ from relumax.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from relumax.core.identity import Identity
-    from relumax.formats.records import Written
+    from relumax.formats.storage import Written
     from relumax.sources import Source
 
 PIPE_WIDTH = 80  # columns, where there is no terminal to ask

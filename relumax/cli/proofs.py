@@ -14,7 +14,7 @@ from relumax.cli.supervisor import Parent
 
 if TYPE_CHECKING:
     from relumax.core.equality import Counterexample
-    from relumax.verification.proof import Proof
+    from relumax.verification.proof import ProofReport
 
 WITHIN_ADVICE = "If weights were rounded, `relumax prove` with --box and --within bounds the gap."
 LAW_ADVICE = "If the regions or weights are rounded, `relumax prove` with --within bounds the gap."
@@ -49,7 +49,7 @@ def time_limit(seconds: float | None, as_json: bool, known: dict[str, Any]) -> I
 
 
 def print_verdict(
-    verdict: str, proof: "Proof | None", claim: str = "it equals max on all real inputs"
+    verdict: str, proof: "ProofReport | None", claim: str = "it equals max on all real inputs"
 ) -> None:
     if verdict == "proved" and proof:
         how = f"{proof.method}, {proof.seconds:.2f} s"
@@ -112,14 +112,14 @@ def json_float(value: Fraction | float) -> float | None:
     return float(value) if -_LARGEST_FLOAT < value < _LARGEST_FLOAT else None
 
 
-def proof_json(proof: "Proof | None", case: "Counterexample | None") -> dict[str, Any]:
+def proof_json(proof: "ProofReport | None", case: "Counterexample | None") -> dict[str, Any]:
     return {
         "proof": _attempt_json(proof) if proof else None,
         "counterexample": _counterexample_json(case) if case else None,
     }
 
 
-def _attempt_json(proof: "Proof") -> dict[str, Any]:
+def _attempt_json(proof: "ProofReport") -> dict[str, Any]:
     return {
         "outcome": proof.outcome,
         "method": proof.method,

@@ -67,7 +67,7 @@ def command(
         raise click.UsageError("Give --csv or --json, not both.")
     if by_depth and (n is None or given["depth"] is not None):
         raise click.UsageError("--frontier covers every depth for one n: give --n and no --depth.")
-    from relumax.counting import counted_file, frontier, stats
+    from relumax.workflows.counting import counted_file, frontier, stats
 
     rows: list[Row] = []
     points: list[Point] = []

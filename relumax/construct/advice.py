@@ -30,7 +30,7 @@ class Effort:
         return self.seconds > _LONG_SECONDS or self.memory > _LARGE_BYTES
 
 
-# For one neuron, built and written, from the builds in docs/benchmarks.md.
+# For one neuron, built and written, from the builds in docs/results.md.
 _IN_ARRAYS = Effort(7e-6, 800)
 _OF_THE_PAPER = Effort(35e-6, 1800)
 _OF_A_LEAF = Effort(65e-6, 3200)  # its inputs are maxima, so each of its rows is longer

@@ -19,7 +19,8 @@ from relumax.core.errors import Refusal
 from relumax.core.network import MAX_INPUTS, Network
 from relumax.core.progress import Progress, silent
 from relumax.formats.floats import in_floats
-from relumax.formats.records import Loaded, Storage
+from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Storage
 
 MAX_ROWS = 10_000  # each row is planned and counted, so a longer range would seem to hang
 _COUNTED = 250_000  # counting lowers the network, which takes about ten seconds at this size

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from relumax.construct.bounds import tree_depth
 from relumax.construct.plan import BlockRun, Fuse, Paper, Plan, Stack
-from relumax.formats.records import Move, Step
+from relumax.formats.storage import Move, PlanStep
 
 
 def _levels(plan: Plan) -> Iterator[tuple[range, tuple[BlockRun, ...]]]:
@@ -49,9 +49,9 @@ def _name(plan: Plan) -> str:
     return "pair" if plan.n == 2 else "carry"
 
 
-def steps(plan: Plan) -> tuple[Step, ...]:
+def steps(plan: Plan) -> tuple[PlanStep, ...]:
     return tuple(
-        Step(layers[-1], tuple(Move(copies, block.n, _how(block)) for block, copies in parts))
+        PlanStep(layers[-1], tuple(Move(copies, block.n, _how(block)) for block, copies in parts))
         for layers, parts in _levels(plan)
     )
 

@@ -14,7 +14,7 @@ from relumax.core.rational import Form, add_to, combine, substitute
 
 
 @dataclass(frozen=True, slots=True)
-class _Known:
+class _KnownMaximum:
     """A maximum that the circuit holds already, and the layer by which it does."""
 
     item: int
@@ -30,7 +30,7 @@ class Maxima:
         self.circuit = circuit
         self.items = Items()
         self._paper = PaperRecursion(circuit, self.items, progress, uses)
-        self._known: dict[frozenset[int], _Known] = {}
+        self._known: dict[frozenset[int], _KnownMaximum] = {}
 
     def of(self, plan: Plan, forms: Sequence[Form]) -> Form:
         """The maximum of the forms, in the layers that follow the latest of them."""
@@ -46,7 +46,7 @@ class Maxima:
         if known is not None and known.layer <= end:
             return known.item
         result = self._carry_out(plan, items, start)
-        self._known[key] = _Known(result, end)
+        self._known[key] = _KnownMaximum(result, end)
         return result
 
     def _carry_out(self, plan: Plan, items: list[int], start: int) -> int:

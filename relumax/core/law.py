@@ -21,7 +21,7 @@ _CONSTRAINTS = "Aeq", "Ae", "A_eq", "lb", "ub", "bounds"
 
 
 @dataclass(frozen=True)
-class Cell:
+class LawCell:
     """The outputs are these affine forms wherever none of the inequalities is negative."""
 
     inequalities: tuple[Form, ...]
@@ -34,7 +34,7 @@ class Law:
     may overlap, leave gaps or jump a little."""
 
     variables: tuple[str, ...]
-    cells: tuple[Cell, ...]
+    cells: tuple[LawCell, ...]
 
     @staticmethod
     def from_regions(
@@ -43,7 +43,7 @@ class Law:
         """Each region has the keys A, b, K and k, and means K x + k where A x <= b."""
         if isinstance(regions, str | Mapping) or not isinstance(regions, Iterable):
             raise InputError("the regions are no list; give one, each with A, b, K and k.")
-        cells: list[Cell] = []
+        cells: list[LawCell] = []
         inputs = None
         for number, region in enumerate(regions):
             try:
@@ -93,7 +93,7 @@ class Law:
                 yield tuple(fraction(value(output)) for output in cell.outputs)
 
 
-def _cell(region: Any, inputs: int | None) -> tuple[Cell, int]:
+def _cell(region: Any, inputs: int | None) -> tuple[LawCell, int]:
     """With its number of variables, which must be `inputs` if that is known."""
     if not isinstance(region, Mapping):
         raise InputError("expected the keys A, b, K and k, for K x + k where A x <= b.")
@@ -122,7 +122,7 @@ def _cell(region: Any, inputs: int | None) -> tuple[Cell, int]:
         for row, b in zip(normals, limits, strict=True)
         if b is not None and max(map(abs, [*row, b])) > noise
     )
-    return Cell(tuple(inequalities), tuple(map(_form, gains, offsets))), inputs
+    return LawCell(tuple(inequalities), tuple(map(_form, gains, offsets))), inputs
 
 
 def _form(gradient: list[Q], constant: Q) -> Form:

@@ -32,7 +32,7 @@ def of_network(network: Network) -> Identity:
             f"it has {network.depth} hidden layers, and an identity has {_LAYERS}.\n"
             "Give a two-layer network."
         )
-    hinges = _Hinges(default_names(network.inputs))
+    hinges = _PairHinges(default_names(network.inputs))
     values = {node: {node: ONE} for node in range(CONSTANT, network.inputs)}
     *hidden, last = network.undivided().collapsed().factors
     for layer, factor in enumerate(hidden, 1):
@@ -51,7 +51,7 @@ def of_network(network: Network) -> Identity:
 def of_function(function: Function) -> Identity:
     """A maximum of more than two is paired up, the shallowest arguments first."""
     _check_ends(function.dimension, len(function.outputs))
-    hinges = _Hinges(function.variables)
+    hinges = _PairHinges(function.variables)
     values = {node: {node: ONE} for node in range(CONSTANT, function.dimension)}
     texts = dict(hinges.names)
     for node, gate in enumerate(function.gates, function.dimension):
@@ -87,7 +87,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _QUOTED else text[:_QUOTED] + "..."
 
 
-class _Hinges:
+class _PairHinges:
     """A circuit whose hinges remember what the user calls them."""
 
     def __init__(self, variables: tuple[str, ...]) -> None:

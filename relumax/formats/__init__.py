@@ -17,7 +17,8 @@ from types import ModuleType
 from relumax.core.arguments import checked
 from relumax.core.files import PathLike, extension, reading, staged
 from relumax.core.network import Network
-from relumax.formats.records import Claim, Loaded, MaxNetwork, Storage, Written
+from relumax.formats.loaded import Loaded, MaxNetwork
+from relumax.formats.storage import Claim, Storage, Written
 
 
 @dataclass(frozen=True)

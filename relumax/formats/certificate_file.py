@@ -1,4 +1,4 @@
-"""The JSON file that holds a certificate; docs/proofs.md describes it."""
+"""The JSON file that holds a certificate; docs/prove.md describes it."""
 
 import json
 from pathlib import Path

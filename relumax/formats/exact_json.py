@@ -12,7 +12,8 @@ from relumax.core.errors import InputError
 from relumax.core.network import MAX_INPUTS, Layer, Network
 from relumax.core.rational import CONSTANT, MAX_DIGITS, Form, Q, exact
 from relumax.formats.documents import check_keys, check_version, read_json, whole_number
-from relumax.formats.records import Loaded, Storage, Written
+from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Storage, Written
 
 FORMAT = "relumax-network"
 VERSION = 1

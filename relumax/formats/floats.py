@@ -7,7 +7,7 @@ import numpy as np
 from relumax.core.errors import Refusal
 from relumax.core.network import Network
 from relumax.core.rational import Q, exact
-from relumax.formats.records import Rounding, Storage, Written
+from relumax.formats.storage import Rounding, Storage, Written
 
 MEGABYTE = 2**20
 DENSE_AUTO_BYTES = 16 * MEGABYTE  # more tools read the dense layout, so it wins while it is small

@@ -29,9 +29,6 @@ def load_identity(path: PathLike) -> Identity:
         return parse_identity(read_json(path, MAX_BYTES))
 
 
-read_identity = load_identity
-
-
 @checked
 def save_identity(identity: Identity, path: PathLike) -> None:
     """Write it atomically, as .json."""

@@ -15,7 +15,8 @@ from relumax.core.files import read_text
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, exact, odd_part
 from relumax.formats.floats import check_dense, rounded
-from relumax.formats.records import Loaded, Storage, Written
+from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Storage, Written
 
 MAX_BYTES = 2**28
 MARABOU_LINE_BYTES = 40_959  # its reader's buffer, less the closing zero

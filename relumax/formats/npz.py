@@ -16,7 +16,8 @@ from relumax.core.network import Layer, Network
 from relumax.core.rational import exact
 from relumax.formats.documents import check_version_number
 from relumax.formats.floats import DENSE_MAX_BYTES, MEGABYTE, in_floats
-from relumax.formats.records import Loaded, Storage, Written
+from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Storage, Written
 
 VERSION = 1
 _MAX_UNPACKED = DENSE_MAX_BYTES + 16 * MEGABYTE  # room for the divisors and the headers

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from relumax.core.files import reading
 from relumax.formats import plain_command
+from relumax.formats.loaded import Loaded, MaxNetwork
 from relumax.formats.onnx import agreement, file, reader
 from relumax.formats.onnx.writer import write as write
-from relumax.formats.records import Loaded, MaxNetwork, Written
+from relumax.formats.storage import Written
 
 
 def read(path: Path, any_bends: bool, max_network: MaxNetwork | None) -> Loaded:

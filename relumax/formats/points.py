@@ -12,7 +12,7 @@ from relumax.checker import dot
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
 from relumax.core.function import Function
-from relumax.core.law import Cell, Law
+from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names
 from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.lookup import lookup
@@ -162,7 +162,7 @@ def interpolant(samples: Samples, mesh: Mesh | None, extrapolate: bool) -> Funct
 def _law(samples: Samples, simplices: Sequence[Simplex], values: Sequence[Sequence[Q]]) -> Law:
     outputs = list(zip(*values, strict=True))
     cells = (
-        Cell(
+        LawCell(
             tuple(map(form_of, simplex.shares)),
             tuple(form_of(simplex.through(heights)) for heights in outputs),
         )

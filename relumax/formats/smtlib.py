@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, Q
-from relumax.formats.records import Storage, Written
+from relumax.formats.storage import Storage, Written
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:

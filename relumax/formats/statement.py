@@ -1,4 +1,4 @@
-"""Writing functions and equalities as a certificate states them; see docs/proofs.md."""
+"""Writing functions and equalities as a certificate states them; see docs/prove.md."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise

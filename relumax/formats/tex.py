@@ -12,8 +12,8 @@ from relumax.core.identity import Combination, Identity
 from relumax.core.network import Network
 from relumax.core.notation import summands
 from relumax.core.rational import CONSTANT, Form, Q
-from relumax.formats.records import Storage, Written
 from relumax.formats.statement import identity_json
+from relumax.formats.storage import Storage, Written
 
 MAX_NEURONS = 500  # each takes a line or more, so this is already a dozen pages
 MAX_TERMS = 2500  # of an identity; LaTeX holds all their lines in memory at once

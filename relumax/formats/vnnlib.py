@@ -18,8 +18,8 @@ from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT, ONE, Q
 from relumax.formats.floats import check_dense, rounded
 from relumax.formats.onnx.writer import model_of
-from relumax.formats.records import Claim, Storage, Written
 from relumax.formats.smtlib import joined
+from relumax.formats.storage import Claim, Storage, Written
 
 _BUMP_RADIUS = Q(1, 16)  # so small that sampling is unlikely to find the bump
 _BUMP_EPSILONS = 4  # its height: clear of any solver's own tolerance

@@ -33,7 +33,7 @@ _MAX_TERMS = 2000  # each one costs a pass over all n! permutations, to count it
 
 
 @dataclass(frozen=True)
-class _Summand:
+class _WrittenTerm:
     """factor * T[left | right], with the letters numbered from 0."""
 
     factor: Q
@@ -59,14 +59,14 @@ def parse_certificate(text: str) -> Identity:
     at = head.end()
     if at == len(text):
         raise InputError("no term follows the =.\nAdd terms like `1/90 * T[aa ab | cd ef]`.")
-    summands: list[_Summand] = []
+    summands: list[_WrittenTerm] = []
     while at < len(text):
         summand, at = _read_summand(text, at, n, is_first=not summands)
         summands.append(summand)
     return _identity(n, exact(head["factor"] or 1), summands)
 
 
-def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[_Summand, int]:
+def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[_WrittenTerm, int]:
     """The summand at position `at`, and the position after it."""
     expected = f"expected a term like `1/90 * T[aa ab | cd ef]`, with at most {n} letters"
     match = _TERM.match(text, at)
@@ -90,10 +90,10 @@ def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[_Summand,
     def pairs(words: list[str]) -> list[Pair]:
         return [(letters.index(min(word)), letters.index(max(word))) for word in words]
 
-    return _Summand(factor, pairs(left), pairs(right), len(letters)), match.end()
+    return _WrittenTerm(factor, pairs(left), pairs(right), len(letters)), match.end()
 
 
-def _identity(n: int, multiple: Q, summands: list[_Summand]) -> Identity:
+def _identity(n: int, multiple: Q, summands: list[_WrittenTerm]) -> Identity:
     """The pair form of `multiple` * max = the sum of the summands.
 
     We use max(left, right) = (left + right + |left - right|) / 2. Over all ways to give the letters

@@ -3,7 +3,6 @@
 from functools import cache
 
 from relumax.core.arguments import checked
-from relumax.core.equation_2 import EQUATION_2 as EQUATION_2
 from relumax.core.equation_2 import TERMS
 from relumax.core.errors import InputError
 from relumax.geometry.convex import MAX_DIMENSION

@@ -10,7 +10,7 @@ from relumax.core.errors import InputError
 from relumax.core.files import PathLike, reading, write_text
 from relumax.formats.documents import check_version, read_json, whole_number
 from relumax.formats.text.expression import parse
-from relumax.formats.text.language import EXPRESSIONS, Call, Language
+from relumax.formats.text.language import EXPRESSIONS, Builtin, Language
 from relumax.geometry.convex import MAX_DIMENSION
 from relumax.geometry.cover import MAX_PIECES, Cover
 from relumax.geometry.newton import newton
@@ -22,7 +22,7 @@ FORMAT = "relumax-subdivision"
 VERSION = 1
 MAX_BYTES = 1_000_000  # thousands of characters for each of the most pieces allowed
 # A polytope is written as its support function is, with hull for max.
-_HULL = Call(None, lambda program, *forms: program.maximum(forms))
+_HULL = Builtin(None, lambda program, *forms: program.maximum(forms))
 _POLYTOPES = Language({"hull": _HULL}, '"points"', unlisted=EXPRESSIONS.functions)
 _Kind = TypeVar("_Kind", bound=Cover)
 

@@ -11,8 +11,6 @@ from relumax.core.rational import Q
 from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
 from relumax.polyhedra.vectors import dual_basis, pivots, whole
 
-__all__ = ["PRODUCTS_PER_STEP", "Budget", "Vector", "boundary", "dot", "whole"]
-
 
 @dataclass(eq=False)
 class Facet:

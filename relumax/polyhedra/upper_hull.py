@@ -3,9 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from relumax.checker import dot
 from relumax.core.rational import ONE
-from relumax.polyhedra.hull import Budget, boundary, dot, whole
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.hull import boundary
 from relumax.polyhedra.regions import Piece
+from relumax.polyhedra.vectors import whole
 
 MAX_STEPS = 5_000_000
 """The work on a decomposition after which a refusal serves better than a longer wait."""

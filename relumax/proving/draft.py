@@ -66,7 +66,7 @@ class Draft:
             self.steps[-1]["output"] = output
 
     @cached_property
-    def claim(self) -> checker.Claim:
+    def claim(self) -> checker.Theorem:
         return self.lemmas.checker.claim(self.statement)
 
     @cached_property
@@ -85,7 +85,7 @@ class Draft:
         return {**head, **self.statement, "steps": [*self.lemmas.steps, *self.steps, *last]}
 
 
-def gates_by_level(claim: checker.Claim, deadline: Deadline) -> list[list[int]]:
+def gates_by_level(claim: checker.Theorem, deadline: Deadline) -> list[list[int]]:
     """The nodes that take a maximum and that an output depends on, by the most such nodes on a
     path to them. In a network these are the layers."""
     n = claim.variables

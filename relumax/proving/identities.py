@@ -34,10 +34,10 @@ def applies(attempt: Attempt) -> bool:
 def by_orders(attempt: Attempt) -> Outcome:
     identity = attempt.claim.left
     assert isinstance(identity, Identity)
-    return prove_identity(identity, attempt.turn)
+    return _decided(identity, attempt.turn)
 
 
-def prove_identity(identity: Identity, deadline: Deadline) -> Outcome:
+def _decided(identity: Identity, deadline: Deadline) -> Outcome:
     try:
         _check_sizes(identity, deadline)
         if _has_symmetric_linear_part(identity):

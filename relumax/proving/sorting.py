@@ -58,10 +58,10 @@ def by_comparators(attempt: Attempt) -> Outcome | None:
 
 def _add_steps(draft: Draft) -> bool:
     """Whether the network looks like comparators that end in M. If so, the steps are added."""
-    return draft.variables <= _MAX_INPUTS and _Comparators(draft).run()
+    return draft.variables <= _MAX_INPUTS and _Wires(draft).run()
 
 
-class _Comparators:
+class _Wires:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.claim, rng = draft, draft.claim, random.Random(0)
         self.values: dict[int, Values] = {CONSTANT: (ONE,) * _SAMPLES}

@@ -10,6 +10,8 @@ from typing import get_args
 
 import numpy as np
 
+from relumax.compiling.compiler import each_network
+from relumax.compiling.laws import fitted
 from relumax.construct.assemble import assemble
 from relumax.construct.request import Depth, Method, Options, Weights, cheapest
 from relumax.core.deadline import Deadline
@@ -21,10 +23,8 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q, exact
 from relumax.core.unread import without_unread
-from relumax.cpwl.compiler import each_network
-from relumax.cpwl.laws import fitted
 from relumax.proving.matching import aligned, have_one_shape
-from relumax.proving.nearby import unrounded
+from relumax.proving.unrounding import unrounded
 
 _ESTIMATE_SLACK = 10  # no plan's estimate is this many times its true size
 _SMALL = 1000  # neurons; so few are built in a moment, whatever the estimate's error

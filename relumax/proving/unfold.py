@@ -40,7 +40,7 @@ Outline = frozenset[Member]
 
 
 @dataclass(frozen=True)
-class _Maximum:
+class _Outlined:
     """centre + size * max(outline)."""
 
     outline: Outline
@@ -48,13 +48,13 @@ class _Maximum:
     centre: Form
 
     @staticmethod
-    def of(forms: Iterable[Form]) -> "_Maximum":
+    def of(forms: Iterable[Form]) -> "_Outlined":
         distinct = list({tuple(sorted(form.items())): form for form in forms}.values())
         centre = scale(combine((form, ONE) for form in distinct), Q(1, len(distinct)))
         centred = [subtract(form, centre) for form in distinct]
         size = max((abs(c) for form in centred for c in form.values()), default=ZERO)
         outline = (tuple(sorted((t, c / size) for t, c in form.items())) for form in centred)
-        return _Maximum(frozenset(outline), size, centre)
+        return _Outlined(frozenset(outline), size, centre)
 
 
 class _TooWide(Exception):
@@ -117,7 +117,7 @@ class _Unfolding:
         for gates in gates_by_level(claim, self.deadline):
             layers.append(set[int]())
             for gate in self.deadline.each(gates):
-                maximum = _Maximum.of(map(value, claim.nodes[gate - claim.variables]))
+                maximum = _Outlined.of(map(value, claim.nodes[gate - claim.variables]))
                 values[gate] = maximum.centre
                 if not maximum.size:
                     continue
@@ -130,7 +130,7 @@ class _Unfolding:
         return layers
 
     def _add(self, forms: Iterable[Form], factor: Q) -> None:
-        maximum = _Maximum.of(forms)
+        maximum = _Outlined.of(forms)
         add_to(self.linear, maximum.centre, factor)
         total = self.maxima.pop(maximum.outline, ZERO) + factor * maximum.size
         if total:
@@ -180,7 +180,7 @@ class _Unfolding:
 
     def _occurs(self, forms: list[Form]) -> bool:
         self.deadline.check()
-        return _Maximum.of(forms).outline in self.maxima
+        return _Outlined.of(forms).outline in self.maxima
 
 
 def _readings(

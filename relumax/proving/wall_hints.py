@@ -8,7 +8,7 @@ from relumax.core.deadline import Deadline
 from relumax.core.errors import Refusal
 from relumax.core.rational import ZERO, Form, subtract
 from relumax.formats.statement import Json, form_json
-from relumax.polyhedra.hull import Budget
+from relumax.polyhedra.budget import Budget
 from relumax.polyhedra.upper_hull import MAX_STEPS, interior_faces
 
 _FEW_MEMBERS = 8  # so few are compared with each other faster than their hull is found

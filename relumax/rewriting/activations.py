@@ -17,8 +17,8 @@ from relumax.formats.onnx.bends import BENDS, NEAR, Bend, bound_value, clip_boun
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import attributes_of
 from relumax.formats.onnx.trace import Unreadable
-from relumax.rewriting.facts import Fact, swamping
 from relumax.rewriting.layers import bounded
+from relumax.rewriting.tensor_facts import Fact, swamping
 from relumax.rewriting.windows import Cost, Left
 
 _LOWER, _UPPER = -1, 1

@@ -15,7 +15,7 @@ from relumax.core.affine import Array
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
 from relumax.formats.onnx.shapes import Shape
-from relumax.rewriting.facts import Bounds, Fact, declared
+from relumax.rewriting.tensor_facts import Bounds, Fact, declared
 from relumax.rewriting.windows import ON_REQUEST, Window
 from relumax.sampling.closeness import LIMITS, AsRun, coarsest, compared, errors_of, worst_of
 

@@ -24,9 +24,9 @@ from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
 from relumax.formats.onnx.shapes import INVALID_MODEL, relax_declarations, with_shapes
 from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
-from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds
 from relumax.rewriting.nodes import Node, Rewriter, Settings
 from relumax.rewriting.plain import Chain, TooDense, convolutional_chain, dense_model
+from relumax.rewriting.tensor_facts import NONNEGATIVE, TOLERANCES, Bounds
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
 from relumax.sampling.closeness import AsRun
 

@@ -7,8 +7,8 @@ from math import inf
 import numpy as np
 
 from relumax.formats.onnx.folding import MOVES
-from relumax.rewriting.facts import NONNEGATIVE, TOLERANCES, Bounds, Fact
 from relumax.rewriting.operands import CASTS, JOINS, MEANS, SELECTIONS, TOTALS
+from relumax.rewriting.tensor_facts import NONNEGATIVE, TOLERANCES, Bounds, Fact
 
 _UNIT = Bounds(0.0, 1.0)
 _LONGEST_AXIS = 2.0**31 - 1  # so that a length survives a Cast to int32

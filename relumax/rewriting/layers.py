@@ -15,8 +15,8 @@ from relumax.core.rational import ONE
 from relumax.formats.floats import dense_entries
 from relumax.formats.onnx.graph import Graph, compact
 from relumax.formats.onnx.sliding import Axis
-from relumax.rewriting.facts import NONNEGATIVE, Fact
-from relumax.rewriting.unmasking import Job, Members
+from relumax.rewriting.tensor_facts import NONNEGATIVE, Fact
+from relumax.rewriting.unmasking import Members, Unmasking
 from relumax.rewriting.windows import Cost, Left, Window
 
 _DENSE = 2**18  # entries; past this a network is stored sparsely
@@ -32,7 +32,7 @@ def maximum_network(n: int, options: Options) -> Network:
     return assemble(choose(n, options))
 
 
-def emit(graph: Graph, job: Job, network: Network, groups: bool) -> Cost:
+def emit(graph: Graph, job: Unmasking, network: Network, groups: bool) -> Cost:
     """`network` is a maximum, of nonnegative values if there is a floor. The last node gives the
     result."""
     is_min = job.is_min

@@ -8,9 +8,9 @@ from math import inf, isnan, prod
 import numpy as np
 
 from relumax.formats.onnx.folding import MOVES
-from relumax.rewriting.facts import TOLERANCES, Bounds, Fact, Reach, constant, swamping
 from relumax.rewriting.intervals import absolute, product
 from relumax.rewriting.operands import CASTS, JOINS, MEANS, SELECTIONS, TOTALS
+from relumax.rewriting.tensor_facts import TOLERANCES, Bounds, Fact, Reach, constant, swamping
 
 # A layer forgets the size of smaller inputs, or the factors of a deep model would pile up. This
 # is above pixel values, and above the 316 by which BatchNormalization multiplies a dead channel.

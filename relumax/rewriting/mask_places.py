@@ -10,7 +10,7 @@ from relumax.core.affine import Array
 from relumax.formats.onnx.folding import MOVES, folded
 from relumax.formats.onnx.nodes import attributes_of
 from relumax.formats.onnx.shapes import Shape
-from relumax.rewriting.facts import Fact, Padding, swamping
+from relumax.rewriting.tensor_facts import Fact, Padding, swamping
 
 MAX_PLACES = 2**22  # the most numbers that are worked out one by one for a tensor
 

@@ -17,10 +17,10 @@ from relumax.formats.onnx.nodes import all_nodes, opset_versions, subgraphs, ten
 from relumax.formats.onnx.shapes import all_graphs, defaults_of
 from relumax.rewriting import activations, layers, top_k
 from relumax.rewriting.compare import node_difference
-from relumax.rewriting.facts import TOLERANCES, Fact
 from relumax.rewriting.prune import pruned
 from relumax.rewriting.survey import surveyed
-from relumax.rewriting.unmasking import Job, check_dropping, unmasked
+from relumax.rewriting.tensor_facts import TOLERANCES, Fact
+from relumax.rewriting.unmasking import Unmasking, check_dropping, unmasked
 from relumax.rewriting.windows import (
     Cost,
     Left,
@@ -141,7 +141,7 @@ class Rewriter:
 
     def _emitted(
         self, graph: Graph, node: onnx.NodeProto, inputs: list[Fact]
-    ) -> tuple[Cost, Job | None]:
+    ) -> tuple[Cost, Unmasking | None]:
         """There is a job if the node is a maximum or a minimum."""
         if node.op_type in BENDS:
             return activations.emit(graph, node, inputs), None
@@ -204,7 +204,7 @@ def _substitute(
     graph.node.extend(rebuilt.node)
 
 
-def _notes(job: Job) -> list[str]:
+def _notes(job: Unmasking) -> list[str]:
     """What the new layers make of the promise that a floor is."""
     notes = []
     side = "below" if job.is_min else "above"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import onnx
 
 from relumax.formats.onnx.nodes import attributes_of
-from relumax.rewriting.facts import Fact, Norm
+from relumax.rewriting.tensor_facts import Fact, Norm
 
 # The power of |x| that each reduction is at least, up to the length of the reduced axes.
 _POWERS = {"ReduceL1": 1.0, "ReduceL2": 1.0, "ReduceSumSquare": 2.0}

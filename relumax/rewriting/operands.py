@@ -8,7 +8,7 @@ import onnx
 
 from relumax.formats.onnx.folding import MOVES
 from relumax.formats.onnx.nodes import attributes_of
-from relumax.rewriting.facts import Fact, constant
+from relumax.rewriting.tensor_facts import Fact, constant
 
 CASTS = {"Cast", "CastLike"}
 SELECTIONS = {"GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin"}

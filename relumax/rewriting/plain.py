@@ -22,14 +22,15 @@ from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT
 from relumax.core.unread import without_unread
 from relumax.formats.floats import dense_entries, without_division
+from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
 from relumax.formats.onnx.shapes import declared_shape
 from relumax.formats.onnx.trace import TooLarge
 from relumax.formats.onnx.writer import IR_VERSION, OPSET, dense
-from relumax.formats.records import Loaded, OnnxEnds, OnnxTensor, Written
-from relumax.rewriting.facts import swamping
+from relumax.formats.storage import Written
 from relumax.rewriting.layers import maximum_network
+from relumax.rewriting.tensor_facts import swamping
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun
 from relumax.sampling.runner import Runner, runnable

@@ -10,12 +10,12 @@ from onnx import numpy_helper
 from relumax.core.affine import Array
 from relumax.formats.onnx.folding import folded
 from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard, subgraphs
-from relumax.rewriting.facts import Fact, Reach, constant, declared, swamping
 from relumax.rewriting.intervals import bounds_of
 from relumax.rewriting.magnitudes import limited, merged, reach_of
 from relumax.rewriting.mask_places import is_small, offsets, padding, spread
 from relumax.rewriting.norms import is_normalising, norm_of
 from relumax.rewriting.operands import operands_of
+from relumax.rewriting.tensor_facts import Fact, Reach, constant, declared, swamping
 from relumax.rewriting.unmasking import unmasked
 from relumax.rewriting.windows import Left, Ops, is_minimum, is_target
 

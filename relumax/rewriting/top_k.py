@@ -8,7 +8,7 @@ import onnx
 from relumax.formats.onnx.bends import top_comparators
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import attributes_of
-from relumax.rewriting.facts import Fact
+from relumax.rewriting.tensor_facts import Fact
 from relumax.rewriting.unmasking import extreme_value
 from relumax.rewriting.windows import Cost, Left, Window
 

@@ -10,9 +10,9 @@ import onnx
 from relumax.core.affine import Array
 from relumax.formats.onnx.shapes import Shape
 from relumax.formats.onnx.sliding import PADDING, Axis, window_table
-from relumax.rewriting.facts import TOLERANCES, Fact, Reach, swamping
 from relumax.rewriting.magnitudes import merged
 from relumax.rewriting.mask_places import MAX_PLACES, offsets_of, with_rank
+from relumax.rewriting.tensor_facts import TOLERANCES, Fact, Reach, swamping
 from relumax.rewriting.windows import Left, Window, is_elementwise, is_minimum, window_of
 
 _NEVER_WINS = 1e7  # a smaller constant may be meant to compete with real values
@@ -33,7 +33,7 @@ class Members:
 
 
 @dataclass(frozen=True)
-class Job:
+class Unmasking:
     """What the ReLU layers for one node compare, once its masks are dealt with."""
 
     names: tuple[str, ...]
@@ -62,11 +62,11 @@ class Job:
 
 def unmasked(
     node: onnx.NodeProto, inputs: Sequence[Fact], floor: float | None, visible: Container[str]
-) -> Job:
+) -> Unmasking:
     """`visible` holds the tensors that the job may read in place of the node's inputs."""
     window = window_of(node, inputs)
     count = len(inputs) if is_elementwise(node) else 1
-    job = Job(tuple(node.input[:count]), tuple(inputs[:count]), window, is_minimum(node))
+    job = Unmasking(tuple(node.input[:count]), tuple(inputs[:count]), window, is_minimum(node))
     dtype = next((fact.dtype for fact in job.facts if fact.dtype in TOLERANCES), "float32")
     side = _Side(-1 if job.is_min else 1, dtype, merged(*job.facts))
     if window.n == 1 and not any(axis.before or axis.after for axis in window.pool):
@@ -92,7 +92,7 @@ def unmasked(
     return replace(job, floor=floor)
 
 
-def check_dropping(job: Job, floor: float | None) -> None:
+def check_dropping(job: Unmasking, floor: float | None) -> None:
     """A place under a finite mask wins on some inputs, which only a floor can rule out."""
     if job.dropped is not None and (floor is None or 2 * floor > abs(job.dropped)):
         raise Left(
@@ -161,7 +161,7 @@ def _refuse_overflow(fact: Fact, side: _Side, floor: float | None) -> None:
         raise Left(f"{cause}. If it is a mask, and real values lie {side.promise}, give --floor L")
 
 
-def _with_bounds(job: Job, side: _Side) -> Job | None:
+def _with_bounds(job: Unmasking, side: _Side) -> Unmasking | None:
     clean = []
     bounds = []
     for index, fact in enumerate(job.facts):
@@ -179,7 +179,7 @@ def _with_bounds(job: Job, side: _Side) -> Job | None:
     return replace(job, names=names, facts=facts, window=window, bounds=tuple(bounds))
 
 
-def _without_padding(job: Job, side: _Side, visible: Container[str]) -> Job | None:
+def _without_padding(job: Unmasking, side: _Side, visible: Container[str]) -> Unmasking | None:
     """A pool after a Pad with a mask is a padded pool. The survey passes no visible names, and
     asks only whether the mask ends here."""
     pad = job.facts[0].padding
@@ -203,7 +203,7 @@ def _widened(axis: Axis, before: int, after: int) -> Axis:
     return replace(axis, length=length, before=axis.before + before, after=axis.after + after)
 
 
-def _with_members(job: Job, side: _Side) -> Job | None:
+def _with_members(job: Unmasking, side: _Side) -> Unmasking | None:
     """Drop the places that are always masked, if no others are and no window is left empty."""
     shape = job.facts[0].shape
     offsets = offsets_of(job.facts[0])

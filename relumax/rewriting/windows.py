@@ -12,7 +12,7 @@ from relumax.formats.onnx.bends import BENDS
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
 from relumax.formats.onnx.shapes import Shape
 from relumax.formats.onnx.sliding import Axis, InvalidWindow, UnclearWindow, pool_axes
-from relumax.rewriting.facts import Fact
+from relumax.rewriting.tensor_facts import Fact
 
 Ops = Literal["max", "all"]
 ON_REQUEST = {*BENDS, "TopK"}

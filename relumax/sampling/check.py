@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.affine import Array
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.sampling import own_points
 from relumax.sampling.closeness import LIMITS, AsRun, coarsest, compared, errors_of, worst_of
 from relumax.sampling.networks import SampledNetwork

@@ -8,9 +8,9 @@ from math import factorial, gcd
 import numpy as np
 from numpy.random import Generator
 
+from relumax.compiling.sampled_law import SampledLaw, Shape
 from relumax.core.affine import Array
 from relumax.core.errors import InputError
-from relumax.cpwl.sampled_law import SampledLaw, Shape
 from relumax.sampling.networks import SampledNetwork
 from relumax.sampling.own_points import corners, held
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relumax.compiling.sampled import Sampled
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.affine import Array
 from relumax.core.equality import Counterexample
 from relumax.core.errors import RelumaxError
 from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.rational import odd_part
-from relumax.cpwl.sampled import Sampled
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.sampling.networks import SampledNetwork
 from relumax.sampling.reference import Reference
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
+from relumax.compiling.sampled import Sampled
+from relumax.compiling.sampled_law import SampledLaw, Shape
 from relumax.core.affine import Array
-from relumax.cpwl.sampled import Sampled
-from relumax.cpwl.sampled_law import SampledLaw, Shape
 from relumax.sampling.networks import SampledNetwork
 
 # A slope below this share of the steepest may be what rounding left of none. Its bend, which would

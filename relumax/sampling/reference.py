@@ -6,15 +6,15 @@ from fractions import Fraction
 
 import numpy as np
 
+from relumax.compiling.sampled import Sampled
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.affine import Array
 from relumax.core.equality import Counterexample, Side, farthest_values
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.law import Law
 from relumax.core.network import Network
-from relumax.cpwl.sampled import Sampled
-from relumax.cpwl.sampled_law import SampledLaw
-from relumax.formats.records import Loaded
+from relumax.formats.loaded import Loaded
 from relumax.sampling.networks import SampledNetwork
 from relumax.sampling.runner import Runner
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from relumax.core.affine import Array
 from relumax.core.batches import in_batches, rows_at_once
 from relumax.formats.floats import dense_entries, in_floats
+from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
 from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.writer import model_of
-from relumax.formats.records import Dtype, Loaded, OnnxEnds, OnnxTensor, Storage, Written
+from relumax.formats.storage import Dtype, Storage, Written
 
 _DENSE_SPEEDUP = 40  # a dense entry costs about this much less than a gathered one
 _RUNTIME_SHARE = 4  # onnxruntime frees its tensors as it goes, so its batches may be larger

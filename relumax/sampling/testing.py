@@ -9,13 +9,13 @@ from math import isfinite
 import numpy as np
 from numpy.random import Generator
 
+from relumax.compiling.sampled import Sampled
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.affine import Array
 from relumax.core.batches import rows_at_once
 from relumax.core.equality import Counterexample
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.cpwl.sampled import Sampled
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.sampling import families
 from relumax.sampling.closeness import errors_of
 from relumax.sampling.exact_range import exact_range

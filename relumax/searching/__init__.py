@@ -1,1 +1,1 @@
-"""The search for two-layer identities. docs/search.md explains the method."""
+"""The search for two-layer identities. docs/geometry.md explains the method."""

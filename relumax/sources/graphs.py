@@ -15,7 +15,7 @@ from relumax.core.compose import side_by_side
 from relumax.core.errors import InputError
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT
-from relumax.formats.records import Loaded, OnnxEnds, OnnxTensor
+from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
 from relumax.sources.names import bare
 
 Tensors = tuple[OnnxTensor, ...]

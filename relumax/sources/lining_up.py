@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from relumax.core.errors import InputError
 from relumax.core.function import Function
-from relumax.core.law import Cell, Law
+from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, Form
-from relumax.formats.records import OnnxTensor
+from relumax.formats.loaded import OnnxTensor
 from relumax.formats.text.variables import natural
 from relumax.sources import graphs
 from relumax.sources.names import bare
@@ -233,7 +233,7 @@ def _function_on(variables: Names, function: Function, places: Sequence[int]) ->
 def _law_on(variables: Names, law: Law, places: Sequence[int]) -> Law:
     nodes = dict(enumerate(places))
     cells = (
-        Cell(_moved(cell.inequalities, nodes), _moved(cell.outputs, nodes)) for cell in law.cells
+        LawCell(_moved(cell.inequalities, nodes), _moved(cell.outputs, nodes)) for cell in law.cells
     )
     return replace(law, variables=variables, cells=tuple(cells))
 

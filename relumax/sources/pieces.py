@@ -13,7 +13,7 @@ from relumax.sources.source import ReadOptions, Source
 
 def read_pieces(path: Path, how: ReadOptions) -> Source:
     """Its variables are its own headings. The listed ones are applied when it is lined up."""
-    table = read_table(path)
+    table = columns.without_pandas_numbering(read_table(path))
     columns.check_first_row(table)
     if columns.has_two_axes(table):
         raise InputError(

@@ -18,7 +18,7 @@ from relumax.core.rational import CONSTANT
 from relumax.formats import exact_json, identity_file
 from relumax.formats.documents import read_json
 from relumax.formats.kinds import TABLES, kind_of, kind_of_json
-from relumax.formats.records import Loaded, OnnxTensor
+from relumax.formats.loaded import Loaded, OnnxTensor
 from relumax.formats.text import expression
 from relumax.sources.lining_up import lined_up
 from relumax.sources.pieces import read_pieces
@@ -154,7 +154,7 @@ def _of_texts(texts: Sequence[str], how: ReadOptions, may_claim: bool) -> Source
     if not may_claim:
         function = expression.parse(texts, how.variables, as_written=how.as_written)
         return Source(function, _names_in(function), is_named=True)
-    found = expression.read(texts, how.variables)
+    found = expression.read(texts, how.variables, as_written=how.as_written)
     parts = [found.function]
     if found.equations:
         parts += [found.equations.left, found.equations.right]

@@ -12,7 +12,7 @@ from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q
-from relumax.formats.records import Loaded
+from relumax.formats.loaded import Loaded
 from relumax.formats.text.expression import Equations
 from relumax.sources.identities import written_out
 

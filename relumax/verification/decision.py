@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from relumax import proving
+from relumax.coq import coq_text
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
@@ -30,12 +31,11 @@ from relumax.core.progress import Progress, silent
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats import input_files
 from relumax.formats.certificate_file import write_certificate
-from relumax.proving.coq import coq_text
 from relumax.proving.identities import value_at
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.equations import with_equations
 from relumax.verification.opaque import allowing_for_opaque_steps, has_roots
-from relumax.verification.proof import Proof
+from relumax.verification.proof import ProofReport
 
 _Meaning = Side | Law | Identity
 
@@ -47,7 +47,7 @@ class Decision:
     verdict: Literal["proved", "refuted", "undecided"]
     variables: tuple[str, ...]
     """The inputs in order, as in `box` and `counterexample`."""
-    proof: Proof
+    proof: ProofReport
     counterexample: Counterexample | None
     """Its `actual` is the left side's value, and its `expected` the right side's."""
     box: tuple[tuple[Fraction, Fraction], ...] | None
@@ -140,7 +140,7 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     attempt = partial(
         proving.decide, deadline=request.deadline, progress=progress, needs_certificate=is_wanted
     )
-    proof, outcome = Proof.with_outcome(
+    proof, outcome = ProofReport.with_outcome(
         lambda: allowing_for_opaque_steps(sources, claim, attempt, partial(_gap, left, right))
     )
 

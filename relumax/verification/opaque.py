@@ -17,7 +17,7 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Undecided, Values
 from relumax.core.network import Network
 from relumax.core.rational import ZERO, Q, exact, fraction
-from relumax.formats.records import Loaded, Opaque
+from relumax.formats.loaded import Loaded, Opaque
 from relumax.sources import Source
 
 # Twice the relative rounding of a root, which also covers computing the bound in floats.

@@ -11,7 +11,7 @@ from relumax.core.rational import fraction
 
 
 @dataclass(frozen=True)
-class Proof:
+class ProofReport:
     outcome: Literal["proved", "refuted", "undecided"]
     method: str
     """The argument that decided, or the one at work when the attempt stopped."""
@@ -26,22 +26,24 @@ class Proof:
     """If proved: the sides differ by at most this, which is 0 unless a tolerance was allowed."""
 
     @staticmethod
-    def timed(attempt: Callable[[], Outcome]) -> "Proof":
-        proof, _ = Proof.with_outcome(attempt)
+    def timed(attempt: Callable[[], Outcome]) -> "ProofReport":
+        proof, _ = ProofReport.with_outcome(attempt)
         return proof
 
     @staticmethod
-    def with_outcome(attempt: Callable[[], Outcome]) -> tuple["Proof", Outcome]:
+    def with_outcome(attempt: Callable[[], Outcome]) -> tuple["ProofReport", Outcome]:
         """The outcome holds the certificate, which is too large to keep in every report."""
         start = time.monotonic()
         outcome = attempt()
-        return Proof._of(outcome, time.monotonic() - start), outcome
+        return ProofReport._of(outcome, time.monotonic() - start), outcome
 
     @staticmethod
-    def _of(outcome: Outcome, seconds: float) -> "Proof":
+    def _of(outcome: Outcome, seconds: float) -> "ProofReport":
         if isinstance(outcome, Refuted):
-            return Proof("refuted", outcome.method, seconds, point=outcome.point)
+            return ProofReport("refuted", outcome.method, seconds, point=outcome.point)
         if isinstance(outcome, Undecided):
-            return Proof("undecided", outcome.method, seconds, reason=outcome.reason)
+            return ProofReport("undecided", outcome.method, seconds, reason=outcome.reason)
         certified, distance = outcome.certificate is not None, fraction(outcome.distance)
-        return Proof("proved", outcome.method, seconds, certified=certified, distance=distance)
+        return ProofReport(
+            "proved", outcome.method, seconds, certified=certified, distance=distance
+        )

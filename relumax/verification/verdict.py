@@ -10,6 +10,9 @@ from typing import Any, Literal
 import numpy as np
 
 from relumax import proving
+from relumax.compiling.compiler import direct_network
+from relumax.compiling.laws import checked_tolerance, fitted
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.construct.request import Options
 from relumax.core.affine import Array
 from relumax.core.arguments import checked
@@ -27,13 +30,10 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import Q, fraction
-from relumax.cpwl.compiler import direct_network
-from relumax.cpwl.laws import checked_tolerance, fitted
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.formats.kinds import kind_of
-from relumax.formats.records import Loaded
+from relumax.formats.loaded import Loaded
 from relumax.proving.distance import relative_distance
-from relumax.proving.nearby import unrounded
+from relumax.proving.unrounding import unrounded
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun
 from relumax.sampling.families import reach
@@ -47,7 +47,7 @@ from relumax.verification import decision
 from relumax.verification.certificate import Check, check_certificate
 from relumax.verification.decision import Decision, Request, decide, sides_of
 from relumax.verification.opaque import unlike_rounding
-from relumax.verification.proof import Proof
+from relumax.verification.proof import ProofReport
 
 Verdict = Literal["proved", "tested", "refuted"]
 
@@ -70,7 +70,7 @@ class Report:
     tests: Tests
     counterexample: Counterexample | None
     notes: tuple[str, ...]
-    proof: Proof | None = None
+    proof: ProofReport | None = None
     """None if none was tried."""
     rounded: bool = False
     """It is not exact, but differs only by rounding. Against max, a network within one unit in the
@@ -150,7 +150,7 @@ def verify(
     report = replace(report, as_run=measured, sources=tuple(sources))
     may_prove = prove is not False and not callable(reference)
     if case:
-        proof = Proof("refuted", "exact evaluation", 0.0, case.input) if may_prove else None
+        proof = ProofReport("refuted", "exact evaluation", 0.0, case.input) if may_prove else None
         return replace(report, verdict="refuted", proof=proof)
     if not may_prove:
         return report

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from relumax import sources
+from relumax.compiling import compiler
+from relumax.compiling.compiler import ANY_FLOATS, Built, compile_function
+from relumax.compiling.laws import Fit, fitted
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
@@ -15,10 +18,7 @@ from relumax.core.function import Function, Program, outputs_by
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
-from relumax.cpwl import compiler
-from relumax.cpwl.compiler import ANY_FLOATS, Built, compile_function
-from relumax.cpwl.laws import Fit, fitted
-from relumax.formats.records import Storage
+from relumax.formats.storage import Storage
 from relumax.proving import decide
 from relumax.sources import Given, ReadOptions, Source
 from relumax.workflows.affine import as_affine
@@ -82,7 +82,7 @@ def fit(
 
 def read_source(given: Given, how: ReadOptions, progress: Progress) -> Source:
     """A text may hold a chain such as P = a = b, if each of its links is proved."""
-    (source,) = sources.read_together([given], how, may_claim=not how.as_written)
+    (source,) = sources.read_together([given], how, may_claim=True)
     equations = source.equations
     if equations is None:
         return source

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from relumax.compiling.laws import Fit
+from relumax.compiling.laws.tiles import bounding_box, is_bounded
 from relumax.core.domain import Domain
 from relumax.core.network import Network
 from relumax.core.rational import fraction
-from relumax.cpwl.laws import Fit
-from relumax.cpwl.laws_tiles import bounding_box, is_bounded
-from relumax.formats.records import Written
+from relumax.formats.storage import Written
 from relumax.proving.distance import quick_distance
 from relumax.proving.intervals import Overflow
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relumax import formats, sources
-from relumax.building import identity_network
+from relumax.compiling.compiler import direct_network
 from relumax.core import files
 from relumax.core.domain import Box, Domain
 from relumax.core.equality import Equality
@@ -12,12 +12,13 @@ from relumax.core.errors import InputError
 from relumax.core.identity import Identity
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.cpwl.compiler import direct_network
 from relumax.formats.kinds import kind_of
-from relumax.formats.records import Claim, Dtype, Layout, Loaded, Storage
+from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Claim, Dtype, Layout, Storage
 from relumax.formats.tex import compact_document
 from relumax.sources import Given, ReadOptions, Source
 from relumax.workflows import saving
+from relumax.workflows.building import identity_network
 from relumax.workflows.saving import Saved
 
 

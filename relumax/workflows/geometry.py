@@ -10,14 +10,14 @@ from relumax.core.errors import InputError
 from relumax.core.files import check_outputs, extension
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.formats.records import Storage, Written
+from relumax.formats.storage import Storage, Written
 from relumax.geometry.scene import PICTURES
 
 _PIECES = ".json"
 
 
 @dataclass(frozen=True)
-class Targets:
+class GeometryOutputs:
     paths: Sequence[Path]
     face: Sequence[int] | None
     """What the pictures among them show."""
@@ -35,7 +35,7 @@ class Targets:
 
 
 def newton(
-    source: str | None, reading: sources.ReadOptions, targets: Targets, progress: Progress
+    source: str | None, reading: sources.ReadOptions, targets: GeometryOutputs, progress: Progress
 ) -> tuple[sources.Source, geometry.Newton]:
     """Of equation (2), if there is no source."""
     targets.check(source, PICTURES)
@@ -48,7 +48,7 @@ def newton(
     return read, found
 
 
-def subdivide(source: Path | int, targets: Targets, progress: Progress) -> geometry.Cover:
+def subdivide(source: Path | int, targets: GeometryOutputs, progress: Progress) -> geometry.Cover:
     """The pieces in a file, or the paper's in that dimension."""
     targets.check(source if isinstance(source, Path) else None, [_PIECES, *PICTURES])
     progress("checking the pieces")

@@ -4,6 +4,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relumax import formats
+from relumax.compiling import plot as drawing
+from relumax.compiling.compiler import direct_network
+from relumax.compiling.decompose import Decomposition, decompose
+from relumax.compiling.laws import checked_tolerance
+from relumax.compiling.routes import depth_bound
 from relumax.construct.request import Options
 from relumax.core import files
 from relumax.core.domain import Box, Domain
@@ -11,12 +16,7 @@ from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.progress import Progress
 from relumax.core.rational import fraction
-from relumax.cpwl import plot as drawing
-from relumax.cpwl.compiler import direct_network
-from relumax.cpwl.decompose import Decomposition, decompose
-from relumax.cpwl.laws import checked_tolerance
-from relumax.cpwl.routes import depth_bound
-from relumax.formats.records import Claim, Storage
+from relumax.formats.storage import Claim, Storage
 from relumax.sources import Given, ReadOptions
 from relumax.workflows import distances, saving
 from relumax.workflows.compiling import Compiled, compiled, read_source

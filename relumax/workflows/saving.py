@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relumax import formats, sources
+from relumax.compiling.laws import Fit
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.arguments import checked
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike
 from relumax.core.network import Network
-from relumax.cpwl.laws import Fit
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.formats.onnx.runtime import RuntimeRefusal
-from relumax.formats.records import Claim, Dtype, Layout, Storage, Written
+from relumax.formats.storage import Claim, Dtype, Layout, Storage, Written
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun, worst_of
 from relumax.sampling.own_points import cell_points

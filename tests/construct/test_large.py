@@ -87,7 +87,7 @@ def test_a_long_build_is_announced_before_it_starts(run, monkeypatch):
         raise KeyboardInterrupt
 
     assert run("build --n 29").err == ""
-    monkeypatch.setattr("relumax.building.assemble", stop)
+    monkeypatch.setattr("relumax.workflows.building.assemble", stop)
     for request, cheap in (
         ("29 --depth min", "--depth 4"),
         ("83 --weights dyadic", "rational"),

@@ -175,7 +175,7 @@ def test_the_pdf_opens(tmp_path):
 
 @needs("pdflatex")
 def test_tikz_compiles_in_the_manuals_wrapper(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "drawing.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
     (tmp_path / "a.tex").write_text(re.search(r"(?s)```latex\n(.*?)```", page)[1])
     save(build(8, method="tree"), tmp_path / "max5.tikz", variables=HOSTILE)
     subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, check=True, input=b"")

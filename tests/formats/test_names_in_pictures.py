@@ -6,7 +6,7 @@ import pytest
 
 import relumax
 from relumax import geometry
-from relumax.cpwl import plot
+from relumax.compiling import plot
 
 NAME = "a\x01\x1b\n\ufffe\udc80 --> </text> $\\b^$"
 SHOWN = "a?????"

@@ -10,10 +10,10 @@ import pytest
 
 import relumax
 from relumax import Network
-from relumax.building import proved_identity
 from relumax.construct import request
 from relumax.construct.catalogue import FOLDER
 from relumax.formats import tex
+from relumax.workflows.building import proved_identity
 
 MAX4 = "max(max(a, b), max(c, d))"
 MAX5 = (

@@ -191,7 +191,6 @@ def test_refused_with_the_place(text, words):
         ("X,x,c\n1,5,2\n2,3,4", "number the rows", "X,x,c\n1.0,5,2\n2,3,4"),
         ("0,5,2\n1,3,4\n2,0,0", "number the rows", "x,y,c\n0,5,2\n1,3,4\n2,0,0"),
         ("id,x,c\n17,5,2\n4,3,4", "number the rows", "#,x,c\n17,5,2\n4,3,4"),
-        (",0,1\n0,2,5\n1,3,7", "line 1 may number the columns", ",x,c\n0,2,5\n1,3,7"),
         ("name,0,1\na,2,5\nb,3,7", "line 1 may number the columns", "name,x,c\na,2,5\nb,3,7"),
         ('"x" "c"\n"1" 2 5\n"2" 0 7', "column 3.*no name", '"#" "x" "c"\n"1" 2 5\n"2" 0 7'),
         ("part,x,c\np 1,2,5\np 2,0,7", "line 2, column 1", "label,x,c\np 1,2,5\np 2,0,7"),

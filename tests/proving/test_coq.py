@@ -5,14 +5,14 @@ import subprocess
 import pytest
 
 from relumax import build, checker
+from relumax.coq import cells, coq_text
 from relumax.core.deadline import Deadline
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality
+from relumax.core.equation_2 import EQUATION_2
 from relumax.core.errors import Refusal
 from relumax.formats.text.expression import parse
-from relumax.geometry.paper import EQUATION_2
 from relumax.proving import decide
-from relumax.proving.coq import cells, coq_text
 
 needs_coq = pytest.mark.skipif(not shutil.which("coqc"), reason="coqc is not installed")
 

@@ -12,8 +12,8 @@ from relumax.core.compose import combined
 from relumax.core.deadline import Deadline
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted
+from relumax.core.equation_2 import EQUATION_2
 from relumax.core.errors import InputError
-from relumax.geometry.paper import EQUATION_2
 from relumax.proving import cases, decide
 from tests.helpers import with_weight
 from tests.proving import examples

@@ -10,10 +10,9 @@ import pytest
 
 import relumax
 from relumax import InputError, checker
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.law import Law
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.proving import within as bounding
-from relumax.verification.cell_inputs import cell_families
 
 PYRAMID = "1 - max(abs(x1), abs(x2))"
 TENT = f"max(0, {PYRAMID})"
@@ -123,17 +122,6 @@ def test_walls_that_are_parallel_but_for_rounding_give_no_corner():
     strip = {"A": [[-1, 0], [0, -1], [1e-17, 1]], "b": [0, 0, 1], "K": [[1, 0]], "k": [0]}
     sampled = SampledLaw(Law.from_regions([strip]))
     assert not sampled.is_bounded and sampled.corners.max() == 1
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_every_test_input_lies_in_a_cell(dtype):
-    law = Law.from_regions([region | {"b": ["1/3", 0, 0]} for region in TRIANGLES])
-    rng = np.random.default_rng(0)
-    families = cell_families(SampledLaw(law), dtype, 40, rng)
-    assert [family.cases for family in families] == [40, 5, 40]
-    for family in families:
-        rows = family.make(rng, np.arange(family.cases)).astype(dtype)
-        assert all(list(law.values_at(row.tolist())) for row in rows)
 
 
 def test_a_mesh_from_the_command_line(run, monkeypatch):

@@ -24,14 +24,14 @@ from relumax.core.rational import ONE, exact
 from relumax.formats.statement import equality_json
 from relumax.proving.draft import Draft, Lemmas
 from relumax.proving.unfold import unfold
-from relumax.verification.proof import Proof
+from relumax.verification.proof import ProofReport
 from tests.helpers import exact_points, networks, weight_places, with_weight
 
 TINY = exact(Fraction(1, 2**70))
 
 
 def prove_max(network, deadline):
-    return Proof.timed(lambda: relumax.proving.decide(Equality.to_max(network), deadline))
+    return ProofReport.timed(lambda: relumax.proving.decide(Equality.to_max(network), deadline))
 
 
 def decide(network):

@@ -9,7 +9,7 @@ from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.sliding import Axis
 from relumax.rewriting import layers
-from relumax.rewriting.facts import Fact
+from relumax.rewriting.tensor_facts import Fact
 from relumax.rewriting.unmasking import Job
 from relumax.rewriting.windows import Window
 

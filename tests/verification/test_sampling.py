@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from relumax import Affine, InputError, Law, Network, build, compile, save, verify
+from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.compose import combined
 from relumax.core.rational import exact
-from relumax.cpwl.sampled_law import SampledLaw
 from relumax.sampling import families
 from relumax.sampling.networks import SampledNetwork
 from tests.helpers import weight_places, with_weight

@@ -14,7 +14,7 @@ from relumax.core.deadline import Deadline
 from relumax.core.rational import exact
 from relumax.formats.floats import rounded
 from relumax.formats.onnx import reader as onnx_reader
-from relumax.formats.records import Storage
+from relumax.formats.storage import Storage
 from relumax.proving.distance import relative_distance
 from relumax.proving.strategies import STRATEGIES
 from relumax.verification import verdict as verdicts

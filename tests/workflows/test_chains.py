@@ -18,7 +18,6 @@ def test_a_true_chain_is_compiled(run):
         assert network.evaluate_exact([-2, 5]) == (7,)
 
 
-@pytest.mark.xfail(strict=True, reason="a text that may claim is read without its brackets")
 def test_a_chain_keeps_the_brackets_of_its_first_form():
     assert relumax.compile(P1, as_written=True).depth == 2
 

@@ -6,7 +6,7 @@ from relumax.core.network import Network
 from relumax.core.notation import default_names
 from relumax.formats.drawing import figure, neurons, overview, tikz
 from relumax.formats.drawing.picture import Picture, font_has
-from relumax.formats.records import Step, Storage, Written
+from relumax.formats.storage import PlanStep, Storage, Written
 
 # The weights that are looked at to tell hinges from carries: some seconds' work, and a moment's.
 _FILE_BUDGET, _NOTEBOOK_BUDGET = 3_000_000, 100_000
@@ -15,7 +15,7 @@ _FILE_BUDGET, _NOTEBOOK_BUDGET = 3_000_000, 100_000
 def layout(
     network: Network,
     variables: tuple[str, ...] = (),
-    steps: tuple[Step, ...] = (),
+    steps: tuple[PlanStep, ...] = (),
     budget: int = _FILE_BUDGET,
 ) -> Picture:
     if neurons.fits(network):

@@ -20,7 +20,7 @@ from relumax.formats.drawing.picture import (
     width_of,
 )
 from relumax.formats.plurals import plural
-from relumax.formats.records import Move, Step
+from relumax.formats.storage import Move, PlanStep
 
 _SIZE, _SMALL, _TITLE = 13, 11, 16  # of text
 _TOP, _ROW, _BAR, _PADDING = 44, 28, 18, 10
@@ -43,7 +43,7 @@ def summary(network: Network) -> str:
     return f"{ends}: {plural(network.neurons, 'neuron')} in {plural(network.depth, 'hidden layer')}"
 
 
-def draw(network: Network, steps: tuple[Step, ...], budget: int) -> Picture:
+def draw(network: Network, steps: tuple[PlanStep, ...], budget: int) -> Picture:
     picture = Picture()
     bars = _bars(census(network, budget))
     if steps and steps[-1].last_layer == len(bars):
@@ -100,7 +100,7 @@ def _draw_bars(picture: Picture, bars: list[_Bar], left: float, heights: list[fl
         left = text.bounds.right + 2 * _PADDING
 
 
-def _draw_steps(picture: Picture, steps: tuple[Step, ...]) -> list[float]:
+def _draw_steps(picture: Picture, steps: tuple[PlanStep, ...]) -> list[float]:
     """Returns the height at which each layer's bar belongs."""
     widths = [sum(_card_width(move) + 2 * _PADDING for move in step.moves) for step in steps]
     centre = max(widths) / 2

@@ -10,8 +10,8 @@ from relumax.core.affine import Array
 from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.errors import InputError
 from relumax.core.network import Network
+from relumax.formats.loaded import Loaded, OnnxEnds
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
-from relumax.formats.records import Loaded, OnnxEnds
 
 # One row is where Squeeze and broadcasting change their meaning; more rows show any mixing.
 _BATCH_SIZES = (1, 2, 3, 7)

@@ -9,7 +9,7 @@ import numpy as np
 from relumax.core.affine import Array
 from relumax.core.child import ChildDied, call_apart
 from relumax.core.errors import InputError, first_line
-from relumax.formats.records import OnnxEnds, OnnxTensor
+from relumax.formats.loaded import OnnxEnds, OnnxTensor
 
 _LOG_ONLY_FATAL = 4
 _LONGEST_MESSAGE = 2000  # its messages quote whole C++ signatures before the cause

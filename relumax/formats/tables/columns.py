@@ -104,6 +104,19 @@ def _check_headings(line: int, columns: Sequence[Column]) -> None:
             )
 
 
+def without_pandas_numbering(table: Table) -> Table:
+    """Without the row ,0,1,2 and the index, which pandas writes around unnamed columns."""
+    index, *others = table.columns
+    top = [column.cells[0].text for column in others]
+    if table.header_line or index.texts[0] or not top or not _counts(top, starts=[0]):
+        return table
+    if not index.texts[1:] or not all(text.isdecimal() for text in index.texts[1:]):
+        return table
+    skipped = [*table.skipped, f"line {table.lines[0]} and {index} (numbering)"]
+    columns = [replace(column, cells=column.cells[1:]) for column in others]
+    return replace(table, columns=columns, lines=table.lines[1:], skipped=skipped)
+
+
 def check_first_row(table: Table) -> None:
     """pandas writes 0,1,2 above columns that have no names, perhaps after its index."""
     top = [column.cells[0].text for column in table.columns]

@@ -25,9 +25,6 @@ class Builtin:
     """Takes the program, then the arguments."""
 
 
-Call = Builtin
-
-
 @dataclass(frozen=True)
 class Language:
     functions: Mapping[str, Builtin]

@@ -1,0 +1,246 @@
+"""From a function to a network: find its spellings, list their routes, and keep the smallest."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from relumax.compiling import hinges, lattice
+from relumax.compiling.decompose import QUICK_STEPS, Decomposer, Decomposition, Sums, budget_for
+from relumax.compiling.hinges import UnevenBend
+from relumax.compiling.recovery import recovered
+from relumax.compiling.routes import (
+    ROUTES,
+    Job,
+    Route,
+    depth_bound,
+    direct,
+    direct_depth,
+    planned_gates,
+)
+from relumax.construct.request import Options, layers, rough
+from relumax.core.errors import InputError, Refusal
+from relumax.core.function import Function
+from relumax.core.network import Network
+from relumax.core.progress import Progress, silent
+from relumax.formats.floats import in_floats
+from relumax.formats.storage import Storage
+from relumax.polyhedra.upper_hull import MAX_STEPS
+
+ANY_FLOATS = Storage("float32", "auto"), Storage("float64", "auto")
+"""What a network must suit if we do not know how it will be saved."""
+
+# The work for an attempt that seldom changes the result: some tenths of a second.
+_BRIEF_STEPS = 100_000
+# A small maximum of affine pieces takes fewer steps than this, so a long sum takes linear time.
+_STEPS_PER_SMALL_MAXIMUM = 1000
+_SMALL_MAXIMUM = 5  # pieces; what a vertex has in the four variables that two layers reach
+# A longer sum of small maxima, such as a mesh gives, is built as it stands: it is a decomposition
+# already, and a second would double the time and lose the order in which its terms share hinges.
+_LONG_SUM = 1000
+# Estimates do not see what terms share. A route is built and counted if its estimate is so small
+# that this takes a moment, or within this factor of the best count so far.
+_QUICK_TO_BUILD = 2000
+_ESTIMATE_SLACK = 4
+
+
+@dataclass(frozen=True)
+class Built:
+    function: Function
+    network: Network
+    decomposition: Decomposition | None = None
+    """None if the network was found without one. A lattice's expansion may stand in."""
+    others: Sequence[Network] = ()
+    """Those of the other routes that were built to choose it."""
+
+
+def direct_network(function: Function, progress: Progress = silent) -> Network:
+    """The direct translation: a binary tree for each maximum."""
+    return direct(function).build(progress)
+
+
+def as_written(function: Function, options: Options, progress: Progress) -> Network:
+    """The direct translation, or a refusal if the options ask for something else."""
+    if options.method == "paper" or options.depth == "min":
+        raise InputError(
+            "--as-written leaves nothing for --method paper or --depth min to choose.\n"
+            "Give one or the other."
+        )
+    route = direct(function)
+    if route.estimate > options.max_neurons:
+        raise _too_large("as written it", route.estimate, options)
+    network = route.build(progress)
+    if isinstance(options.depth, int) and network.depth > options.depth:
+        cause = f"as written it takes {layers(network.depth)}, and --depth is {options.depth}"
+        raise Refusal("no construction here", cause, "Leave out --as-written or --depth.")
+    return network
+
+
+def compile_function(
+    function: Function,
+    options: Options,
+    progress: Progress = silent,
+    original: Network | None = None,
+    storages: Sequence[Storage] = ANY_FLOATS,
+) -> Built:
+    """The smallest network that we find for the options, or a refusal.
+
+    `original` is the network that the function was read from. A source that is shallow enough
+    stays exact in each of the `storages` that holds it exactly.
+    """
+    wanted, bound, deepest = options.depth, depth_bound(function, options), direct_depth(function)
+    depth = wanted if isinstance(wanted, int) else min(bound, deepest)
+    job = Job(function, options, progress, original, _formula(function, progress))
+    decomposition = None
+    bends: Sums | UnevenBend | None = None
+    if not isinstance(wanted, int) or wanted < deepest:
+        has_route = planned_gates(function, min(depth, bound), options) is not None
+        if wanted in (0, 1) and function.dimension > 2 and not has_route:
+            bends = hinges.uneven_on_a_plane(function, progress)
+        is_needed = not has_route and not bends
+        job = replace(job, lattice_sums=_lattice_sums(job, is_needed))
+        if depth <= bound:
+            decomposition = _decomposition(job, is_needed)
+    if decomposition:
+        bends = _bends(decomposition, job) or bends
+        as_hinges = [bends] if isinstance(bends, tuple) else []
+        job = replace(job, own_sums=[decomposition.outputs, *as_hinges])
+        if wanted is None:
+            depth = min(depth, options.default_depth(decomposition.largest))
+
+    depths = range(deepest + 1) if wanted == "min" else [depth]
+    for depth in depths:
+        routes = [route for kind in ROUTES for route in kind(job, depth)]
+        if networks := _smallest_first(routes, job, storages):
+            return Built(function, networks[0], decomposition, networks[1:])
+    raise _refusal(job, depth, routes, bends)
+
+
+def each_network(
+    function: Function, options: Options, progress: Progress, original: Network | None = None
+) -> list[Network]:
+    """The network that is chosen, and then those of the other routes that were built."""
+    built = compile_function(function, options, progress, original)
+    return [built.network, *built.others]
+
+
+def _formula(function: Function, progress: Progress) -> Function | None:
+    """That of a lattice that is spelled in another way."""
+    if not lattice.is_lattice(function):
+        with suppress(Refusal):
+            return recovered(function, budget_for("finding maxima", QUICK_STEPS, progress))
+    return None
+
+
+def _lattice_sums(job: Job, is_needed: bool) -> list[Sums]:
+    """Those that are found in time. They get longer if the gates alone give no route."""
+    formula = job.formula or job.function
+    found = []
+    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    if _is_nested(formula) and lattice.is_lattice(formula):
+        with suppress(Refusal):
+            budget = budget_for("its expansion", steps, job.progress)
+            found.append(lattice.in_maxima(formula, budget))
+            budget = budget_for("its expansion", QUICK_STEPS, job.progress)
+            found.append(lattice.in_minima(found[0], formula.dimension, budget))
+    if job.formula:
+        with suppress(Refusal):
+            found.append(Decomposer(formula, QUICK_STEPS, job.progress).outputs().outputs)
+    return found
+
+
+def _decomposition(job: Job, is_needed: bool) -> Decomposition | None:
+    """With less work, and no refusal, if there is a route without it."""
+    function = job.function
+    is_needed = is_needed and not job.lattice_sums
+    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    if _is_sum_of_small_maxima(function):
+        if len(function.gates) > _LONG_SUM and job.options.depth is None and not is_needed:
+            return None
+        steps += _STEPS_PER_SMALL_MAXIMUM * len(function.gates)
+    elif job.formula and job.lattice_sums:  # the formula's sums are the better ones
+        steps = _BRIEF_STEPS
+    try:
+        return Decomposer(function, steps, job.progress).outputs()
+    except Refusal:
+        if is_needed:
+            raise
+    return Decomposition(function.variables, job.lattice_sums[0]) if job.lattice_sums else None
+
+
+def _bends(decomposition: Decomposition, job: Job) -> Sums | UnevenBend | None:
+    """The outputs as hinges, or why they are none. None if that is too much work to tell."""
+    steps = MAX_STEPS if job.options.depth in (0, 1, "min") else _BRIEF_STEPS
+    with suppress(Refusal):
+        budget = budget_for("comparing bends", steps, job.progress)
+        return hinges.as_hinges(decomposition.outputs, budget)
+    return None
+
+
+def _is_nested(function: Function) -> bool:
+    return any(map(function.gates_in, function.gates))
+
+
+def _is_sum_of_small_maxima(function: Function) -> bool:
+    is_small = all(len(gate) <= _SMALL_MAXIMUM for gate in function.gates)
+    return is_small and function.dimension < _SMALL_MAXIMUM and not _is_nested(function)
+
+
+def _smallest_first(routes: list[Route], job: Job, storages: Sequence[Storage]) -> list[Network]:
+    """The networks of the promising routes within the limit. The source leads, until one has
+    fewer neurons and is as exact."""
+    routes = [route for route in routes if route.estimate <= job.options.max_neurons]
+    source = routes.pop(0).build(job.progress) if routes and routes[0].is_source else None
+    built = [source] if source else []
+    for route in sorted(routes, key=lambda route: route.estimate):
+        if built and route.estimate > max(_QUICK_TO_BUILD, _ESTIMATE_SLACK * built[0].neurons):
+            break
+        network = route.build(job.progress)
+        leads = not built or _size(network) < _size(built[0])
+        if source and built[0] is source and source is not job.original:
+            # A tie with the direct translation goes to the terms, which the report describes.
+            leads = _size(network) <= _size(source)
+        if leads and source:
+            leads = all(_fits(network, how) or not _fits(source, how) for how in storages)
+        built.insert(0 if leads else len(built), network)
+    return built
+
+
+def _size(network: Network) -> tuple[int, int]:
+    return network.neurons, network.depth
+
+
+def _fits(network: Network, storage: Storage) -> bool:
+    try:
+        return in_floats(network, storage).rounding is None
+    except Refusal:  # it cannot be stored at all
+        return False
+
+
+def _refusal(job: Job, depth: int, routes: list[Route], bends: Sums | UnevenBend | None) -> Refusal:
+    """Why there is no network of that depth, and what to try."""
+    function, options = job.function, job.options
+    bound, deepest = depth_bound(function, options), direct_depth(function)
+    subject = f"this function in {layers(depth)}"
+    remedy = f"--depth {deepest} (the direct translation)"
+    if (estimate := direct(function).estimate) > options.max_neurons:
+        remedy += f" with --max-neurons {estimate}"
+    if routes:
+        least = min(route.estimate for route in routes)
+        return _too_large(subject, least, options, f", or {remedy}")
+    if depth < bound < deepest:
+        remedy = f"--depth {bound}, or {remedy}"
+    if depth == 0 and bends:
+        cause = "only an affine function needs no hidden layer"
+    elif depth == 1 and isinstance(bends, UnevenBend):
+        cause = bends.explained(function.variables)
+    else:
+        return Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
+    return Refusal("proved impossible", cause, f"Try {remedy}.")
+
+
+def _too_large(subject: str, estimate: int, options: Options, other_remedy: str = "") -> Refusal:
+    cause = (
+        f"{subject} takes an estimated {rough(estimate)} neurons, "
+        f"over the limit of {options.max_neurons:,}"
+    )
+    return Refusal("too large", cause, f"Try --max-neurons {estimate}{other_remedy}.")

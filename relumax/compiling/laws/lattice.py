@@ -1,0 +1,231 @@
+"""One output of a law as a maximum of minima of its maps, which is continuous whatever they are.
+
+A minimum is *safe* if it exceeds the law nowhere, and it *covers* the points where none of its
+members is below the law. Safe minima that cover the domain have the law as their maximum. Take the
+maps that are nowhere below the law on some part of a region: their minimum covers that part, but it
+need not be safe until the part is so small that no other map crosses the law in it (the base
+regions of Xu, van den Boom, De Schutter and Wang). So we test it, and cut the part while it fails.
+"Exceeds" and "below" both allow for a slack.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations
+
+from relumax.checker import Cone, Vector, dot, negated
+from relumax.compiling.laws.tiles import Tile
+from relumax.core.function import Program
+from relumax.core.rational import ONE, ZERO, Form, Q, scale
+from relumax.polyhedra.budget import Budget
+from relumax.polyhedra.cones import centre, clipped, crosses, uncovered
+from relumax.polyhedra.regions import Piece, difference, form_of
+from relumax.polyhedra.vectors import length, whole
+
+Minimum = frozenset[int]
+"""The numbers of its maps."""
+
+# Making coefficients equal may use this share of the slack, and merging maps that one. The rest is
+# left for the law's own jumps.
+_SNAPPING_SHARE, _MERGING_SHARE = Q(1, 16), Q(1, 4)
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """sign * the maximum of the minima. With the sign -1 it is a minimum of maxima."""
+
+    sign: Q
+    maps: tuple[Piece, ...]
+    minima: tuple[Minimum, ...]
+
+    @property
+    def members(self) -> int:
+        return sum(map(len, self.minima))
+
+    def form(self, program: Program) -> Form:
+        forms = [form_of(piece) for piece in self.maps]
+        minima = [program.minimum(forms[j] for j in sorted(members)) for members in self.minima]
+        return scale(program.maximum(minima), self.sign)
+
+    def parts(self, cone: Cone, budget: Budget) -> Iterator[tuple[Cone, Piece]]:
+        """The cone, cut until the lattice is one map on each part."""
+        waiting = [(cone, self.minima)]
+        while waiting:
+            part, minima = waiting.pop()
+            used = frozenset().union(*minima)
+            budget.spend(len(used) * (len(part.rays) + len(used)))
+            heights = {j: [dot(self.maps[j], ray) for ray in part.rays] for j in used}
+            at_most = {j: {k for k in used if _is_at_most(k, j, heights)} for j in used}
+            minima = _simplified(minima, at_most)
+            left = sorted(frozenset().union(*minima))
+            if len(left) == 1:
+                yield part, _times(self.sign, self.maps[left[0]])
+                continue
+            # Cuts against the map that wins inside the part settle the most.
+            inside = {j: sum(heights[j], ZERO) for j in left}.__getitem__
+            winner = max((min(members, key=inside) for members in minima), key=inside)
+            pairs = chain(((winner, j) for j in left), combinations(left, 2))
+            j, k = next((j, k) for j, k in pairs if j not in at_most[k] and k not in at_most[j])
+            wall = whole(difference(self.maps[k], self.maps[j]))
+            for side in wall, negated(wall):
+                waiting.append((clipped(part, side, budget), minima))
+
+
+class NoFit(Exception):
+    """Every minimum that covers some part of one region is too large at a point of another."""
+
+    def __init__(self, covered: int, exceeded: int, point: Vector) -> None:
+        self.covered, self.exceeded, self.point = covered, exceeded, point
+
+
+def lattice_of(tiles: Sequence[Tile], output: int, sign: Q, slack: Q, budget: Budget) -> Lattice:
+    """Within the slack, times each tile's weight, of that output. Raises `NoFit`."""
+    targets = [_times(sign, tile.maps[output]) for tile in tiles]
+    maps = _merged(tiles, targets, slack, budget)
+    budget.spend(len(tiles) * len(maps) * len(maps[0]))
+    bands = [_band(tile, target, maps, slack) for tile, target in zip(tiles, targets, strict=True)]
+    minima: list[Minimum] = []
+    for band in bands:
+        _cover(band, bands, minima, budget)
+    for members in sorted(minima, key=len, reverse=True):
+        others = [other for other in minima if other != members]
+        if all(band.is_covered(others, budget) for band in bands):
+            minima = others
+    return Lattice(sign, maps, tuple(minima))
+
+
+@dataclass(frozen=True)
+class _Band:
+    """How each map lies to the law on a tile."""
+
+    tile: Tile
+    too_high: list[Vector]
+    """For each map, a wall that is negative where it exceeds the law."""
+    too_low: list[Vector]
+    rather_low: list[Vector]
+    """Negative where the map is below by half the slack, which leaves room on both sides."""
+    never_high: Minimum
+    never_low: Minimum
+
+    def excess(self, members: Minimum, budget: Budget) -> Cone | None:
+        """Where their minimum exceeds the law."""
+        if members & self.never_high:
+            return None
+        cone = self.tile.cone
+        for j in members:
+            if not crosses(cone, self.too_high[j]):
+                return None
+            cone = clipped(cone, negated(self.too_high[j]), budget)
+        return cone
+
+    def is_covered(self, minima: Sequence[Minimum], budget: Budget) -> bool:
+        if any(members <= self.never_low for members in minima):
+            return True
+        covers = [[self.too_low[j] for j in members - self.never_low] for members in minima]
+        return not uncovered(self.tile.cone, covers, budget)
+
+
+def _band(tile: Tile, target: Piece, maps: Sequence[Piece], slack: Q) -> _Band:
+    def walls(sign: Q, allowed: Q) -> list[Vector]:
+        room = tile.margin(allowed)
+        return [whole(difference(room, _times(sign, difference(m, target)))) for m in maps]
+
+    def uncrossed(walls: list[Vector]) -> Minimum:
+        return frozenset(j for j, wall in enumerate(walls) if not crosses(tile.cone, wall))
+
+    high, low = walls(ONE, slack), walls(-ONE, slack)
+    return _Band(tile, high, low, walls(-ONE, slack / 2), uncrossed(high), uncrossed(low))
+
+
+def _cover(band: _Band, bands: Sequence[_Band], minima: list[Minimum], budget: Budget) -> None:
+    """Add safe minima until they cover the band's tile."""
+    parts = [band.tile.cone]
+    while parts:
+        part = parts.pop()
+        budget.spend(len(band.too_low) * len(part.rays))
+        members = frozenset(j for j, wall in enumerate(band.too_low) if not crosses(part, wall))
+        if any(known <= members for known in minima):
+            continue
+        found = _exceeded(members, bands, budget)
+        if found is None:
+            minima.append(_fewest(members, bands, budget))
+            continue
+        exceeded, excess = found
+        point = centre(excess)
+        for j, wall in enumerate(band.rather_low):
+            is_remedy = j not in members and dot(exceeded.too_high[j], point) >= 0
+            if is_remedy and crosses(part, negated(wall)):
+                parts += [clipped(part, side, budget) for side in (negated(wall), wall)]
+                break
+        else:
+            raise NoFit(band.tile.region, exceeded.tile.region, point)
+
+
+def _exceeded(
+    members: Minimum, bands: Sequence[_Band], budget: Budget
+) -> tuple[_Band, Cone] | None:
+    for band in bands:
+        if excess := band.excess(members, budget):
+            return band, excess
+    return None
+
+
+def _fewest(members: Minimum, bands: Sequence[_Band], budget: Budget) -> Minimum:
+    """Without the maps that its safety does not need, first those that are seldom low enough."""
+    for j in sorted(members, key=lambda j: (sum(j in band.never_high for band in bands), j)):
+        if _exceeded(members - {j}, bands, budget) is None:
+            members -= {j}
+    return members
+
+
+def _merged(
+    tiles: Sequence[Tile], targets: Sequence[Piece], slack: Q, budget: Budget
+) -> tuple[Piece, ...]:
+    """Few maps, of which one is near the target on each tile."""
+    if not slack:
+        return tuple(dict.fromkeys(targets))
+    leverage = max(
+        (length(ray) + ray[-1]) / dot(tile.weight, ray) for tile in tiles for ray in tile.cone.rays
+    )
+    step = slack * _SNAPPING_SHARE / leverage
+    sizes: list[Q] = []
+    maps: list[Piece] = []
+    for tile, target in zip(tiles, targets, strict=True):
+        budget.spend(len(maps) * len(tile.cone.rays) + len(sizes))
+        errors = (difference(known, target) for known in maps)
+        if not any(tile.allows(error, slack * _MERGING_SHARE, tile.cone) for error in errors):
+            maps.append(tuple(_snapped(c, sizes, step) for c in target))
+    return tuple(maps)
+
+
+def _snapped(coefficient: Q, sizes: list[Q], step: Q) -> Q:
+    """A whole number or a size that was met before, if one is within the step: maps that are
+    exactly parallel or opposite share neurons. A new size is recorded."""
+    size = abs(coefficient)
+    near = next((known for known in (Q(round(size)), *sizes) if abs(known - size) <= step), None)
+    if near is None:
+        sizes.append(size)
+        return coefficient
+    return near if coefficient > ZERO else -near
+
+
+def _times(factor: Q, piece: Piece) -> Piece:
+    return tuple(factor * c for c in piece)
+
+
+def _is_at_most(j: int, k: int, heights: dict[int, list[Q]]) -> bool:
+    """On the whole part. Of maps that tie on all of it, the earlier counts as the smaller."""
+    if heights[j] == heights[k]:
+        return j <= k
+    return all(a <= b for a, b in zip(heights[j], heights[k], strict=True))
+
+
+def _simplified(minima: Sequence[Minimum], at_most: dict[int, set[int]]) -> tuple[Minimum, ...]:
+    """Without members that are above another, and minima that are below another."""
+    lean = dict.fromkeys(
+        frozenset(j for j in members if at_most[j] & members == {j}) for members in minima
+    )
+    return tuple(
+        members
+        for members in lean
+        if not any(other != members and all(at_most[j] & members for j in other) for other in lean)
+    )

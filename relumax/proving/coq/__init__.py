@@ -1,5 +1,0 @@
-"""Translating a certificate into a Coq proof over the reals."""
-
-from relumax.proving.coq.translation import coq_text
-
-__all__ = ["coq_text"]
