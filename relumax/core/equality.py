@@ -28,6 +28,8 @@ class Equality:
     domain: Domain | None = None
     """None is all real inputs."""
     margin: Q = ZERO
+    rounds_to: tuple[str | None, str | None] = (None, None)
+    """For a side that is taken as it runs, the float type to which each of its sums is rounded."""
 
     def __post_init__(self) -> None:
         if self.margin < 0:

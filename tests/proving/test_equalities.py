@@ -49,6 +49,7 @@ def tangents(count, d):
     return Function.from_pieces(2 * gradients, constants)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "request_", [{"n": 29}, {"n": 6, "depth": 2}, {"n": 11, "method": "paper"}]
 )
@@ -80,6 +81,7 @@ def test_the_top_of_a_sorting_network():
     assert counterexample(Equality.to_max(examples.top_output(64, rounds[1:])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sorter", [examples.bitonic_sort, examples.transposition_sort])
 def test_sorting_networks_whose_top_reads_minima(sorter):
     assert certified(Equality.to_max(examples.top_output(16, sorter(16))))[0] == "comparators"
@@ -99,6 +101,7 @@ def test_the_wall_test_proves_compiled_networks(source, monkeypatch):
     assert counterexample(Equality(combined([network, bump], Affine.from_dense([[1, 1]])), source))
 
 
+@pytest.mark.slow
 def test_the_median_of_five():
     assert certified(Equality(compile(MEDIAN), Function.parse(MEDIAN)))
 

@@ -124,6 +124,7 @@ def test_walls_that_are_parallel_but_for_rounding_give_no_corner():
     assert not sampled.is_bounded and sampled.corners.max() == 1
 
 
+@pytest.mark.slow
 def test_a_mesh_from_the_command_line(run, monkeypatch):
     rows = np.random.default_rng(0).integers(-999, 999, (12, 3)) / 100
     np.savetxt("mesh.csv", rows, fmt="%.2f", delimiter=",")

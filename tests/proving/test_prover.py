@@ -89,6 +89,7 @@ def test_files(tmp_path, n, request_, layout):
     assert decide(load(tmp_path / "a.onnx")).outcome == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", range(1, 15))
 def test_the_papers_networks(n):
     assert decide(shuffled(build(n, method="paper"), n)).outcome == "proved"
@@ -109,6 +110,7 @@ def test_a_tree_of_10000():
     assert decide(build(10000, method="tree")).outcome == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "request_"),
     [(3, {}), (5, {}), (6, {"depth": 2}), (11, {}), (29, {}), (5, {"method": "paper"})],
@@ -143,6 +145,7 @@ def bump(n, centre):
     return Network.from_dense([(first, biases[0]), (second, biases[1]), ([[1]], None)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("centre", [0, 7])
 @pytest.mark.parametrize("n", [3, 5, 29])
 def test_a_bump_too_narrow_for_sampling(n, centre):

@@ -23,6 +23,7 @@ def test_nothing_false_is_accepted():
     assert {name.split(".")[0] for name in trials.fields} >= set(soundness.STEPS)
 
 
+@pytest.mark.slow
 def test_a_checker_that_skips_a_step_is_caught(monkeypatch):
     monkeypatch.setattr(checker.Proof, "nonzero_cell", lambda *_: None)
     found = faults(soundness.run(seed=1, share=0.02))
@@ -30,6 +31,7 @@ def test_a_checker_that_skips_a_step_is_caught(monkeypatch):
     assert "corrupted certificates: ACCEPTED, NOT KNOWN TO BE TRUE" in found
 
 
+@pytest.mark.slow
 def test_a_prover_that_agrees_to_everything_is_caught(monkeypatch):
     monkeypatch.setattr(soundness, "decide", lambda *_, **__: Proved("faith"))
     assert "mutated: builds: PROVED" in faults(soundness.run(seed=1, share=0.02))

@@ -172,6 +172,7 @@ def crash_on_d(path):
         os.abort()
 
 
+@pytest.mark.slow
 def test_a_child_process_finds_what_does_not_load(run, tmp_path, monkeypatch):
     body = "(float16[1,4,5] x) => (float16[1,4,5] y) { y = ReduceMax<axes=[0]>(x) }"
     onnx.save(parsed(body), "a.onnx")
