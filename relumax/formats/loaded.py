@@ -6,6 +6,7 @@ from math import prod
 from pathlib import Path
 
 from relumax.core.affine import Array
+from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.rational import Q
 
@@ -97,6 +98,12 @@ class Loaded:
     """Traces the graph again, exactly, with those steps cut out; None if it has none.
 
     Each step's argument is one more output tensor, and its result one more input tensor.
+    """
+    as_computed: Callable[[], Function] | None = None
+    """Traces the graph again: the network's function, with a gate for each number computed.
+
+    A sum is a gate of one member, whose terms are all kept apart; so is a Cast that narrows.
+    A maximum is one gate for its whole window.
     """
 
     @staticmethod

@@ -13,8 +13,9 @@ import numpy as np
 from relumax.core.affine import Affine, Array
 from relumax.core.compose import side_by_side
 from relumax.core.errors import InputError
+from relumax.core.function import Function
 from relumax.core.network import Layer, Network
-from relumax.core.rational import CONSTANT
+from relumax.core.rational import CONSTANT, Form
 from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
 from relumax.sources.names import bare
 
@@ -151,6 +152,7 @@ def _with_whole_batch(loaded: Loaded) -> Loaded:
         onnx=replace(ends, inputs=inputs, outputs=outputs, batch_size=1),
         run=None,
         opened=None,
+        as_computed=None,
     )
 
 
@@ -175,12 +177,26 @@ def _moved(loaded: Loaded, inputs: Array, outputs: Array) -> Loaded:
     network = loaded.network
     all_inputs = np.append(inputs, np.arange(len(inputs), network.inputs))
     all_outputs = np.append(outputs, np.arange(len(outputs), network.outputs))
-    opened = loaded.opened
+    opened, as_computed = loaded.opened, loaded.as_computed
     return replace(
         loaded,
         network=_rearranged(network, all_inputs, all_outputs),
         run=None,  # the file takes and gives its values in the old order
         opened=opened and (lambda: _moved(opened(), inputs, outputs)),
+        as_computed=as_computed and (lambda: _rearranged_function(as_computed(), inputs, outputs)),
+    )
+
+
+def _rearranged_function(function: Function, inputs: Array, outputs: Array) -> Function:
+    places = dict(enumerate(inputs.tolist()))
+
+    def moved(form: Form) -> Form:
+        return {places.get(node, node): weight for node, weight in form.items()}
+
+    return replace(
+        function,
+        gates=tuple(tuple(map(moved, gate)) for gate in function.gates),
+        outputs=tuple(moved(function.outputs[old]) for old in np.argsort(outputs)),
     )
 
 

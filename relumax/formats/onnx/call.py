@@ -108,6 +108,8 @@ class Tracing:
     any_bends: bool = False
     """Whether piecewise linear operators other than Relu are read."""
     max_network: MaxNetwork | None = None
+    as_computed: bool = False
+    """Whether steps follow the runtime's own arithmetic, with each maximum whole."""
     bends: list[str] = field(default_factory=list)
     """The nodes of those operators that were applied to a variable."""
     stored: set[str] = field(default_factory=set)
@@ -154,6 +156,11 @@ class NodeCall:
     def remark(self, predicate: str) -> None:
         """Tell the user that this node does something."""
         self.tracing.remarks.setdefault(predicate, []).append(self.label)
+
+    def mark_partial(self, product: Operand) -> None:
+        """The runtime may add the next step's bias anywhere in this sum."""
+        if self.tracing.as_computed and isinstance(product, Variable):
+            self.trace.partial_sums.update(product.ids.ravel().tolist())
 
     @property
     def is_cut_out(self) -> bool:

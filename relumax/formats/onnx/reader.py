@@ -11,11 +11,13 @@ from onnx import helper, numpy_helper
 
 from relumax.core.affine import Array
 from relumax.core.errors import InputError, NotReluNetwork, first_line
+from relumax.core.function import Function
 from relumax.core.network import MAX_INPUTS
 from relumax.formats.loaded import Loaded, MaxNetwork, OnnxEnds, OnnxTensor
 from relumax.formats.onnx.call import DYNAMIC, FLOATS, Cut, Tracing
 from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
+from relumax.formats.onnx.gates import as_gates
 from relumax.formats.onnx.layering import layered
 from relumax.formats.onnx.nodes import node_label, opset_versions
 from relumax.formats.onnx.nonlinear import (
@@ -218,20 +220,9 @@ def _traced(
 ) -> tuple[Loaded, Tracing]:
     """`stand_ins` are further inputs, each for the opaque step in the node that it is named for."""
     inputs = (*(x.for_one_row(batch) for x in source.inputs), *stand_ins)
-    count = sum(x.size for x in inputs)
-    if count > MAX_INPUTS:
-        raise InputError(f"it has {count:,} inputs, over the limit of {MAX_INPUTS:,}.")
-    trace = Trace(count, source.budget)
-    tracing = Tracing(trace, source.opset, batch, source.any_bends, source.max_network)
-    tracing.stored.update(array.dtype.name for array in source.constants.values())
-    variables = _numbered(inputs)
-    tracing.stand_ins = {x.name: variables.pop(x.name) for x in stand_ins}
-    tensors: dict[str, Input] = {**source.constants, **variables}
-    for node in source.graph.node:
-        tensors.update(zip(node.output, _run(tracing, node, tensors), strict=True))
+    tracing, tensors = _walked(source, batch, inputs)
     results = [*_results(tracing, source, tensors), *tracing.arguments]
-    joined = np.concatenate([y.ids.ravel() for y in results])
-    layers = layered(trace, Variable(joined, None, max(y.position for y in results)))
+    layers = layered(tracing.trace, _joined(results))
     names = [value.name for value in source.graph.output]
     names += [f"argument for {x.name}" for x in stand_ins]
     outputs = tuple(
@@ -257,8 +248,39 @@ def _traced(
         bends=tuple(tracing.bends),
         opaque=tuple(cut.step for cut in cuts.values()),
         opened=partial(_opened, source, batch, cuts) if cuts else None,
+        as_computed=None if stand_ins else partial(_as_computed, source, batch, inputs),
     )
     return loaded, tracing
+
+
+def _as_computed(source: _OpenGraph, batch: int, inputs: Sequence[OnnxTensor]) -> Function:
+    # The graph was read within its budget, and these steps are at most twice as many.
+    roomy = replace(source, budget=2 * source.budget)
+    tracing, tensors = _walked(roomy, batch, inputs, as_computed=True)
+    return as_gates(tracing.trace, _joined(_results(tracing, source, tensors)))
+
+
+def _walked(
+    source: _OpenGraph, batch: int, inputs: Sequence[OnnxTensor], as_computed: bool = False
+) -> tuple[Tracing, dict[str, Input]]:
+    """Every node is run. The inputs past the graph's own are stand-ins."""
+    count = sum(x.size for x in inputs)
+    if count > MAX_INPUTS:
+        raise InputError(f"it has {count:,} inputs, over the limit of {MAX_INPUTS:,}.")
+    trace = Trace(count, source.budget)
+    tracing = Tracing(trace, source.opset, batch, source.any_bends, source.max_network, as_computed)
+    tracing.stored.update(array.dtype.name for array in source.constants.values())
+    variables = _numbered(inputs)
+    tracing.stand_ins = {x.name: variables.pop(x.name) for x in inputs[len(source.inputs) :]}
+    tensors: dict[str, Input] = {**source.constants, **variables}
+    for node in source.graph.node:
+        tensors.update(zip(node.output, _run(tracing, node, tensors), strict=True))
+    return tracing, tensors
+
+
+def _joined(results: Sequence[Variable]) -> Variable:
+    ids = np.concatenate([y.ids.ravel() for y in results])
+    return Variable(ids, None, max(y.position for y in results))
 
 
 def _numbered(inputs: Sequence[OnnxTensor]) -> dict[str, Variable]:

@@ -111,6 +111,8 @@ class TraceStep:
     first: int
     count: int
     entries: Sequence[Entries]
+    members: int = 1
+    """Each scalar is the largest of so many consecutive rows. Only a network needs it to be 1."""
 
 
 # What is known of a scalar, as the number of neurons that carry it through a layer.
@@ -122,6 +124,8 @@ class Trace:
         self.inputs = inputs
         self.scalars = inputs
         self.steps: list[TraceStep] = []
+        self.partial_sums: set[int] = set()
+        """Scalars that a runtime never holds: each is the first term of one later sum."""
         self._budget = budget
         self._spent = self._written_out = 0
         self._carries = np.full(inputs, _ANY_SIGN, dtype=np.int8)
@@ -159,17 +163,18 @@ class Trace:
         batch_axis: int | None,
         position: Position,
         entries: Sequence[Entries],
+        members: int = 1,
     ) -> Variable:
         count = prod(shape)
         if not count:
             raise Unreadable("its result is empty")
         self.spend(count)
         entries = [self._with_constants_as_bias(part) for part in entries]
-        self.steps.append(TraceStep(position, self.scalars, count, entries))
+        self.steps.append(TraceStep(position, self.scalars, count, entries, members))
         ids = self._new_scalars(count, _NEVER_NEGATIVE)
         if not position.is_relu:
             for part in entries:
-                self._carries[ids[part.rows[self._may_be_negative(part)]]] = _ANY_SIGN
+                self._carries[ids[part.rows[self._may_be_negative(part)] // members]] = _ANY_SIGN
         return Variable(ids.reshape(shape), batch_axis, position)
 
     def constants(self, numbers: Array) -> Array:

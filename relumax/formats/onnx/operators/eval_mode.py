@@ -63,6 +63,9 @@ def batch_normalization(call: NodeCall) -> Operand:
             "divides by an irrational square root. 1 / sqrt(variance + epsilon) was rounded to "
             "the nearest float64, by less than 1.2e-16 of its size"
         )
+    if call.tracing.as_computed and isinstance(x, Variable):  # the mean may cancel the bias
+        centred = weighted_sum(call.trace, [(x, ONE), (-mean, ONE)])
+        return weighted_sum(call.trace, [(centred, factor), (bias, ONE)])
     return weighted_sum(call.trace, [(x, factor), (bias - mean * factor, ONE)])
 
 

@@ -144,6 +144,7 @@ def _convolved(call: NodeCall, axes: Sequence[Axis], is_transposed: bool) -> Ope
         raise Unreadable(f"its bias has the shape {bias.shape}, for {shape[1]} channels")
     if not bias.any():
         return result
+    call.mark_partial(result)
     return weighted_sum(trace, [(result, ONE), (bias.reshape(-1, *[1] * len(lengths)), ONE)])
 
 

@@ -191,6 +191,7 @@ def gemm(call: NodeCall) -> Operand:
     b = _transposed(b) if call.attributes.get("transB") else b
     alpha, beta = (exact(call.attributes.get(name, 1)) for name in ("alpha", "beta"))
     product = _matrix_product(call.trace, a, b)
+    call.mark_partial(product)
     summands: list[tuple[Operand, Array | Q]] = [(product, alpha)]
     if c is not None:
         summands.append((c, ONE if beta == 1 else beta))

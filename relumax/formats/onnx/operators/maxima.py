@@ -38,7 +38,9 @@ def extreme(
     for size in np.unique(sizes[sizes > 0]).tolist():
         chosen = sizes == size
         alike = x.moved(windows[chosen][rivals[chosen]].reshape(-1, size), None)
-        if tracing.max_network and size > 2:  # nothing beats one ReLU for two values
+        if tracing.as_computed and size > 1:
+            best = _whole(trace, alike, minimum)
+        elif tracing.max_network and size > 2:  # nothing beats one ReLU for two values
             best = _by_network(trace, tracing.max_network(size), alike, minimum)
         else:
             best = _by_tree(trace, alike, minimum)
@@ -95,6 +97,14 @@ def _is_first(windows: Array) -> Array:
     first = np.empty(windows.shape, dtype=bool)
     np.put_along_axis(first, order, is_new, axis=1)
     return first
+
+
+def _whole(trace: Trace, x: Variable, minimum: bool) -> Variable:
+    """One step, from [windows, k] to [windows]. min(x) = -max(-x)."""
+    windows, size = x.ids.shape
+    entries = [trace.entries(x.ids.shape, x.ids, -ONE if minimum else ONE)]
+    best = trace.record((windows,), None, after(x), entries, members=size)
+    return _negated(trace, best) if minimum else best
 
 
 def _by_tree(trace: Trace, x: Variable, minimum: bool) -> Variable:

@@ -11,6 +11,7 @@ from onnx import helper
 
 from relumax.core.affine import Array
 from relumax.core.errors import NotReluNetwork
+from relumax.core.rational import CONSTANT, ONE
 from relumax.formats.loaded import Opaque
 from relumax.formats.onnx.call import (
     FLOATS,
@@ -24,7 +25,7 @@ from relumax.formats.onnx.call import (
     integers,
 )
 from relumax.formats.onnx.nodes import held_numbers
-from relumax.formats.onnx.trace import FOLD_CONSTANTS, Unreadable, Variable
+from relumax.formats.onnx.trace import FOLD_CONSTANTS, Trace, Unreadable, Variable, after
 
 _INTEGERS = tuple(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64))
 _HALVES = ("float16", "bfloat16")
@@ -110,9 +111,19 @@ def _converted(call: NodeCall, dtype: np.dtype) -> Tensor:
         call.remark(
             f"rounds {x.dtype} values to {dtype.name}. The exact network leaves that rounding out"
         )
+        if call.tracing.as_computed:
+            return _copied(call.trace, result)
     else:
         call.tracing.cuts[call.name] = Cut(Opaque(call.label, widens_to=dtype.name), result)
     return result
+
+
+def _copied(trace: Trace, x: Variable) -> Variable:
+    """A step of its own, for a value that is rounded there. An infinity passes it unchanged."""
+    is_infinite = np.isinf(trace.values(x.ids))
+    entries = [trace.entries(x.ids.shape, np.where(is_infinite, CONSTANT, x.ids), ONE)]
+    copy = trace.record(x.ids.shape, x.batch_axis, after(x), entries)
+    return replace(copy, ids=np.where(is_infinite, x.ids, copy.ids), dtype=x.dtype)
 
 
 def _converted_constant(call: NodeCall, x: Array, dtype: np.dtype) -> Array:

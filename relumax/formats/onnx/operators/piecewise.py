@@ -99,7 +99,8 @@ def clip(call: NodeCall) -> Operand:
     low, high = clip_bounds(call.attributes, call.inputs[1:])
     if isinstance(x, Variable) and not isinstance(low, Variable) and not isinstance(high, Variable):
         bend = BENDS["Clip"](call.attributes, call.inputs[1:])
-        if abs(bend.constant) <= NEAR:  # a far bound would swamp x, so the bounds join in turn
+        # A far bound would swamp x, so the bounds then join in turn.
+        if abs(bend.constant) <= NEAR and not call.tracing.as_computed:
             return _bent(call.trace, x, bend)
     for bound, absent in (low, -np.inf), (high, np.inf):
         if isinstance(bound, Variable):
