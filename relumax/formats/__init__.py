@@ -50,17 +50,24 @@ def load(path: PathLike) -> Network:
 
 
 def read(
-    path: PathLike, *, any_bends: bool = False, max_network: MaxNetwork | None = None
+    path: PathLike,
+    *,
+    any_bends: bool = False,
+    max_network: MaxNetwork | None = None,
+    any_tail: bool = False,
 ) -> Loaded:
     """The network in a file, with what else the file tells.
 
     With `any_bends`, an ONNX graph may have any piecewise linear operators, and several inputs and
-    outputs. Each maximum becomes a binary tree, or what `max_network` gives.
+    outputs. Each maximum becomes a binary tree, or what `max_network` gives. With `any_tail`,
+    it may end in any operators, which are set aside.
     """
     path = Path(path)
     module = _module(extension(path, READERS, "read"))
     with reading(path, "a network file"):
-        loaded: Loaded = module.read(path, any_bends=any_bends, max_network=max_network)
+        loaded: Loaded = module.read(
+            path, any_bends=any_bends, max_network=max_network, any_tail=any_tail
+        )
     return loaded
 
 

@@ -1,7 +1,7 @@
 """What a reader finds in a network file."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
 
@@ -12,6 +12,9 @@ from relumax.core.rational import Q
 
 MaxNetwork = Callable[[int], Network]
 """Gives a network for the maximum of that many values, three or more."""
+Shows = Callable[[Array, Array, Q], bool]
+"""Whether two exact values of a tensor are sure to give different outputs, even if their
+difference is off by as much as the third argument."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,25 @@ class OnnxEnds:
     """None if it is dynamic."""
     is_network: bool = False
     """Whether relumax's own writer made the file, going by its producer's name."""
+    head: bytes | None = field(default=None, repr=False)
+    """If a tail was set aside: the model without it, whose outputs these are."""
+
+    @property
+    def model(self) -> Path | bytes:
+        return self.head or self.path
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The last nodes of a graph, which are not piecewise linear and were set aside."""
+
+    labels: tuple[str, ...]
+    steps: tuple[Hashable, ...]
+    """Operators, attributes, constants and wiring. If these are equal, so are the tails."""
+    tests: tuple[Shows | None, ...]
+    """For each tensor that it reads; None if any difference may be lost."""
+    refusal: str
+    """Why the graph cannot be read with it."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +127,8 @@ class Loaded:
     A sum is a gate of one member, whose terms are all kept apart; so is a Cast that narrows.
     A maximum is one gate for its whole window.
     """
+    tail: Tail | None = None
+    """If there is one, all else describes the graph up to the tensors that it reads."""
 
     @staticmethod
     def of(network: Network) -> "Loaded":

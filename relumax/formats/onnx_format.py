@@ -10,8 +10,8 @@ from relumax.formats.onnx.writer import write as write
 from relumax.formats.storage import Written
 
 
-def read(path: Path, any_bends: bool, max_network: MaxNetwork | None) -> Loaded:
-    loaded = reader.read(path, any_bends, max_network)
+def read(path: Path, any_bends: bool, max_network: MaxNetwork | None, any_tail: bool) -> Loaded:
+    loaded = reader.read(path, any_bends, max_network, any_tail)
     assert loaded.onnx
     return agreement.cross_checked(loaded, loaded.onnx)
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from relumax.core.affine import Affine, Array
 from relumax.core.compose import side_by_side
-from relumax.core.errors import InputError
+from relumax.core.errors import InputError, NotReluNetwork
 from relumax.core.function import Function
 from relumax.core.network import Layer, Network
 from relumax.core.rational import CONSTANT, Form
-from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
+from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor, Tail
 from relumax.sources.names import bare
 
 Tensors = tuple[OnnxTensor, ...]
@@ -24,7 +24,7 @@ Tensors = tuple[OnnxTensor, ...]
 
 def paired(left: Loaded, right: Loaded) -> tuple[Loaded, Loaded, list[str]]:
     """Both read alike, with the right one's tensors in the left one's order; and notes on that."""
-    notes = []
+    notes = _check_tails(left.tail, right.tail)
     if _batches_are_read_unlike(_ends(left), _ends(right)):
         left, right = _with_whole_batch(left), _with_whole_batch(right)
         notes.append("All the rows of the fixed batch were then read as one input.")
@@ -47,6 +47,22 @@ def paired(left: Loaded, right: Loaded) -> tuple[Loaded, Loaded, list[str]]:
 def with_inputs_at(loaded: Loaded, places: Sequence[int]) -> Loaded:
     """The same function, with input i moved to `places[i]`."""
     return _moved(loaded, np.array(places), np.arange(loaded.network.outputs))
+
+
+def _check_tails(left: Tail | None, right: Tail | None) -> list[str]:
+    tail = left or right
+    if not tail:
+        return []
+    if not (left and right and left.steps == right.steps):
+        cause = tail.refusal.splitlines()[0]
+        raise NotReluNetwork(
+            f"{cause}\nThe other graph does not end in the same nodes. Export both without them."
+        )
+    others = f" and {len(tail.labels) - 1:,} more before it" if len(tail.labels) > 1 else ""
+    return [
+        f"Both graphs end in the same tail, the {tail.labels[0]}{others}. It was set aside: the "
+        "values that were compared are those that it reads."
+    ]
 
 
 def _ends(loaded: Loaded) -> OnnxEnds:

@@ -45,10 +45,13 @@ def read_together(
 ) -> list[Source]:
     """The one or two sides of a claim, as functions of the same variables.
 
-    With `may_claim`, text may hold equations.
+    With `may_claim`, text may hold equations, and two ONNX graphs may end in a shared tail.
     """
     _check_table_options(givens, how)
-    return lined_up([_source(given, how, may_claim, True) for given in givens], how.variables)
+    graphs = [path for path in map(_path_of, givens) if path and path.suffix.lower() == ".onnx"]
+    any_tail = may_claim and len(graphs) == 2
+    sources = [_source(given, how, may_claim, True, any_tail) for given in givens]
+    return lined_up(sources, how.variables)
 
 
 def names_a_file(text: str) -> bool:
@@ -86,9 +89,11 @@ def _check_table_options(givens: Sequence[Given], how: ReadOptions) -> None:
         raise InputError("--no-constant is for a table of pieces; give a .csv or .tsv file.")
 
 
-def _source(given: Given, how: ReadOptions, may_claim: bool, any_bends: bool) -> Source:
+def _source(
+    given: Given, how: ReadOptions, may_claim: bool, any_bends: bool, any_tail: bool = False
+) -> Source:
     if path := _path_of(given):
-        return replace(_of_file(path, how, may_claim, any_bends), path=path)
+        return replace(_of_file(path, how, may_claim, any_bends, any_tail), path=path)
     if isinstance(given, Source):
         return given
     if isinstance(given, Network):
@@ -103,7 +108,9 @@ def _source(given: Given, how: ReadOptions, may_claim: bool, any_bends: bool) ->
     return _of_texts([given] if isinstance(given, str) else list(given), how, may_claim)
 
 
-def _of_file(path: Path, how: ReadOptions, may_claim: bool, any_bends: bool) -> Source:
+def _of_file(
+    path: Path, how: ReadOptions, may_claim: bool, any_bends: bool, any_tail: bool
+) -> Source:
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file. Check the path.")
     with reading(path, "a function"):
@@ -113,7 +120,7 @@ def _of_file(path: Path, how: ReadOptions, may_claim: bool, any_bends: bool) -> 
         if kind == "identity":
             return _of_identity(identity_file.load_identity(path))
         if kind == "network":
-            loaded = formats.read(path, any_bends=any_bends)
+            loaded = formats.read(path, any_bends=any_bends, any_tail=any_tail)
             return _of_network(loaded, _graph_notes(path, loaded))
         if kind == "table":
             return read_points(path, how) if how.interpolate else read_pieces(path, how)

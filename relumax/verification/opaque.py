@@ -3,7 +3,8 @@
 The network that is read has the roots rounded and the Casts left out, so a proof about it is not
 yet one about the file. Two graphs are equal if they take the same steps in the same order, and are
 equal with each step cut out: they give it the same argument, and do the same with any result. A
-distance allows for a bound on what the rounded roots change.
+distance allows for a bound on what the rounded roots change. A tail that both graphs share was
+set aside in reading them: it keeps equal values equal, and may hide a difference.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,9 +13,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from relumax.core.affine import Array
+from relumax.core.affine import Array, objects
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Undecided, Values
+from relumax.core.errors import InputError
 from relumax.core.network import Network
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats.loaded import Loaded, Opaque
@@ -32,6 +34,50 @@ def allowing_for_opaque_steps(
     gap: Callable[[Values], Fraction],
 ) -> Outcome:
     """The claim is about the networks as read, and `gap` is their difference at a point."""
+    if claim.margin or any(claim.rounds_to):
+        refuse_tails(sources)
+    if any(claim.rounds_to):  # the allowance for each side's rounding covers its roots and Casts
+        return decide(claim)
+    outcome = _allowing(sources, claim, decide, gap)
+    if isinstance(outcome, Refuted) and _tail_may_hide(sources, outcome.point):
+        cause = "They differ before the tail that they share, which may hide that."
+        return Undecided(outcome.method, f"{cause} To see where, export both without it.")
+    return outcome
+
+
+def refuse_tails(sources: Sequence[Source]) -> None:
+    """For any claim but equality."""
+    for source in sources:
+        if source.loaded and source.loaded.tail:
+            raise InputError(
+                f"{source.path}: no distance is bounded through the "
+                f"{source.loaded.tail.labels[0]}.\n"
+                "Ask whether the two are equal, or export both without the tail that they share."
+            )
+
+
+def _tail_may_hide(sources: Sequence[Source], point: Values) -> bool:
+    sides = [source.loaded for source in sources if source.loaded and source.loaded.tail]
+    if not sides:
+        return False
+    tail, ends, slack = sides[0].tail, sides[0].onnx, _effect(sources, point)
+    assert tail and ends and slack is not None
+    stops = np.cumsum([y.size for y in ends.outputs])[:-1]
+    left, right = (
+        np.split(objects(map(exact, side.network.evaluate_exact(point))), stops) for side in sides
+    )
+    return not any(
+        shows and shows(a.reshape(y.shape), b.reshape(y.shape), slack)
+        for shows, y, a, b in zip(tail.tests, ends.outputs, left, right, strict=True)
+    )
+
+
+def _allowing(
+    sources: Sequence[Source],
+    claim: Equality,
+    decide: Callable[[Equality], Outcome],
+    gap: Callable[[Values], Fraction],
+) -> Outcome:
     domain, margin = claim.domain, claim.margin
     narrowing = unlike_rounding(sources)
     has_casts = bool(narrowing) or _have_casts_to_match(sources)

@@ -20,10 +20,11 @@ from relumax.formats.onnx.trace import Trace, Unreadable
 from tests.formats.onnx_texts import session
 from tests.helpers import graph_model
 
-# These are in test_onnx_images.py.
+# These are in test_onnx_images.py and test_onnx_exports.py.
 WITH_OWN_TESTS = {
     *("AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "Dropout", "Expand"),
     *("GlobalAveragePool", "GlobalMaxPool", "MaxPool", "Pad", "Tile"),
+    *("DequantizeLinear", "Resize"),
 }
 READ = {name for name, row in OPERATORS.items() if row.on_variables != "not linear"}
 

@@ -30,7 +30,7 @@ def cross_checked(loaded: Loaded, feed: OnnxEnds) -> Loaded:
     rng = np.random.default_rng(0)
     batches = _test_batches(loaded, feed, rng)
     try:
-        run = partial(Session(feed.path).run_rows, feed)
+        run = partial(Session(feed.model).run_rows, feed)
         outputs = _run_batches(run, batches)
     except RuntimeRefusal as refusal:
         note = f"{refusal}, so nothing confirms our reading; tests run on a copy of its weights."

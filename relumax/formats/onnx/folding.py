@@ -13,7 +13,7 @@ MOVES = {
     "Unsqueeze",
 }
 """Each value of the output is one of the first input."""
-_RANDOM = "Bernoulli", "Dropout", "Multinomial", "Random"
+RANDOM = "Bernoulli", "Dropout", "Multinomial", "Random"
 
 
 def folded(
@@ -22,7 +22,7 @@ def folded(
     """Its only output, if all inputs are known, every run gives the same, and it has that shape."""
     feeds = {name: value for name, value in zip(node.input, values, strict=True) if name}
     is_known = all(value is not None for value in feeds.values())
-    if not is_known or len(node.output) > 1 or node.op_type.startswith(_RANDOM):
+    if not is_known or len(node.output) > 1 or node.op_type.startswith(RANDOM):
         return None
     from onnx.reference import ReferenceEvaluator
 

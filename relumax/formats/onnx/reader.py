@@ -13,7 +13,8 @@ from relumax.core.affine import Array
 from relumax.core.errors import InputError, NotReluNetwork, first_line
 from relumax.core.function import Function
 from relumax.core.network import MAX_INPUTS
-from relumax.formats.loaded import Loaded, MaxNetwork, OnnxEnds, OnnxTensor
+from relumax.formats.loaded import Loaded, MaxNetwork, OnnxEnds, OnnxTensor, Tail
+from relumax.formats.onnx import tails
 from relumax.formats.onnx.call import DYNAMIC, FLOATS, Cut, Tracing
 from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
@@ -72,12 +73,31 @@ class _OpenGraph:
     max_network: MaxNetwork | None
     is_network: bool
 
+    @property
+    def is_dynamic(self) -> bool:
+        return any(None in x.sizes for x in self.inputs)
 
-def read(path: Path, any_bends: bool = False, max_network: MaxNetwork | None = None) -> Loaded:
+
+def read(
+    path: Path,
+    any_bends: bool = False,
+    max_network: MaxNetwork | None = None,
+    any_tail: bool = False,
+) -> Loaded:
     model, size = open_model(path)
-    source = _source(path, inlined(with_data(model, path)), size, any_bends, max_network)
-    is_dynamic = any(None in x.sizes for x in source.inputs)
-    loaded = _with_dynamic_batch(source) if is_dynamic else _with_fixed_shape(source)
+    model = inlined(with_data(model, path))
+    source = _source(path, model, size, any_bends, max_network)
+    try:
+        loaded = _with_any_batch(source)
+    except NotReluNetwork as error:
+        parts = _split(source, model, f"{path}: {error}") if any_tail else None
+        if not parts:
+            raise
+        head, tail = parts
+        loaded = _with_any_batch(replace(source, graph=head.graph))
+        assert loaded.onnx
+        ends = replace(loaded.onnx, head=head.SerializeToString())
+        loaded = replace(loaded, onnx=ends, tail=tail)
     defaults = [value.name for value in source.graph.input if value.name in source.constants]
     if defaults and model.ir_version >= _OVERRIDABLE_IR:
         return _noting(
@@ -136,6 +156,23 @@ def _array(tensor: onnx.TensorProto) -> Array:
             f"its initializer {tensor.name!r:.60} is malformed ({first_line(error)}).\n"
             "Export it again."
         ) from None
+
+
+def _split(
+    source: _OpenGraph, model: onnx.ModelProto, refusal: str
+) -> tuple[onnx.ModelProto, Tail] | None:
+    batch = DYNAMIC if source.is_dynamic else 1
+    try:
+        tracing, tensors = _walked(source, batch, [x.for_one_row(batch) for x in source.inputs])
+    except FixesBatch:
+        tracing, tensors = _walked(source, 1, [x.for_one_row(1) for x in source.inputs])
+    if tracing.differs_for_one_row:  # the tail would then read tensors of two ranks
+        return None
+    return tails.split(model, source.opset, tensors, refusal)
+
+
+def _with_any_batch(source: _OpenGraph) -> Loaded:
+    return _with_dynamic_batch(source) if source.is_dynamic else _with_fixed_shape(source)
 
 
 def _with_dynamic_batch(source: _OpenGraph) -> Loaded:

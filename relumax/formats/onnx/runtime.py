@@ -50,6 +50,10 @@ class Session:
         except Exception as error:
             raise RuntimeRefusal(f"onnxruntime cannot run it ({_cause(error)})") from None
 
+    def run_named(self, feeds: dict[str, Any]) -> dict[str, Any]:
+        names = [output.name for output in self._session.get_outputs()]
+        return dict(zip(names, self.run(feeds), strict=True))
+
     def run_rows(self, ends: OnnxEnds, rows: Array) -> Array:
         """One batch, from [rows, inputs] to [rows, outputs]. Copies fill up a fixed batch."""
         count = len(rows)

@@ -11,6 +11,7 @@ from relumax.formats.onnx.call import BatchSizes, DependsOnBatchSize, NodeCall, 
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
 from relumax.formats.onnx.nonlinear import Input, started
 from relumax.formats.onnx.operators import (
+    constants,
     eval_mode,
     images,
     linear,
@@ -18,6 +19,7 @@ from relumax.formats.onnx.operators import (
     numbers,
     padding,
     piecewise,
+    resizing,
     size_arithmetic,
 )
 from relumax.formats.onnx.operators.linear import elementwise, summing
@@ -36,6 +38,7 @@ class OnnxOperator:
 
 _bend = partial(OnnxOperator, on_variables="bend")
 _with_sizes = partial(OnnxOperator, takes_sizes=True)
+_on_constants = partial(OnnxOperator, on_variables="not linear")
 
 OPERATORS = {
     "Relu": OnnxOperator(linear.relu),
@@ -66,6 +69,7 @@ OPERATORS = {
     "Gather": _with_sizes(on_any_tensor(moves.gather)),
     "Slice": _with_sizes(on_any_tensor(moves.sliced)),
     "Tile": _with_sizes(on_any_tensor(moves.tile)),
+    "Resize": _with_sizes(on_any_tensor(resizing.resize)),
     "Concat": _with_sizes(moves.concat),
     "Split": _with_sizes(moves.split),
     "Expand": _with_sizes(moves.expand),
@@ -89,17 +93,24 @@ OPERATORS = {
     "Equal": _with_sizes(size_arithmetic.equal, on_variables="not linear"),
     "Where": _with_sizes(size_arithmetic.where, on_variables="not linear"),
     "Mod": _with_sizes(size_arithmetic.mod, on_variables="not linear"),
+    "DequantizeLinear": OnnxOperator(constants.dequantize),
+    "Reciprocal": _on_constants(constants.reciprocal),
+    "Pow": _on_constants(constants.power),
+    "Range": _on_constants(constants.counted),
+    **{
+        name: _on_constants(constants.by_element(function))
+        for name, function in constants.WITH_ONE_RESULT.items()
+    },
 }
 
 # Without a row, these still show that a graph is no ReLU network. A row overrides this list.
 _KNOWN_AS_NOT_LINEAR = frozenset(
-    """Acos Acosh And ArgMax ArgMin Asin Asinh Atan Atanh Ceil Celu Cos Cosh Det Elu Erf Exp
-    Floor Gelu GlobalLpPool Greater GreaterOrEqual GroupNormalization GRU Hardmax HardSwish
-    InstanceNormalization IsInf IsNaN LayerNormalization Less LessOrEqual Log LogSoftmax
-    LpNormalization LpPool LRN LSTM Mish NonZero Not Or Pow QuantizeLinear Reciprocal ReduceL1
-    ReduceL2 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare RNN Round Selu Shrink
-    Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Swish Tan Tanh
-    ThresholdedRelu Xor""".split()  # noqa: SIM905
+    """Acos Acosh ArgMax ArgMin Asin Asinh Atan Atanh Celu Cos Cosh Det Elu Erf Exp Gelu
+    GlobalLpPool GroupNormalization GRU Hardmax HardSwish InstanceNormalization IsInf IsNaN
+    LayerNormalization Log LogSoftmax LpNormalization LpPool LRN LSTM Mish NonZero
+    QuantizeLinear ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare
+    RNN Selu Shrink Sigmoid Sin Sinh Softmax Softplus Softsign Swish Tan Tanh
+    ThresholdedRelu""".split()  # noqa: SIM905
 )
 
 

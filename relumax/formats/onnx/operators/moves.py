@@ -54,7 +54,7 @@ def on_any_tensor(move: Callable[[NodeCall, Variable], Variable]) -> Rule:
     return operator
 
 
-def _full_shape(call: NodeCall, x: Variable) -> list[int]:
+def full_shape(call: NodeCall, x: Variable) -> list[int]:
     """The shape for the whole batch."""
     shape = list(x.ids.shape)
     if x.batch_axis is not None:
@@ -62,7 +62,7 @@ def _full_shape(call: NodeCall, x: Variable) -> list[int]:
     return shape
 
 
-def _requested_sizes(shape: Tensor) -> list[int]:
+def requested_sizes(shape: Tensor) -> list[int]:
     """The sizes that an input asks for, of which some may be multiples of `DYNAMIC`."""
     if isinstance(shape, RepeatedRow):
         raise DependsOnBatchSize
@@ -70,12 +70,12 @@ def _requested_sizes(shape: Tensor) -> list[int]:
 
 
 def sizes_of(call: NodeCall) -> Tensor:
-    sizes = _full_shape(call, wrapped(call.inputs[0]))
+    sizes = full_shape(call, wrapped(call.inputs[0]))
     return sizes_tensor(sizes[call.attributes.get("start") : call.attributes.get("end")], "int64")
 
 
 def reshape(call: NodeCall, x: Variable) -> Variable:
-    shape, old = _requested_sizes(call.argument(1, "shape")), _full_shape(call, x)
+    shape, old = requested_sizes(call.argument(1, "shape")), full_shape(call, x)
     if not call.attributes.get("allowzero"):
         shape = [old[axis] if size == 0 else size for axis, size in enumerate(shape)]
     if shape.count(-1) > 1 or any(size < -1 for size in shape):
@@ -89,14 +89,14 @@ def reshape(call: NodeCall, x: Variable) -> Variable:
 
 
 def flatten(call: NodeCall, x: Variable) -> Variable:
-    old, axis = _full_shape(call, x), call.attributes.get("axis", 1)
+    old, axis = full_shape(call, x), call.attributes.get("axis", 1)
     if abs(axis) > len(old):
         raise Unreadable(f"its input has no axis {axis}")
     return _reshaped(call, x, [prod(old[:axis]), prod(old[axis:])])
 
 
 def _reshaped(call: NodeCall, x: Variable, shape: list[int]) -> Variable:
-    old, batch = _full_shape(call, x), call.tracing.batch
+    old, batch = full_shape(call, x), call.tracing.batch
     if prod(shape) != prod(old):
         if x.batch_axis is not None and prod(shape) == x.ids.size:
             raise FixesBatch(call.label)
@@ -121,7 +121,7 @@ def squeeze(call: NodeCall, x: Variable) -> Variable:
     if listed is None:
         if batch_may_be_one:
             call.tracing.differs_for_one_row = call.label
-        return x.squeezed([axis for axis, size in enumerate(_full_shape(call, x)) if size == 1])
+        return x.squeezed([axis for axis, size in enumerate(full_shape(call, x)) if size == 1])
     axes = normalize_axis_tuple(listed, x.ids.ndim)
     if batch_may_be_one and x.batch_axis in axes:
         raise FixesBatch(call.label)
@@ -160,7 +160,7 @@ def sliced(call: NodeCall, x: Variable) -> Variable:
     listed = call.integers(3, "axes") or list(range(len(starts)))
     steps = call.integers(4, "steps") or [1] * len(starts)
     axes = normalize_axis_tuple(listed, x.ids.ndim)
-    sizes = _full_shape(call, x)
+    sizes = full_shape(call, x)
     cuts = [slice(None)] * x.ids.ndim
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         if start == 0 and step == 1 and (end in _OPEN_ENDS or end >= sizes[axis]):
@@ -249,12 +249,12 @@ def _repeated_for_batch(call: NodeCall, constant: Array, sizes: list[int]) -> Re
 
 
 def expand(call: NodeCall) -> Tensor:
-    given, asked = call.inputs[0], _requested_sizes(call.inputs[1])
+    given, asked = call.inputs[0], requested_sizes(call.inputs[1])
     x = wrapped(given)
     rank = max(len(asked), x.ids.ndim)
     added = rank - x.ids.ndim
     batch_axis = None if x.batch_axis is None else x.batch_axis + added
-    own = [1] * added + _full_shape(call, x)
+    own = [1] * added + full_shape(call, x)
     asked = [1] * (rank - len(asked)) + asked
     sizes = []
     for axis, (old, new) in enumerate(zip(own, asked, strict=True)):

@@ -37,6 +37,8 @@ def _sizes(tensor: Tensor) -> Array:
 
 def equal(call: NodeCall) -> Array:
     """PyTorch's `expand` asks which sizes are -1. No batch is, but one could be any size from 1."""
+    if not any(isinstance(x, BatchSizes) for x in call.inputs):
+        return np.asarray(np.equal(*_broadcast(call, call.inputs)))
     a, b = _broadcast(call, [_sizes(tensor) for tensor in call.inputs])
     for left, right in zip(a.flat, b.flat, strict=True):
         has_batch = max(abs(left), abs(right)) >= DYNAMIC
@@ -49,6 +51,8 @@ def where(call: NodeCall) -> Tensor:
     condition, *choices = call.inputs
     if isinstance(condition, BatchSizes):
         raise DependsOnBatchSize
+    if not any(isinstance(x, BatchSizes) for x in choices):
+        return np.where(*_broadcast(call, call.inputs))
     chosen = np.where(*_broadcast(call, [condition, *map(_sizes, choices)]))
     return sizes_tensor(chosen, common_dtype(choices))
 

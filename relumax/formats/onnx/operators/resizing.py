@@ -1,0 +1,81 @@
+"""Resize to the nearest place, which only repeats and drops values."""
+
+from collections.abc import Callable
+from math import ceil, floor
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from relumax.core.rational import Q, exact
+from relumax.formats.onnx.call import BatchSizes, DependsOnBatchSize, NodeCall
+from relumax.formats.onnx.operators.linear import EXACT_COST
+from relumax.formats.onnx.operators.moves import full_shape, requested_sizes
+from relumax.formats.onnx.trace import Unreadable, Variable
+
+_MODES_OPSET = 11  # before it, the inputs are X and scales, and places are rounded down
+_ROUNDINGS: dict[bytes, Callable[[Any], int]] = {
+    b"round_prefer_floor": lambda place: ceil(2 * place) // 2,
+    b"round_prefer_ceil": lambda place: (floor(2 * place) + 1) // 2,
+    b"floor": floor,
+    b"ceil": ceil,
+}
+_DIFFER = "its scale rounds to other places in float32, where runtimes differ"
+
+
+def resize(call: NodeCall, x: Variable) -> Variable:
+    if call.attributes.get("mode", b"nearest") != b"nearest":
+        raise Unreadable("only its mode 'nearest' is read")
+    if call.attributes.get("keep_aspect_ratio_policy", b"stretch") != b"stretch":
+        raise Unreadable("it keeps the aspect ratio", "Give it the sizes that result.")
+    old = full_shape(call, x)
+    axes = normalize_axis_tuple(call.attributes.get("axes", range(len(old))), len(old))
+    if (sizes := call.argument(3, "sizes")) is not None:
+        scales = [Q(n, old[axis]) for axis, n in zip(axes, requested_sizes(sizes), strict=True)]
+    else:
+        given = call.inputs[1 if call.tracing.opset < _MODES_OPSET else 2]
+        if isinstance(given, BatchSizes):
+            raise DependsOnBatchSize
+        if isinstance(given, Variable):
+            raise Unreadable("its scales depend on the input")
+        scales = [exact(scale) for scale in given.tolist()]
+    ids = x.ids
+    for axis, scale in zip(axes, scales, strict=True):
+        if scale == 1:
+            continue
+        x.check_not_batch(axis)
+        length = floor(scale * old[axis])
+        if length < 1 or (scale < 1 and call.tracing.opset < _MODES_OPSET):
+            raise Unreadable("it shrinks an axis to nothing, or in the manner of opset 10")
+        call.trace.spend((EXACT_COST + ids.size // old[axis]) * length)
+        rounded = np.float32(float(scale))
+        places = _places(call, old[axis], length, scale)
+        is_other_length = sizes is None and floor(rounded * old[axis]) != length
+        if (
+            is_other_length
+            or length == old[axis]
+            or places != _places(call, old[axis], length, rounded)
+        ):
+            raise Unreadable(_DIFFER, "Resize by a whole factor.")
+        ids = ids.take(places, axis)
+    return x.moved(ids, x.batch_axis)
+
+
+def _places(call: NodeCall, old: int, new: int, scale: Q | np.float32) -> list[int]:
+    """The place that each new one copies, computed in the type of the scale."""
+    number: Any = type(scale)
+    mode = call.attributes.get("coordinate_transformation_mode", b"half_pixel")
+    rounding = call.attributes.get("nearest_mode", b"round_prefer_floor")
+    if call.tracing.opset < _MODES_OPSET:
+        mode, rounding = b"asymmetric", b"floor"
+    if mode == b"asymmetric":
+        places = [number(i) / scale for i in range(new)]
+    elif new == 1 and mode in (b"pytorch_half_pixel", b"align_corners"):
+        places = [0]
+    elif mode in (b"half_pixel", b"pytorch_half_pixel"):
+        places = [(number(i) + number(0.5)) / scale - number(0.5) for i in range(new)]
+    elif mode == b"align_corners":
+        places = [number(i * (old - 1)) / number(new - 1) for i in range(new)]
+    else:
+        raise Unreadable(f"its mode {mode.decode(errors='replace')!r:.40} is not read")
+    return [min(max(int(_ROUNDINGS[rounding](place)), 0), old - 1) for place in places]
