@@ -212,6 +212,21 @@ def check_words(sources: Sequence[str]) -> None:
             raise click.NoSuchOption(text, ctx=context)
 
 
+def box_parts(texts: Sequence[str]) -> "Box | None":
+    """The values of a --box that may also name files."""
+    from relumax.core.domain import BOX_FILES
+
+    files: list[Any] = []
+    ranges = []
+    for text in texts:
+        name, _, path = text.partition("=")
+        if not text.lower().endswith(BOX_FILES):
+            ranges.append(text)
+        else:
+            files.append({name: path} if path and not Path(text).exists() else text)
+    return [*files, box_ranges(ranges)] if files else box_ranges(ranges)
+
+
 def box_ranges(texts: Sequence[str]) -> "Box | None":
     """The values of --box."""
     names, ranges = [], []

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,9 @@ _LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflo
 # seconds to load its libraries and read its files.
 _WINDING_UP_SECONDS = 1
 _LEAST_SECONDS = 3
+_LONGEST_FIELD = 130  # characters: two lines of a counterexample
+_SHOWN_INPUTS = 6
+_LISTED_RANGES = 12  # of a box; more would bury the verdict
 
 
 @contextmanager
@@ -69,16 +72,43 @@ def print_verdict(
 
 
 def print_counterexample(
-    case: "Counterexample", expected: str = "expected", actual: str = "actual"
+    case: "Counterexample",
+    expected: str = "expected",
+    actual: str = "actual",
+    expected_runtime: Sequence[float] | None = None,
 ) -> None:
-    _say_field("input", numbers(case.input))
-    _say_field(expected, numbers(case.expected))
-    _say_field(actual, numbers(case.actual, hint=True))
-    size = case.gap
-    if size:
-        _say_field("off by", f"{Decimal(size.numerator) / size.denominator:.3g}")
-    if case.runtime:
-        _say_field("onnxruntime", ", ".join(map(repr, case.runtime)))
+    """Of many or long numbers, the first inputs and the worst output, in decimals."""
+    inputs = numbers(case.input)
+    is_cut = len(inputs) > _LONGEST_FIELD
+    if is_cut:
+        inputs = ", ".join(decimal(x) for x in case.input[:_SHOWN_INPUTS])
+        inputs += f", ... ({len(case.input):,} in all)" if len(case.input) > _SHOWN_INPUTS else ""
+    _say_field("input", inputs)
+    texts = [numbers(case.expected), numbers(case.actual, hint=True)]
+    shown = slice(None)
+    if max(map(len, texts)) > _LONGEST_FIELD:
+        gaps = [abs(a - e) for a, e in zip(case.actual, case.expected, strict=True)]
+        worst = gaps.index(case.gap)
+        is_cut, shown = True, slice(worst, worst + 1)
+        texts = [decimal(case.expected[worst]), decimal(case.actual[worst])]
+        if len(gaps) > 1:
+            _say_field("output", f"{worst + 1:,} of {len(gaps):,}, the worst")
+    _say_field(expected, texts[0])
+    _say_field(actual, texts[1])
+    if case.gap:
+        _say_field("off by", decimal(case.gap, 3))
+    runs = {expected: expected_runtime, actual: case.runtime}
+    ran = {name: ", ".join(map(repr, run[shown])) for name, run in runs.items() if run}
+    if ran:
+        labelled = "; ".join(f"{name} {text}" for name, text in ran.items())
+        _say_field("onnxruntime", labelled if expected_runtime else ran[actual])
+    if is_cut:
+        output.say("  These are rounded; --json gives all the values, exactly.")
+
+
+def decimal(value: Fraction, digits: int = 9) -> str:
+    """Nine digits tell any two float32 apart."""
+    return f"{Context(prec=digits).divide(value.numerator, value.denominator):g}"
 
 
 def _say_field(name: str, text: str) -> None:
@@ -94,7 +124,7 @@ def numbers(values: Sequence[Fraction], hint: bool = False) -> str:
         near = json_float(value)
         if value.denominator == 1 or near is None:
             return exact_text(value)
-        if near == value and Fraction(repr(near)) == value:
+        if Fraction(repr(near)) == value:
             return repr(near)
         return f"{exact_text(value)} (about {near!r})" if hint else exact_text(value)
 
@@ -146,4 +176,7 @@ def box_text(variables: Sequence[str], box: Sequence[tuple[Fraction, Fraction]])
     ranges = [f"{numbers([low])}..{numbers([high])}" for low, high in box]
     if len(set(ranges)) == 1:
         return f"{ranges[0]} for each input"
+    if len(ranges) > _LISTED_RANGES:
+        lowest, highest = min(low for low, _ in box), max(high for _, high in box)
+        return f"{len(ranges):,} ranges, from {decimal(lowest, 6)} to {decimal(highest, 6)} in all"
     return ", ".join(f"{name}={ends}" for name, ends in zip(variables, ranges, strict=True))

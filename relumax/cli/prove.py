@@ -21,16 +21,24 @@ _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may w
 @click.argument("sides", metavar="LEFT [RIGHT]", nargs=-1, required=True)
 @click.option(
     "--box",
-    metavar="[NAME=]LO..HI",
+    metavar="[NAME=]LO..HI|FILE",
     multiple=True,
-    help="Limit the inputs: once for all, or once for each. [default: all real inputs]",
+    help="Limit the inputs: once for all, or once for each input or tensor. FILE is a .vnnlib "
+    "property, or a sample in .npy; further ranges clip it. [default: all real inputs]",
 )
+@click.option("--radius", metavar="R", help="How far each input may be from the sample.")
 @click.option("--within", metavar="EPS", help="On the box or cells, allow a difference up to EPS.")
 @click.option(
     "--certificate",
     type=options.PATH,
     metavar="FILE",
     help="Write the proof: .json for verify and checker.py, or .v for Coq.",
+)
+@click.option(
+    "--counterexample",
+    type=options.PATH,
+    metavar="FILE.npz",
+    help="Save the input at which they differ, as the model takes it.",
 )
 @click.option(
     "--time-limit",
@@ -71,9 +79,11 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     ):
         decision = prove(
             *sides,
-            box=options.box_ranges(given["box"]),
+            box=options.box_parts(given["box"]),
+            radius=given["radius"],
             within=within,
             certificate=certificate,
+            counterexample=given["counterexample"],
             time_limit=seconds,
             reading=options.reading(given),
             progress=progress,
@@ -84,10 +94,14 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     else:
         is_about_max = len(decision.sources) == 1
         _print(decision, is_about_max, within if margin else None, margin)
-        if decision.certificate:
-            output.say(f"Wrote {certificate}.")
-        elif certificate:
-            output.say(f"No certificate was written to {certificate}.", colour="yellow")
+        for noun, asked, written in (
+            ("certificate", certificate, decision.certificate),
+            ("counterexample", given["counterexample"], decision.counterexample_file),
+        ):
+            if written:
+                output.say(f"Wrote {written}.")
+            elif asked:
+                output.say(f"No {noun} was written to {asked}.", colour="yellow")
     proved = UNDECIDED if certificate and not decision.certificate else SUCCESS
     return {"proved": proved, "refuted": WRONG, "undecided": UNDECIDED}[decision.verdict]
 
@@ -102,6 +116,11 @@ def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
         "distance": None if distance is None else proofs.exact_text(distance),
         **proofs.proof_json(decision.proof, decision.counterexample),
         "certificate": str(decision.certificate) if decision.certificate else None,
+        "counterexample_file": decision.counterexample_file and str(decision.counterexample_file),
+        "replay": {
+            side: run and list(map(proofs.json_float, run))
+            for side, run in zip(("left", "right"), decision.replay, strict=True)
+        },
         "on_cells": decision.on_cells,
         "roots_rounded": decision.roots_rounded,
         "notes": decision.notes,
@@ -130,7 +149,9 @@ def _print(
         where = "on each cell, within the box" if decision.box else "on each cell"
     proofs.print_verdict(decision.verdict, proof, f"{claim} {where}")
     if case:
-        proofs.print_counterexample(case, "max" if is_about_max else "right", "left")
+        proofs.print_counterexample(
+            case, "max" if is_about_max else "right", "left", decision.replay[1]
+        )
         if not within and _is_tiny(case):
             output.say(proofs.LAW_ADVICE if decision.on_cells else proofs.WITHIN_ADVICE)
     if decision.verdict == "undecided" and not decision.on_cells:

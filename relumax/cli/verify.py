@@ -48,7 +48,8 @@ if TYPE_CHECKING:
     "--against",
     metavar="SOURCE",
     multiple=True,
-    help="Compare with this function instead of max: anything that prove takes.",
+    help="Compare with this function instead of max: anything that prove takes. For a "
+    "certificate: one of its sides; give it twice for both.",
 )
 @click.option(
     "--tolerance",
@@ -103,10 +104,15 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
 
 def _report_certificate(check: "Check", head: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        output.print_json(head | {"claim": check.claim, "reason": check.reason})
-    else:
-        colour = {"proved": "green", "rejected": "red", "undecided": "yellow"}[check.verdict]
-        output.say(f"{check.verdict.upper()}: {check.claim or check.reason}", colour=colour)
+        output.print_json(head | asdict(check))
+        return
+    colour = {"proved": "green", "rejected": "red", "undecided": "yellow"}[check.verdict]
+    first, *others = (check.reason or check.claim or "").splitlines()
+    if check.reason and check.claim:
+        others += f"It proves: {check.claim}".splitlines()
+    output.say(f"{check.verdict.upper()}: {first}", colour=colour)
+    for line in *others, *check.notes:
+        output.say(line, "  ")
 
 
 def _report_identity(decision: "Decision", head: dict[str, Any], as_json: bool) -> None:

@@ -9,6 +9,8 @@ from relumax.core.rational import CONSTANT, ONE, Form, Q, combine, exact
 
 Box = Sequence[Any] | Mapping[str, Any]
 """One (low, high) for all the inputs, a list of one for each, or one for each name."""
+BOX_FILES = ".vnnlib", ".npy"
+"""In `prove`, such a file may stand for ranges."""
 
 
 @dataclass(frozen=True)

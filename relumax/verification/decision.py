@@ -1,6 +1,6 @@
 """From two sides to a decision, and to a certificate on disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -13,31 +13,22 @@ from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
 from relumax.core.domain import Box, Domain
-from relumax.core.equality import (
-    Counterexample,
-    Equality,
-    Proved,
-    Side,
-    Values,
-    farthest_values,
-    output_count,
-)
+from relumax.core.equality import Counterexample, Proved, Values
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, check_outputs, extension, write_text
-from relumax.core.function import Function
-from relumax.core.identity import Identity
-from relumax.core.law import Law
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats import input_files
 from relumax.formats.certificate_file import write_certificate
-from relumax.proving.identities import value_at
 from relumax.sources import Given, ReadOptions, Source, read_together
+from relumax.verification.boxes import box_files, domain_of
+from relumax.verification.certificate import outside_certificate
 from relumax.verification.equations import with_equations
+from relumax.verification.opaque import _effect as effect_of_roots
 from relumax.verification.opaque import allowing_for_opaque_steps, has_roots
 from relumax.verification.proof import ProofReport
-
-_Meaning = Side | Law | Identity
+from relumax.verification.sides import case_at, claim_about, sides_of
+from relumax.verification.tensors import floats_near, models_in, replayed, save_input
 
 
 @dataclass(frozen=True)
@@ -58,6 +49,10 @@ class Decision:
     """Whether a side divides by irrational roots. The verdict allows for their rounding."""
     on_cells: bool = False
     """Whether a side is a law, so that the claim is about its cells alone."""
+    replay: tuple[tuple[float, ...] | None, tuple[float, ...] | None] = (None, None)
+    """What onnxruntime gives at the counterexample, for each side that is an ONNX model."""
+    counterexample_file: Path | None = None
+    """The file that was written, if any."""
     sources: tuple[Source, ...] = field(default=(), repr=False, compare=False)
     """The sides as they were read; just one against max."""
 
@@ -70,9 +65,10 @@ class Request:
     """All but the two sides."""
 
     deadline: Deadline
-    box: Box | None = None
+    domain: Domain | None = None
     within: Q | None = None
     certificate: Path | None = None
+    as_run: bool = False
 
     def __post_init__(self) -> None:
         if self.margin < 0:
@@ -94,9 +90,11 @@ def prove(
     left: Given,
     right: Given | None = None,
     *,
-    box: Box | None = None,
+    box: Box | PathLike | None = None,
+    radius: Fraction | float | str | None = None,
     within: Fraction | float | str | None = None,
     certificate: PathLike | None = None,
+    counterexample: PathLike | None = None,
     time_limit: float | None = None,
     reading: ReadOptions | None = None,
     progress: Progress = silent,
@@ -106,52 +104,63 @@ def prove(
     Each side is a path, an expression, a Function, a Law or a Network; `right` defaults to max of
     the inputs. A claim about a Law is about its cells, and needs no box if they are bounded.
     `left` alone may be an equation, such as "max(x, y) + min(x, y) = x + y".
-    `certificate` names a .json or .v file, which is written if the proof has one.
+    `box` may hold .vnnlib files, and samples in .npy for `radius`, as in ["digit.npy", (0, 1)].
+    `certificate` names a .json or .v file, and `counterexample` an .npz file; each is written if
+    there is one.
     """
     request = Request(
         Deadline(REQUIRED_PROOF_SECONDS if time_limit is None else time_limit),
-        box,
+        None,
         None if within is None else exact(within),
         None if certificate is None else Path(certificate),
     )
     reading = reading or ReadOptions()
     givens = [left] if right is None else [left, right]
-    check_outputs([request.certificate], input_files(*givens, reading.cells))
+    saved = None if counterexample is None else Path(counterexample)
+    if saved:
+        extension(saved, [".npz"], "write a counterexample to")
+    check_outputs([request.certificate, saved], input_files(*givens, reading.cells, box_files(box)))
     progress("reading")
-    return decide(read_together(givens, reading, may_claim=True), request, progress)
+    sources = read_together(givens, reading, may_claim=True)
+    domain = domain_of(box, None if radius is None else exact(radius), sources)
+    request = replace(request, domain=domain)
+    decision = decide(sources, request, progress)
+    if decision.counterexample and (saved or models_in(sources)):
+        progress("replaying the counterexample")
+        decision = _in_floats(decision, request, saved)
+    return decision
 
 
 def decide(sources: Sequence[Source], request: Request, progress: Progress) -> Decision:
     """`sources` are the left side and, unless it is max, the right one; they are lined up."""
     on_cells = any(source.law for source in sources)
-    if request.within is not None and request.box is None and not on_cells:
+    if request.within is not None and request.domain is None and not on_cells:
         raise InputError("a tolerance needs a box.\nAdd one, such as --box -1..1.")
     if on_cells and request.certificate and request.certificate.suffix.lower() == ".v":
         raise InputError("Coq proofs do not cover regions or points.\nWrite the proof as .json.")
-    domain = None if request.box is None else _domain(request.box, sources)
+    domain = request.domain
     sources, labels = with_equations(sources)
-    left, right = sides_of(sources, domain)
-    # The strategies look for a law, or else for max, on the right.
-    is_swapped = isinstance(left, Law) if on_cells else _is_maximum(left) and not _is_maximum(right)
-    first, second = (right, left) if is_swapped else (left, right)
-    assert not isinstance(first, Law) and not isinstance(second, Identity)
-    claim = Equality(first, second, domain, request.margin)
+    claim, is_swapped = claim_about(sources, domain, request.margin, request.as_run)
     is_wanted = request.certificate is not None
     attempt = partial(
         proving.decide, deadline=request.deadline, progress=progress, needs_certificate=is_wanted
     )
+    case_of = partial(case_at, *sides_of(sources, domain))
+
+    def gap(point: Values) -> Fraction:
+        return case_of(point).gap
+
     proof, outcome = ProofReport.with_outcome(
-        lambda: allowing_for_opaque_steps(sources, claim, attempt, partial(_gap, left, right))
+        lambda: allowing_for_opaque_steps(sources, claim, attempt, gap)
     )
 
     notes = [f"{s.path}: {s.table_reading}" for s in sources if s.table_reading]
     notes += [note for source in sources for note in source.notes]
     case = None
     if proof.point:
-        actual, expected = _values(left, right, proof.point)
-        case = Counterexample(proof.point, expected, actual)
+        case = case_of(proof.point)
         if len(labels) > 1:
-            gaps = [abs(a - b) for a, b in zip(actual, expected, strict=True)]
+            gaps = [abs(a - b) for a, b in zip(case.actual, case.expected, strict=True)]
             notes.append(f"False: {labels[gaps.index(max(gaps))]}.")
     written = None
     if request.certificate and isinstance(outcome, Proved) and outcome.certificate:
@@ -163,11 +172,7 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
             notes.append(
                 f"In the certificate the sides change places, so that {moved} on the right."
             )
-        if len(outcome.certificate["left"]["variables"]) > len(sources[0].variables):
-            notes.append(
-                "In the certificate, each root or Cast that both sides take is cut out: its "
-                "argument is one more output, and its result one more input."
-            )
+        notes += outside_certificate(sources, outcome.certificate, outcome)
     box = None
     if domain:
         box = tuple(zip(map(fraction, domain.low), map(fraction, domain.high), strict=True))
@@ -185,66 +190,32 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     )
 
 
-def _domain(box: Box, sources: Sequence[Source]) -> Domain:
-    variables = sources[0].variables
-    domain = Domain.named(box, variables)
-    is_uneven = len(set(zip(domain.low, domain.high, strict=True))) > 1
-    if is_uneven and not isinstance(box, Mapping) and not all(s.keeps_order for s in sources):
-        raise InputError(
-            "the two sides order their variables differently, so the box is ambiguous.\n"
-            f"Name each range, as in --box {variables[0]:.20}=-1..1."
+def _in_floats(decision: Decision, request: Request, saved: Path | None) -> Decision:
+    """With its counterexample moved to floats that the models take, then run and saved."""
+    assert decision.counterexample
+    sources = decision.sources
+    sides = sides_of(sources, request.domain)
+    for point in dict.fromkeys(floats_near(decision.counterexample.input, sources, request.domain)):
+        case = case_at(sides[0], sides[1], point)
+        effect = effect_of_roots(sources, point)
+        if effect is not None and case.gap > fraction(request.margin + effect):
+            break
+    else:
+        note = (
+            "No input was found that the float types hold and that also refutes it, so the "
+            "counterexample was neither run nor saved."
         )
-    return domain
-
-
-def sides_of(sources: Sequence[Source], domain: Domain | None = None) -> list[_Meaning]:
-    """An identity stays one where its own proof applies: against max, on all inputs."""
-    variables = sources[0].variables
-    maximum = Source(replace(Function.maximum(len(variables)), variables=variables), variables)
-    pair = [*sources, maximum][:2]
-    sides = [source.meaning for source in pair]
-    if all(isinstance(side, Law) for side in sides):
-        raise InputError(
-            "both sides are given by regions or points.\n"
-            "Compile one to an exact .json network, and give that."
-        )
-    if domain or not any(map(_is_maximum, sides)):
-        sides = [s.function if isinstance(s.meaning, Identity) else s.meaning for s in pair]
-    left, right = map(output_count, sides)
-    if left != right and len(sources) == 1:
-        raise InputError(
-            f"it has {left:,} outputs, and max has one.\n"
-            "Name the function that it should compute: as a right side, or with --against."
-        )
-    if left != right:
-        raise InputError(
-            f"the sides have {left:,} and {right:,} outputs.\n"
-            "Give them as many; in an expression, ; separates them."
-        )
-    return sides
-
-
-def _is_maximum(side: _Meaning) -> bool:
-    return isinstance(side, Function) and side.is_maximum
-
-
-def _values(left: _Meaning, right: _Meaning, point: Values) -> tuple[Values, Values]:
-    """Those of the left side, and of the right one."""
-
-    def of(side: _Meaning, others: Values) -> Values:
-        if isinstance(side, Identity):
-            return (value_at(side, point),)
-        return farthest_values(side, point, others)
-
-    if isinstance(left, Law):
-        known = of(right, ())
-        return of(left, known), known
-    known = of(left, ())
-    return known, of(right, known)
-
-
-def _gap(left: _Meaning, right: _Meaning, point: Values) -> Fraction:
-    return max(abs(a - b) for a, b in zip(*_values(left, right, point), strict=True))
+        return replace(decision, notes=(*decision.notes, note))
+    left, right = [*(replayed(source, point) for source in sources), None][:2]
+    if saved:
+        save_input(point, sources, saved)
+    return replace(
+        decision,
+        proof=replace(decision.proof, point=point),
+        counterexample=replace(case, runtime=left),
+        replay=(left, right),
+        counterexample_file=saved,
+    )
 
 
 def _write(certificate: dict[str, Any], path: Path) -> None:

@@ -45,9 +45,10 @@ from relumax.sampling.testing import MAX_SAMPLES, Tests, run_tests
 from relumax.sources import Given, ReadOptions, Source, names_a_file, read, read_together
 from relumax.verification import decision
 from relumax.verification.certificate import Check, check_certificate
-from relumax.verification.decision import Decision, Request, decide, sides_of
+from relumax.verification.decision import Decision, Request, decide
 from relumax.verification.opaque import unlike_rounding
 from relumax.verification.proof import ProofReport
+from relumax.verification.sides import sides_of
 
 Verdict = Literal["proved", "tested", "refuted"]
 
@@ -188,11 +189,11 @@ def verify_file(
     if not against and kind not in ("table", "text") and reading != ReadOptions():
         raise InputError("options such as --vars and --min describe the SOURCE of --against.")
     if kind == "certificate":
-        if against or prove is False:
-            raise InputError("a certificate is only checked: drop --against and --no-prove.")
+        if prove is False:
+            raise InputError("a certificate is only checked: drop --no-prove.")
         progress("checking the certificate")
         seconds = REQUIRED_PROOF_SECONDS if time_limit is None else time_limit
-        return check_certificate(Path(file), Deadline(seconds))
+        return check_certificate(Path(file), Deadline(seconds), against, reading)
     if kind == "identity" and not against:
         if prove is False:
             raise InputError("an identity is only proved: drop --no-prove.")

@@ -128,7 +128,7 @@ def test_verdicts(run, words, verdict, variables):
         ("compile proof.json", "certificate"),
         ("export proof.json --out a.onnx", "certificate"),
         ("build --n 5 --identity proof.json", "certificate"),
-        ("verify proof.json --against x", "only checked"),
+        ("verify proof.json --no-prove", "only checked"),
         ("export gap.json --against x1 --out a.onnx", ".smt2"),
         ("export gap.json --vars a,b,c --out a.smt2", "--against"),
     ],
