@@ -90,7 +90,7 @@ def _input_places(commands: list[_Term], inputs: int) -> dict[str, int]:
 def _limits(term: _Term, places: dict[str, int]) -> _Limits:
     if not _reads_input(term, places):
         return {}
-    head, *parts = term
+    head, parts = term[0], list(term[1:])
     if head == "and":
         limits: _Limits = {}
         for part in parts:
@@ -104,7 +104,7 @@ def _limits(term: _Term, places: dict[str, int]) -> _Limits:
             raise InputError(f"an 'or' offers different ranges, {_NO_BOX}")
         return first
     if head in _LIMITED_SIDES and len(parts) == 2:
-        for name, number, is_mirrored in (*parts, False), (*parts[::-1], True):
+        for name, number, is_mirrored in (parts[0], parts[1], False), (parts[1], parts[0], True):
             if isinstance(name, str) and name in places and _is_number(number):
                 end = exact(number) if isinstance(number, str) else -exact(number[1])
                 sides = [1 - side if is_mirrored else side for side in _LIMITED_SIDES[head]]

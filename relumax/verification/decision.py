@@ -145,7 +145,8 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     attempt = partial(
         proving.decide, deadline=request.deadline, progress=progress, needs_certificate=is_wanted
     )
-    case_of = partial(case_at, *sides_of(sources, domain))
+    left, right = sides_of(sources, domain)
+    case_of = partial(case_at, left, right)
 
     def gap(point: Values) -> Fraction:
         return case_of(point).gap

@@ -12,7 +12,6 @@ from relumax.core.equality import Values
 from relumax.core.files import staged
 from relumax.core.rational import exact, fraction
 from relumax.formats.loaded import OnnxEnds, OnnxTensor
-from relumax.formats.onnx.file import open_model
 from relumax.formats.onnx.runtime import Session
 from relumax.sources import Source
 from relumax.sources.lining_up import _element_names
@@ -58,7 +57,7 @@ def floats_near(point: Values, sources: Sequence[Source], box: Domain | None) ->
 def save_input(point: Values, sources: Sequence[Source], path: Path) -> None:
     """As the first model takes it; without a model, as one float64 for each variable."""
     if models := models_in(sources):
-        arrays = _feeds(models[0], point)
+        arrays = feeds_for(models[0], point)
     else:
         arrays = {n: np.array(float(x)) for n, x in zip(sources[0].variables, point, strict=True)}
     # np.savez would take a tensor that is called "file" for its own argument.
@@ -73,8 +72,7 @@ def replayed(source: Source, point: Values) -> tuple[float, ...] | None:
     if not models_in([source]):
         return None
     ends = _ends(source)
-    names = [output.name for output in open_model(ends.path)[0].graph.output]
-    results = dict(zip(names, Session(ends.path).run(_feeds(source, point)), strict=True))
+    results = Session(ends.model).run_named(feeds_for(source, point))
     values = []
     for y in ends.outputs:
         rows = results[y.name]
@@ -84,7 +82,7 @@ def replayed(source: Source, point: Values) -> tuple[float, ...] | None:
     return tuple(values)
 
 
-def _feeds(model: Source, point: Values) -> dict[str, Array]:
+def feeds_for(model: Source, point: Values) -> dict[str, Array]:
     """Copies fill up a fixed batch."""
     rows = _ends(model).batch_size or 1
     feeds = {}
