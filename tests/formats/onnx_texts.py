@@ -1,5 +1,6 @@
 """Models written in ONNX's text form, and onnxruntime to say what they mean."""
 
+import numpy as np
 import onnx.parser
 import onnxruntime
 
@@ -16,3 +17,11 @@ def session(model):
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def saved(path, graph, opset=14, **constants):
+    model = parsed(graph, opset)
+    for name, values in constants.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), name))
+    onnx.save(model, path)
+    return path

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from copy import deepcopy
 from functools import partial
 
+import numpy as np
 import onnx
 from onnx import helper
 
@@ -93,7 +94,7 @@ def _content(constant: BatchSizes | Array | None) -> Hashable:
 
 
 def _differ(a: Array, b: Array, slack: Q) -> bool:
-    return bool((abs(a - b) > slack).any())
+    return any(abs(gap) > slack for gap in np.ravel(a - b))
 
 
 def _shows(
