@@ -123,7 +123,7 @@ def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names | None:
     numbered = unnamed[0].variables
     ends = next((s.loaded.onnx for s in unnamed if s.loaded and s.loaded.onnx), None)
     tensors = ends.inputs if ends and len(ends.inputs) > 1 else ()
-    own = _element_names(tensors)
+    own = element_names(tensors)
     if own and set(names) <= set(own):
         return own
     if len(names) != len(numbered):
@@ -155,7 +155,7 @@ def _miscounted(inputs: int, names: Names) -> InputError:
     )
 
 
-def _element_names(tensors: Sequence[OnnxTensor]) -> Names:
+def element_names(tensors: Sequence[OnnxTensor]) -> Names:
     """A tensor u of one number is u, and a larger one u1, u2, ...; empty if those are no names."""
     names = tuple(
         f"{tensor.name}{index + 1}" if tensor.size > 1 else tensor.name

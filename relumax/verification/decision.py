@@ -24,8 +24,7 @@ from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.boxes import box_files, domain_of
 from relumax.verification.certificate import outside_certificate
 from relumax.verification.equations import with_equations
-from relumax.verification.opaque import _effect as effect_of_roots
-from relumax.verification.opaque import allowing_for_opaque_steps, has_roots
+from relumax.verification.opaque import allowing_for_opaque_steps, effect_of_roots, has_roots
 from relumax.verification.proof import ProofReport
 from relumax.verification.sides import case_at, claim_about, sides_of
 from relumax.verification.tensors import floats_near, models_in, replayed, save_input

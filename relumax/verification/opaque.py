@@ -60,7 +60,7 @@ def _tail_may_hide(sources: Sequence[Source], point: Values) -> bool:
     sides = [source.loaded for source in sources if source.loaded and source.loaded.tail]
     if not sides:
         return False
-    tail, ends, slack = sides[0].tail, sides[0].onnx, _effect(sources, point)
+    tail, ends, slack = sides[0].tail, sides[0].onnx, effect_of_roots(sources, point)
     assert tail and ends and slack is not None
     stops = np.cumsum([y.size for y in ends.outputs])[:-1]
     left, right = (
@@ -90,7 +90,7 @@ def _allowing(
             return outcome
     outcome = decide(replace(claim, margin=margin - (reserve or ZERO)))
     if isinstance(outcome, Refuted):
-        effect = _effect(sources, outcome.point)
+        effect = effect_of_roots(sources, outcome.point)
         if effect is None or gap(outcome.point) <= fraction(margin + effect):
             cause = "The rounded roots of BatchNormalization can explain the gap that was found."
             return Undecided(outcome.method, f"{cause} {_ADVICE}")
@@ -167,11 +167,11 @@ def _reserve(sources: Sequence[Source], domain: Domain | None, margin: Q) -> Q |
     if not margin or not domain:
         return None
     sizes = [max(abs(low), abs(high)) for low, high in zip(domain.low, domain.high, strict=True)]
-    bound = _effect(sources, sizes)
+    bound = effect_of_roots(sources, sizes)
     return bound if bound is not None and bound < margin else None
 
 
-def _effect(sources: Sequence[Source], sizes: Sequence[Q | Fraction]) -> Q | None:
+def effect_of_roots(sources: Sequence[Source], sizes: Sequence[Q | Fraction]) -> Q | None:
     """How far the rounded roots can move the gap, at inputs up to these sizes; None if unknown."""
     total = 0.0
     for source in sources:

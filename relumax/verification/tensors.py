@@ -14,7 +14,7 @@ from relumax.core.rational import exact, fraction
 from relumax.formats.loaded import OnnxEnds, OnnxTensor
 from relumax.formats.onnx.runtime import Session
 from relumax.sources import Source
-from relumax.sources.lining_up import _element_names
+from relumax.sources.lining_up import element_names
 
 _NEIGHBOURS = 4  # random choices among the floats on each side; each costs an exact evaluation
 
@@ -26,7 +26,7 @@ def models_in(sources: Sequence[Source]) -> list[Source]:
 def input_places(model: Source) -> list[tuple[OnnxTensor, list[int]]]:
     """Each input tensor, with the variable that each of its numbers is."""
     tensors, variables = _ends(model).inputs, model.variables
-    names = _element_names(tensors) if len(tensors) > 1 else ()
+    names = element_names(tensors) if len(tensors) > 1 else ()
     place_of = {name: place for place, name in enumerate(variables)}
     places = (place_of[name] for name in (names if set(names) == set(variables) else variables))
     return [(x, [next(places) for _ in range(x.size)]) for x in tensors]
