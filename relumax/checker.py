@@ -1,4 +1,4 @@
-"""Checks a relumax certificate: a proof that two piecewise linear functions are equal.
+"""Checks a relumax certificate: a proof that two piecewise linear functions are equal, or close.
 
     python -I -S checker.py proof.json
 
@@ -9,25 +9,29 @@ A *form* is a rational combination of numbered things and of the constant 1. In 
 things are variables and *nodes*, each the maximum of some forms in earlier things. The checker
 rewrites every node as a form in variables and *atoms*, which are maxima in a normal form. The claim
 holds if left minus right comes out as the empty form. If the right side is given by cells, it holds
-once a step has settled each cell. docs/prove.md describes the steps.
+once a step has settled each cell. With a margin, they may differ by that much.
+docs/prove.md describes the steps.
 """
 
 import json
 import re
 import sys
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import ROUND_UP, Context
 from fractions import Fraction
-from functools import cache
-from itertools import accumulate, cycle, permutations
-from math import gcd, lcm
+from functools import cache, reduce
+from itertools import accumulate, cycle, permutations, zip_longest
+from math import fsum, gcd, inf, lcm, nextafter
 from operator import ge, mul, neg
 from typing import Any, TypeVar
 
-FORMAT, VERSION = "relumax-proof", 1
+FORMAT, VERSION = "relumax-proof", 2  # version 1 has no margin
 CONSTANT = -1
 COVER = -2  # in a weight, it counts the cells that hold a point
+SHOWN_WALLS, SHOWN_CHARACTERS = 20, 140  # of a domain and of a formula: a few lines
 MAX_ORDERED = 8  # variables; all their orders are listed
 
 Form = dict[int, Any]  # coefficients by thing; none is zero
@@ -35,6 +39,7 @@ Member = tuple[tuple[int, Any], ...]  # a form's sorted items, so that it can st
 Vector = tuple[int, ...]  # a coordinate for each variable in use, then one for the constant
 Polyhedron = frozenset[Vector]  # where each of these affine functions is positive
 Order = tuple[int, ...]  # some numbers, by their indices, from the largest down
+Box = list[tuple[float, float]]  # the ends of each variable
 Tick = Callable[[], None]  # called often in long work; it may raise to stop it
 Item = TypeVar("Item")
 
@@ -220,6 +225,9 @@ class Theorem:
     domain: list[Form]
     symmetry: list[Order]  # the left function is averaged over the group of these permutations
     cells: list[Cell]
+    margin: Any  # "equals" allows a difference up to this
+    rounds_to: list[str | None]  # for each side that is taken as it runs, its float type
+    first_right: int  # the number of the right function's first node
 
 
 class Sweep:
@@ -481,33 +489,204 @@ def bends_cancel(hinges: list[Hinge], numbers: int, orbits: list[list[Order]], t
     return True
 
 
+# ---- Enclosures: both sides walked together over a box, in floats with a bound on their error ----
+
+ROUNDING = 2.0**-52  # twice the relative error of one operation
+SPARE = 8  # roundings that a sum is allowed beyond one for each term, such as those of its weights
+TINY, HUGE = 2.0**-800, 2.0**200  # while values stay below the second, the first covers underflow
+LOOSE, FAINT = 2.0**-30, 2.0**-600  # a radius is worth a symbol above this share, and this size
+# The relative error of one operation, the least positive number, and the first to overflow.
+FLOATS = {"float16": (2**-11, 2**-24, 65504), "float32": (2**-24, 2**-149, 2**127)}
+FLOATS["float64"] = (2**-53, 2**-1074, 2**1023)
+
+
+class Enclosure:
+    """parts[0] + the sum of parts[i] times symbol i, give or take the radius. Each symbol is some
+    number in -1..1, the same in all enclosures."""
+
+    def __init__(self, parts: list[float], radius: float) -> None:
+        self.parts, self.radius = parts, radius
+        reach = fsum(map(abs, parts[1:])) + radius
+        reach += 4 * ROUNDING * (abs(parts[0]) + reach)
+        self.low, self.high, self.size = parts[0] - reach, parts[0] + reach, abs(parts[0]) + reach
+        require(self.size < HUGE, "a value is too large")
+
+
+ONE, SHARE = Enclosure([1.0], 0.0), Enclosure([0.5], 0.5)  # the second is anything in 0..1
+
+
+def combined(weights: Sequence[float], items: Sequence[Enclosure], noise: float = 0) -> Enclosure:
+    """The weighted sum, give or take the noise. In any order, a sum of k terms is off by less than
+    k roundings of the sum of their sizes."""
+    live = [index for index, item in enumerate(items) if weights[index] and any(item.parts)]
+    factors = [weights[index] for index in live]
+    columns = zip_longest(*(items[index].parts for index in live), [0.0], fillvalue=0.0)
+    sizes = list(map(abs, weights))
+    error = (len(items) + SPARE) * ROUNDING * (dot(sizes, [item.size for item in items]) + noise)
+    radius = dot(sizes, [item.radius for item in items]) + noise + error + TINY
+    return Enclosure([sum(map(mul, factors, column)) for column in columns], radius)
+
+
+def _or_between(found: Enclosure, low: float, high: float) -> Enclosure:
+    return min(found, combined([low, high - low], [ONE, SHARE]), key=lambda each: each.radius)
+
+
+def larger(a: Enclosure, b: Enclosure) -> Enclosure:
+    """max(a, b) = a + ReLU(t). For any slope in 0..1, ReLU(t) - slope * t is in 0..gap."""
+    t = combined([-1, 1], [a, b])
+    slope = max(t.high, 0) / (max(t.high, 0) - min(t.low, 0))
+    gap = max(-slope * t.low, (1 - slope) * t.high)
+    found = combined([1 - slope, slope, gap], [a, b, SHARE])
+    return _or_between(found, max(a.low, b.low), max(a.high, b.high))
+
+
+def change_of_larger(a: Enclosure, b: Enclosure, da: Enclosure, db: Enclosure) -> Enclosure:
+    """max(a + da, b + db) - max(a, b) lies between da and db. It is near db if neither b nor
+    b + db is ever far behind, and near da if neither is ever far ahead."""
+    t, moved = combined([-1, 1], [a, b]), combined([-1, 1, -1, 1], [a, b, da, db])
+    behind, ahead = max(0, -t.low, -moved.low), max(0, t.high, moved.high)
+    noise, slope = min((behind, 1), (ahead, 0), (combined([-1, 1], [da, db]).size / 2, 0.5))
+    found = combined([1 - slope, slope], [da, db], noise)
+    return _or_between(found, min(da.low, db.low), max(da.high, db.high))
+
+
+@dataclass(frozen=True)
+class Row:
+    """A form, with the error that a side makes in computing it as it runs: at most the sum of
+    `loads` times the things' sizes. While that is under the ceiling, nothing overflows."""
+
+    weights: dict[int, float]
+    loads: dict[int, float]
+    ceiling: float = inf
+
+    def enclosed(self, values: Mapping[int, Enclosure]) -> Enclosure:
+        noise = fsum(load * values[thing].size for thing, load in self.loads.items())
+        require(noise < self.ceiling, "a side may overflow as it runs")
+        return combined([*self.weights.values()], [values[thing] for thing in self.weights], noise)
+
+
+class Walk:
+    """The nodes as rows. One that has a partner stands for its difference from that, and so do its
+    members: they are subtracted exactly, so that what both sides share cancels."""
+
+    def __init__(self, claim: Theorem, partners: dict[int, int], tick: Tick) -> None:
+        self.partners, self.nodes = partners, dict[int, list[Row]]()
+        self._values: dict[int, Form] = {}
+        plain: dict[int, list[Form]] = {}
+        kept = {*partners, *partners.values()}
+        for node, given in enumerate(claim.nodes, claim.variables):
+            tick()
+            rounds_to = claim.rounds_to[node >= claim.first_right]
+            members = [substitute(form, self._values) for form in given]
+            if node in partners:
+                members = [
+                    minus(*pair) for pair in zip(members, plain[partners[node]], strict=True)
+                ]
+                self._values[node] = {node: 1, partners[node]: 1}
+            elif len(members) == 1 and node not in kept and not rounds_to:
+                self._values[node] = members[0]
+                continue
+            elif not rounds_to:
+                plain[node] = members
+            self.nodes[node] = [
+                self._row(*pair, rounds_to) for pair in zip(members, given, strict=True)
+            ]
+        self.outputs = [
+            self._row(substitute(minus(right, left), self._values), right, claim.rounds_to[1])
+            for left, right in zip(claim.left, claim.right, strict=True)
+        ]
+
+    def _row(self, form: Form, given: Form, rounds_to: str | None) -> Row:
+        weights = {thing: float(c) for thing, c in form.items()}
+        if not rounds_to or not given:
+            return Row(weights, {})
+        unit, least, largest = FLOATS[rounds_to]
+        growth = (1 + max(unit, ROUNDING)) ** (len(given) + SPARE) - 1
+        loads = {thing: growth * abs(float(c)) + least for thing, c in given.items()}
+        add(loads, {CONSTANT: len(given) + SPARE + float(sum(map(abs, given.values())))}, least)
+        return Row(weights, substitute(loads, self._values), largest * growth / (1 + growth))
+
+
+def farthest(walk: Walk, boxes: Iterable[Box], has_symbols: bool, tick: Tick) -> float:
+    """A bound on the size of each output in those boxes."""
+    bound = 0.0
+    for box in boxes:
+        values, members, symbols = {CONSTANT: ONE}, dict[int, list[Enclosure]](), 0
+        for thing in (*range(len(box)), *walk.nodes):
+            tick()
+            if thing < len(box):
+                value = combined([box[thing][0], box[thing][1] - box[thing][0]], [ONE, SHARE])
+            else:
+                value, *others = members[thing] = [r.enclosed(values) for r in walk.nodes[thing]]
+                if thing in walk.partners:
+                    best, *rivals = members[walk.partners[thing]]
+                    for rival, other in zip(rivals, others, strict=True):
+                        value, best = (
+                            change_of_larger(best, rival, value, other),
+                            larger(best, rival),
+                        )
+                else:
+                    value = reduce(larger, others, value)
+            if has_symbols and value.radius > LOOSE * value.size + FAINT:
+                symbols += 1
+                unused = [0.0] * (symbols - len(value.parts))
+                value = Enclosure([*value.parts, *unused, value.radius], 0.0)
+            values[thing] = value
+        bound = max(bound, *(row.enclosed(values).size for row in walk.outputs))
+    return bound
+
+
+def box_around(domain: list[Form], variables: int) -> Box:
+    ends = {}
+    for form in domain:
+        if len(things := form.keys() - {CONSTANT}) == 1:
+            slope = form[min(things)]
+            end = float(-form.get(CONSTANT, 0) / slope)
+            ends[min(things), slope < 0] = nextafter(end, inf if slope < 0 else -inf)
+    require(len(ends) == 2 * variables, "the domain is no box")
+    return [(ends[variable, False], ends[variable, True]) for variable in range(variables)]
+
+
+def leaves(box: Box, splits: list[Any]) -> Iterator[Box]:
+    """Each entry takes the next box, and names the variable to halve or is None to keep it."""
+    pending = [box]
+    for axis in splits:
+        box = pending.pop()
+        if axis is None:
+            yield box
+        else:
+            low, high = _item(box, axis)
+            for half in ((low + high) / 2, high), (low, (low + high) / 2):
+                pending.append([*box[:axis], half, *box[axis + 1 :]])
+    require(not pending, "the splits leave a part of the box out")
+
+
 # ---- The steps ----
 
 
 class Checker:
-    """`number` and `bends_cancel` may be given quicker twins."""
+    """`number`, `bends_cancel` and `farthest` may be given quicker twins."""
 
-    def __init__(
-        self, number: Any = Fraction, tick: Tick = lambda: None, bends_cancel: Any = bends_cancel
-    ) -> None:
-        self.number, self.tick, self.bends_cancel = cache(number), tick, bends_cancel
+    def __init__(self, number: Any = Fraction, tick: Tick = lambda: None, **twins: Any) -> None:
+        self.number, self.tick = cache(number), tick
+        self.bends_cancel = twins.get("bends_cancel", bends_cancel)
+        self.farthest = twins.get("farthest", farthest)
         self.lemmas: list[Theorem] = []
 
     def check(self, certificate: Any) -> Theorem:
         """The claim that the certificate proves."""
         self.lemmas = []
         try:
-            _keys(certificate, "format version left right steps", "domain")
-            is_known = (
-                certificate["format"] == FORMAT and repr(certificate["version"]) == f"{VERSION}"
-            )
-            require(is_known, f"it is not version {VERSION} of {FORMAT}")
+            _keys(certificate, "format version left right steps", "domain margin")
+            versions = ["2"] if "margin" in certificate else ["1", "2"]
+            is_known = certificate["format"] == FORMAT and repr(certificate["version"]) in versions
+            require(is_known, f"it is not version {' or '.join(versions)} of {FORMAT}")
             return self.proved(certificate)
         except MALFORMED as error:
             raise Rejected(f"it is malformed ({error!r:.60})") from None
 
     def proved(self, entry: Any) -> Theorem:
-        proof = Proof(self, self.claim(entry))
+        proof = Proof(self, self.claim(entry), entry)
         for position, step in enumerate(_listed(entry["steps"]), 1):
             try:
                 proof.take(step)
@@ -521,9 +700,13 @@ class Checker:
 
     def claim(self, entry: Any) -> Theorem:
         left, right = entry["left"], entry["right"]
-        _keys(left, "variables nodes outputs", "average_over")
+        _keys(left, "variables nodes outputs", "average_over rounds_to")
         given = _listed(right.get("cells", []))
-        _keys(right, "variables cells" if given else "variables nodes outputs")
+        _keys(right, *(["variables cells"] if given else ["variables nodes outputs", "rounds_to"]))
+        rounds_to = [side.get("rounds_to") for side in (left, right)]
+        require({*rounds_to} <= {None, *FLOATS}, "a side has no known float type")
+        margin = self.number(_checked(entry.get("margin", "0")))
+        require(margin >= 0, "the margin is negative")
         if given:
             right = {**right, "nodes": [], "outputs": [{} for _ in left["outputs"]]}
         names = _listed(left["variables"])
@@ -548,7 +731,8 @@ class Checker:
         parts = [self.cell(cell, n, len(outputs[0]), domain) for cell in given]
         parts = [cell for cell in parts if cell.cone.has_point()]
         require(parts or not given, "no cell holds a point of the domain")
-        return Theorem(n, nodes, outputs[0], outputs[1], domain, symmetry, parts)
+        rest = domain, symmetry, parts, margin, rounds_to, n + len(left["nodes"])
+        return Theorem(n, nodes, outputs[0], outputs[1], *rest)
 
     def cell(self, entry: Any, n: int, outputs: int, domain: list[Form]) -> Cell:
         _keys(entry, "where outputs")
@@ -619,8 +803,8 @@ def _checked(text: str) -> str:
 class Proof:
     """One claim, and what is left of it after the steps so far."""
 
-    def __init__(self, checker: Checker, claim: Theorem) -> None:
-        self.checker, self.claim, self.tick = checker, claim, checker.tick
+    def __init__(self, checker: Checker, claim: Theorem, entry: Any = None) -> None:
+        self.checker, self.claim, self.entry, self.tick = checker, claim, entry, checker.tick
         self.atoms = Atoms(claim.variables)
         inputs = [{variable: checker.number("1")} for variable in range(claim.variables)]
         self.sweep = Sweep(self.atoms, inputs, list(claim.nodes), self.tick)
@@ -631,6 +815,7 @@ class Proof:
         """Left minus right, for each output."""
         if self._differences is None:
             require(not self.claim.symmetry, "an average is proved by its orders alone")
+            require(not any(self.claim.rounds_to), "a side that rounds needs enclosures")
             pairs = zip(self.claim.left, self.claim.right, strict=True)
             self._differences = [self.sweep.value(minus(left, right)) for left, right in pairs]
         return [self.atoms.reduced(form) for form in self._differences]
@@ -640,6 +825,7 @@ class Proof:
         kinds = {"lemma": self.lemma, "term": self.term, "instance": self.instance}
         kinds |= {"orders": self.orders, "cells": self.cells, "walls": self.walls}
         kinds |= {"tiling": self.tiling, "regions": self.regions}
+        kinds |= {"enclosures": self.enclosures, "through": self.through}
         require(step["step"] in kinds, "there is no such step")
         kinds[step["step"]](step)
 
@@ -673,8 +859,10 @@ class Proof:
             self.atoms.learn(zero)
 
     def cells(self, step: Any) -> None:
-        """Cut the domain until each difference is affine on each part, and see that it is zero."""
+        """Cut the domain until each difference is affine on each part, and see that it is zero, or
+        within the margin."""
         _keys(step, "step")
+        require(not self.claim.cells, "the right side has cells of its own")
         for form in self.differences():
             require(self.nonzero_cell(form, self.tick) is None, "the two sides differ on a cell")
             form.clear()
@@ -691,7 +879,8 @@ class Proof:
     def nonzero_cell(self, form: Form, tick: Tick, part: Cone | None = None) -> Cone | None:
         axes = self.axes(form)
         for cone, affine in cells(self.atoms, form, part or self.domain(axes), axes, tick):
-            if any(_heights(affine, axes, cone.spanning())):
+            ends = zip(_heights(affine, axes, cone.spanning()), cone.spanning(), strict=True)
+            if any(abs(height) > self.claim.margin * v[-1] for height, v in ends):
                 return cone
         return None
 
@@ -788,6 +977,7 @@ class Proof:
         _keys(step, "step")
         n, symmetry = self.claim.variables, self.claim.symmetry
         require(n <= MAX_ORDERED, f"it has more than {MAX_ORDERED} variables to order")
+        require(not any(self.claim.rounds_to), "a side that rounds needs enclosures")
         values, arguments = self._in_maxima()
         zero = 1 << n
         numbers = n + 1 if any(mask & zero for form in arguments.values() for mask in form) else n
@@ -818,6 +1008,48 @@ class Proof:
                 is_equal = sum(own[image] for image in images) == wanted * len(images)
                 require(is_equal, "the two sides differ at a point of zeros and ones")
         self._differences = [{} for _ in self.claim.left]
+
+    def enclosures(self, step: Any) -> None:
+        """Each output's difference is within the margin, on each part of the box."""
+        _keys(step, "step partners symbols splits")
+        claim = self.claim
+        require(not (claim.symmetry or claim.cells or claim.rounds_to[0]), "it does not apply")
+        box = box_around(claim.domain, claim.variables)
+        largest = FLOATS[claim.rounds_to[1] or "float64"][2]
+        require(all(-largest < low <= high < largest for low, high in box), "an input overflows")
+        require(all(type(node) is int for pair in step["partners"] for node in pair), "no node")
+        walk = Walk(claim, dict(step["partners"]), self.tick)
+        parts = leaves(box, _listed(step["splits"]))
+        bound = self.checker.farthest(walk, parts, step["symbols"], self.tick)
+        require(bound <= claim.margin, "an enclosure passes the margin")
+        self._differences = [{} for _ in claim.left]
+
+    def through(self, step: Any) -> None:
+        """The triangle inequality. Each half proves that `middle` is within its own margin of one
+        side, with lemmas of its own. With cells, the left half is about the box around them."""
+        _keys(step, "step middle left right")
+        _keys(step["middle"], "variables nodes outputs")
+        total = 0
+        for name in "left", "right":
+            _keys(step[name], "margin steps")
+            half = {**self.entry, **step[name], "left": step["middle"], "right": self.entry[name]}
+            if name == "left" and self.claim.cells:
+                half["domain"] = [
+                    {str(axis): str(sign), "bias": str(-sign * end)}
+                    for axis, ends in enumerate(self.ends_of_cells())
+                    for sign, end in zip((1, -1), ends, strict=True)
+                ]
+            outer, self.checker.lemmas = self.checker.lemmas, []
+            total += self.checker.proved(half).margin
+            self.checker.lemmas = outer
+        require(total <= self.claim.margin, "the two halves pass the margin")
+        self._differences, self.open = [{} for _ in self.claim.left], []
+
+    def ends_of_cells(self) -> list[tuple[Any, Any]]:
+        rays = [ray for cell in self.claim.cells for ray in cell.cone.spanning()]
+        require(all(ray[-1] for ray in rays), "a cell is unbounded")
+        points = ([Fraction(int(x), int(ray[-1])) for x in ray[:-1]] for ray in rays)
+        return [(min(axis), max(axis)) for axis in zip(*points, strict=True)]
 
     def _in_maxima(self) -> tuple[dict[int, Form], dict[int, Form]]:
         """Each thing as a form in the maxima of sets, where bit n is the number 0, and in hinges,
@@ -861,28 +1093,51 @@ def read(path: str) -> Any:
 
 
 def summary(certificate: Any) -> str:
-    """What a certificate that has passed says."""
+    """What a certificate that has passed says: a line for the claim, and one for each side."""
+    names = [
+        n if n.isidentifier() and n.isascii() else ascii(n)
+        for n in certificate["left"]["variables"]
+    ]
+    domain = [f"{_formula(form, names)} >= 0" for form in certificate.get("domain", [])]
+    more = [f"and {len(domain) - SHOWN_WALLS} more"] if len(domain) > SHOWN_WALLS else []
+    where = f"where {', '.join(domain[:SHOWN_WALLS] + more)}" if domain else "on all real inputs"
+    margin = Fraction(certificate.get("margin", "0"))
+    claim = (
+        f"is within {Context(3, ROUND_UP).divide(*margin.as_integer_ratio()):g} of"
+        if margin
+        else "equals"
+    )
+    lines = [f"left {claim} right {where}."]
+    lines += [f"  {side}: {_described(certificate[side], names)}" for side in ("left", "right")]
+    return "\n".join(lines)
 
-    def described(side: Any) -> str:
-        n = len(side["variables"])
-        if "cells" in side:
-            return f"inputs: {n}, cells: {len(side['cells'])}"
-        if (side["nodes"], side["outputs"]) == (
-            [[{str(i): "1"} for i in range(n)]],
-            [{str(n): "1"}],
-        ):
-            return f"max of {n}"
-        maxima = sum(len(members) > 1 for members in side["nodes"])
-        averaged = ", averaged over a group" if side.get("average_over") else ""
-        return f"inputs: {n}, maxima: {maxima}, outputs: {len(side['outputs'])}{averaged}"
 
-    where = "on the stated domain" if certificate.get("domain") else "on all real inputs"
-    if "cells" in certificate["right"]:
-        where = (
-            "on each cell, in the stated domain" if certificate.get("domain") else "on each cell"
-        )
-    left, right = described(certificate["left"]), described(certificate["right"])
-    return f"left ({left}) equals right ({right}) {where}."
+def _formula(form: Any, names: list[str]) -> str:
+    terms = [c if key == "bias" else f"{c}*{names[int(key)]}" for key, c in form.items()]
+    return re.sub(r"(?<![\w/])1\*", "", " + ".join(terms)).replace("+ -", "- ") or "0"
+
+
+def _described(side: Any, names: list[str]) -> str:
+    n = len(names)
+    if "cells" in side:
+        return f"an affine map on each of {len(side['cells'])} cells; outside them, no claim"
+    texts, depths, widths = list(names), [0] * n, Counter[int]()
+    for members in side["nodes"]:
+        is_maximum = len(members) > 1
+        read = (depths[int(key)] for form in members for key in form if key != "bias")
+        depths.append(max(read, default=0) + is_maximum)
+        widths[depths[-1]] += is_maximum
+        inner = ", ".join(_formula(form, texts) for form in members)
+        texts.append(f"{'max' if is_maximum else ''}({inner})"[:SHOWN_CHARACTERS])
+    text = "; ".join(_formula(form, texts) for form in side["outputs"])
+    if (side["nodes"], side["outputs"]) == ([[{str(i): "1"} for i in range(n)]], [{str(n): "1"}]):
+        text = f"max of {n}"
+    elif len(text) >= SHOWN_CHARACTERS:
+        layers = [str(widths[depth]) for depth in sorted(+widths)]
+        text = f"inputs: {n}, layers: {len(layers)}, maxima: {' + '.join(layers) or 0}, "
+        text += f"outputs: {len(side['outputs'])}"
+    text += ", averaged over a group" if side.get("average_over") else ""
+    return text + (f", as it runs in {side['rounds_to']}" if side.get("rounds_to") else "")
 
 
 def main(arguments: list[str]) -> int:
@@ -899,7 +1154,8 @@ def main(arguments: list[str]) -> int:
     except (Rejected, ValueError, RecursionError) as error:
         print(f"REJECTED: {error}.")
         return 1
-    print(f"PROVED: {summary(certificate)}")
+    for line in f"PROVED: {summary(certificate)}".splitlines():
+        print(textwrap.fill(line, 80, subsequent_indent="    "))
     return 0
 
 

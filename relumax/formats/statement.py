@@ -67,6 +67,9 @@ def equality_json(equality: Equality, deadline: Deadline) -> Json:
         "left": _side_json(equality.function, names, deadline),
         "right": _side_json(equality.right, names, deadline),
     }
+    for name, rounds_to in zip(("left", "right"), equality.rounds_to, strict=True):
+        if rounds_to:
+            found[name]["rounds_to"] = rounds_to
     if equality.domain:
         found["domain"] = list(map(form_json, equality.domain.inequalities))
     return found

@@ -6,6 +6,7 @@ are then evaluated exactly.
 """
 
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Undecided
+from relumax.proving.narrowing import Distance, narrow
 from relumax.proving.strategies import decide
 
-__all__ = ["Equality", "Outcome", "Proved", "Refuted", "Undecided", "decide"]
+__all__ = ["Distance", "Equality", "Outcome", "Proved", "Refuted", "Undecided", "decide", "narrow"]

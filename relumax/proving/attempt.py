@@ -1,22 +1,37 @@
 """What the strategies share while they work on one claim, and their only ways to a verdict."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 from relumax import checker
 from relumax.core.deadline import Deadline, GaveUp
-from relumax.core.equality import Equality, Outcome, Proved, Refuted
+from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side
 from relumax.core.errors import InputError
 from relumax.core.identity import Identity
 from relumax.core.law import Law
+from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.core.rational import fraction
+from relumax.core.rational import ZERO, Q, fraction
 from relumax.formats.statement import Json, equality_json
+from relumax.proving.bounding import Bounding
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas, quick_checker
 from relumax.proving.witness import Point, Witnesses
 
-Decide = Callable[[Equality, Deadline, Progress], Outcome]
+Twins = Callable[[Network, Side | Law, Deadline], Iterable[Network]]
+
+
+class Decide(Protocol):
+    def __call__(self, claim: Equality, deadline: Deadline, progress: Progress) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Wishes:
+    needs_certificate: bool
+    twins: Twins | None
+    shortens: bool
 
 
 class Attempt:
@@ -26,9 +41,9 @@ class Attempt:
         deadline: Deadline,
         progress: Progress,
         decide: Decide,
-        needs_certificate: bool,
+        wishes: Wishes,
     ) -> None:
-        self.claim, self.progress, self.needs_certificate = claim, progress, needs_certificate
+        self.claim, self.progress, self.wishes = claim, progress, wishes
         self.deadline = deadline
         self.turn = deadline
         """When the strategy at work must hand over."""
@@ -36,6 +51,8 @@ class Attempt:
         """For another claim, on which this one rests."""
         self.witnesses = Witnesses(claim, deadline)
         self.method = ""
+        self.learnt = ""
+        """For the reason, if the claim stays undecided."""
 
     @property
     def is_plain(self) -> bool:
@@ -61,6 +78,10 @@ class Attempt:
     def bundles(self) -> Bundles:
         return Bundles(self.draft, with_biases=self.claim.is_about_max)
 
+    @cached_property
+    def bounding(self) -> Bounding:
+        return Bounding(self.new_draft().claim, self.deadline)
+
     def new_draft(self) -> Draft:
         """For a strategy that starts afresh."""
         return Draft(self.statement, Lemmas(self.turn))
@@ -69,20 +90,22 @@ class Attempt:
         self.method = method
         self.progress(f"proving: {method}")
 
-    def proved(self, draft: Draft, *last: Json) -> Proved | None:
+    def proved(self, draft: Draft, *last: Json, distance: Q = ZERO) -> Proved | None:
         """Only what a fresh checker accepts, from the certificate alone."""
-        certificate = draft.certificate(*last)
+        certificate = draft.certificate(*last, margin=distance)
         try:
             quick_checker(self.turn.check).check(certificate)
         except checker.Rejected:
             return None
-        return Proved(self.method, certificate)
+        return Proved(self.method, certificate, fraction(distance))
 
     def refuted(self, points: Iterable[Point]) -> Refuted | None:
         point = self.witnesses.first(points)
         if point is None:
             return None
-        return Refuted(self.method, tuple(map(fraction, self.witnesses.shortened(point))))
+        if self.wishes.shortens:
+            point = self.witnesses.shortened(point)
+        return Refuted(self.method, tuple(map(fraction, point)))
 
 
 def sure(outcome: Outcome | None) -> Outcome:

@@ -14,20 +14,22 @@ from relumax.proving.wall_hints import hints
 WALL_VARIABLES = 4  # the wall test takes time factorial in the number of variables
 _FEW_LOOKS = 20_000  # at an atom: about a second, and enough for small claims
 _SPLITTING_VARIABLES = 3  # up to here splitting is quicker than z3
-_BOX_VARIABLES = 7  # splitting starts from a box's corners, and takes time cubic in their number
+BOX_VARIABLES = 7  # splitting starts from a box's corners, and takes time cubic in their number
 _CERTIFYING_SECONDS = 3  # after z3's proof, for a certificate that nobody has asked for
 
 
 def can_split(attempt: Attempt) -> bool:
-    return attempt.is_plain and (not attempt.claim.domain or _variables(attempt) <= _BOX_VARIABLES)
+    return attempt.is_plain and (
+        not attempt.claim.domain or variables_left(attempt) <= BOX_VARIABLES
+    )
 
 
 def suits_walls(attempt: Attempt) -> bool:
     """In the fewest variables splitting is quicker, unless most of the atoms that are left are
     maxima of affine pieces."""
-    if not attempt.is_plain or _variables(attempt) > WALL_VARIABLES:
+    if not attempt.is_plain or variables_left(attempt) > WALL_VARIABLES:
         return False
-    if _variables(attempt) > _SPLITTING_VARIABLES:
+    if variables_left(attempt) > _SPLITTING_VARIABLES:
         return True
     proof = attempt.draft.state()
     left_over = [atom for form in proof.differences() for atom in proof.atoms.within(form)]
@@ -35,10 +37,10 @@ def suits_walls(attempt: Attempt) -> bool:
 
 
 def suits_solver(attempt: Attempt) -> bool:
-    return attempt.is_plain and _variables(attempt) > _SPLITTING_VARIABLES
+    return attempt.is_plain and variables_left(attempt) > _SPLITTING_VARIABLES
 
 
-def _variables(attempt: Attempt) -> int:
+def variables_left(attempt: Attempt) -> int:
     proof = attempt.draft.state()
     return max(len(proof.axes(form)) - 1 for form in proof.differences())
 
@@ -87,7 +89,7 @@ def by_solver(attempt: Attempt) -> Outcome:
     uncertified = Proved(attempt.method)
     if can_split(attempt):
         seconds = attempt.deadline.left
-        if not attempt.needs_certificate:
+        if not attempt.wishes.needs_certificate:
             seconds = min(seconds, _CERTIFYING_SECONDS)
         with suppress(OutOfTime):
             attempt.use("splitting into cells")

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from relumax import checker
 from relumax.core.deadline import Deadline
-from relumax.core.rational import ONE, Form, Q
+from relumax.core.rational import ONE, ZERO, Form, Q
 from relumax.formats.statement import Json, form_json
-from relumax.proving import orders
+from relumax.proving import orders, zonotopes
 
 
 def quick_checker(tick: Callable[[], None]) -> checker.Checker:
-    """The checker with gmpy2's fractions, and with numpy's twin of its slowest loop."""
-    return checker.Checker(Q, tick, orders.bends_cancel)
+    """The checker with gmpy2's fractions, and with numpy's twins of its slowest loops."""
+    return checker.Checker(Q, tick, bends_cancel=orders.bends_cancel, farthest=zonotopes.farthest)
 
 
 class Lemmas:
@@ -80,8 +80,11 @@ class Draft:
         self._taken = len(self.steps)
         return self._proof
 
-    def certificate(self, *last: Json) -> Json:
-        head = {"format": checker.FORMAT, "version": checker.VERSION}
+    def certificate(self, *last: Json, margin: Q = ZERO) -> Json:
+        """An equality keeps to version 1, which every copy of the checker reads."""
+        head: Json = {"format": checker.FORMAT, "version": 1}
+        if margin:
+            head |= {"version": checker.VERSION, "margin": str(margin)}
         return {**head, **self.statement, "steps": [*self.lemmas.steps, *self.steps, *last]}
 
 

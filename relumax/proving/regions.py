@@ -3,12 +3,14 @@
 import numpy as np
 
 from relumax import checker
-from relumax.core.equality import Outcome
+from relumax.core.affine import Array
+from relumax.core.equality import Outcome, Side
 from relumax.core.errors import InputError
 from relumax.core.law import Law
-from relumax.core.rational import ZERO, Q, subtract
+from relumax.core.network import Network
+from relumax.core.rational import CONSTANT, ZERO, Form, Q, subtract
 from relumax.formats.statement import form_json
-from relumax.proving import farthest, witness
+from relumax.proving import witness
 from relumax.proving.attempt import Attempt, sure
 from relumax.proving.cases import WALL_VARIABLES
 from relumax.proving.wall_hints import hints
@@ -39,11 +41,24 @@ def at_corners(attempt: Attempt) -> Outcome | None:
             wanted.append([checker.dot(row, point) for row in rows])
     try:
         with np.errstate(all="ignore"):
-            found = farthest.in_floats(attempt.claim.function, np.array(points, dtype=float))
+            found = _in_floats(attempt.claim.function, np.array(points, dtype=float))
             gaps = abs(found - np.array(wanted, dtype=float)).max(axis=1)
     except (OverflowError, InputError):
         return attempt.refuted(points[:_GUESSES])
     return attempt.refuted(points[index] for index in np.argsort(-gaps, kind="stable")[:_GUESSES])
+
+
+def _in_floats(side: Side, rows: Array) -> Array:
+    if isinstance(side, Network):
+        return side.evaluate(rows)
+    values = {CONSTANT: np.ones(len(rows)), **dict(enumerate(rows.T))}
+
+    def value(form: Form) -> Array:
+        return sum((float(c) * values[node] for node, c in form.items()), np.zeros(len(rows)))
+
+    for node, gate in enumerate(side.gates, side.dimension):
+        values[node] = np.max([value(form) for form in gate], axis=0)
+    return np.column_stack([value(form) for form in side.outputs])
 
 
 def by_tiling(attempt: Attempt) -> Outcome | None:

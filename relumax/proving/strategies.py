@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from relumax.core.collector import collector_paused
 from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.equality import Equality, Outcome, Undecided
 from relumax.core.progress import Progress, silent
 from relumax.proving import cases, identities, recursion, regions, sorting, symbolic, unfold, within
-from relumax.proving.attempt import Attempt
+from relumax.proving.attempt import Attempt, Twins, Wishes
 from relumax.proving.windows import lemmas as windows
 
 
@@ -35,10 +36,18 @@ def _is_of_two_functions(attempt: Attempt) -> bool:
     return attempt.is_plain and not attempt.claim.is_about_max
 
 
-# A strategy that may stall gets half of the time. The quick try at cells is a bet on a small claim.
+# A strategy that may stall gets half of the time: more if no later one is likely to do better,
+# and less if it is a bet on a small claim.
 STRATEGIES = [
     Strategy("the order check", identities.applies, identities.by_orders),
-    Strategy("exact evaluation", within.applies, within.within_margin),
+    Strategy("enclosures", within.is_as_run, within.as_they_run),
+    Strategy("exact evaluation", within.applies, within.at_far_points, share=0.5),
+    Strategy("splitting into cells", within.is_small, within.by_cells, share=0.5),
+    Strategy("enclosures", within.is_on_a_box, within.by_partners, share=0.9),
+    Strategy("looking for an exact twin", within.has_twins, within.through_a_twin, share=0.8),
+    Strategy("splitting into cells", within.applies, within.by_few_cells, share=0.3),
+    Strategy("enclosures", within.is_on_a_box, within.by_enclosures, share=0.5),
+    Strategy("splitting into cells", within.can_split, within.by_cells),
     Strategy("exact evaluation", regions.applies, regions.at_corners),
     Strategy("the wall test", regions.may_tile, regions.by_tiling),
     Strategy("splitting into cells", regions.applies, regions.by_regions),
@@ -65,11 +74,18 @@ def decide(
     progress: Progress = silent,
     *,
     needs_certificate: bool = False,
+    twins: Twins | None = None,
+    shortens: bool = True,
 ) -> Outcome:
     """Every `Proved` that has a certificate has passed the checker. With `needs_certificate`, all
-    the time is spent before a proof without one is settled for."""
-    attempt = Attempt(claim, deadline, progress, decide, needs_certificate)
-    reason = "No strategy applies; please report this claim."
+    the time is spent before a proof without one is settled for.
+
+    `twins` guesses the exact networks that a rounded file was made from. Without `shortens`, a
+    counterexample stays as it was found.
+    """
+    again = partial(decide, twins=twins, shortens=shortens)
+    attempt = Attempt(claim, deadline, progress, again, Wishes(needs_certificate, twins, shortens))
+    reason = "No method decides it; another margin or a smaller box may."
     try:
         for place, strategy in enumerate(STRATEGIES, 1):
             if not strategy.applies(attempt):
@@ -85,4 +101,4 @@ def decide(
                     raise
     except GaveUp as stop:
         reason = str(stop)
-    return Undecided(attempt.method, reason)
+    return Undecided(attempt.method, f"{attempt.learnt} {reason}".strip())

@@ -32,8 +32,7 @@ from relumax.core.progress import Progress, silent
 from relumax.core.rational import Q, fraction
 from relumax.formats.kinds import kind_of
 from relumax.formats.loaded import Loaded
-from relumax.proving.distance import relative_distance
-from relumax.proving.unrounding import unrounded
+from relumax.proving.bounding import relative_distance
 from relumax.sampling.check import as_run
 from relumax.sampling.closeness import AsRun
 from relumax.sampling.families import reach
@@ -49,6 +48,7 @@ from relumax.verification.decision import Decision, Request, decide
 from relumax.verification.opaque import unlike_rounding
 from relumax.verification.proof import ProofReport
 from relumax.verification.sides import sides_of
+from relumax.verification.unrounding import unrounded
 
 Verdict = Literal["proved", "tested", "refuted"]
 

@@ -9,8 +9,7 @@ from relumax.core.domain import Domain
 from relumax.core.network import Network
 from relumax.core.rational import fraction
 from relumax.formats.storage import Written
-from relumax.proving.distance import quick_distance
-from relumax.proving.intervals import Overflow
+from relumax.proving.bounding import Overflow, quick_distance
 
 Ends = list[tuple[Fraction, Fraction]]
 

@@ -10,7 +10,7 @@ from relumax.formats.onnx.runtime import Session
 from relumax.formats.onnx.sliding import Axis
 from relumax.rewriting import layers
 from relumax.rewriting.tensor_facts import Fact
-from relumax.rewriting.unmasking import Job
+from relumax.rewriting.unmasking import Unmasking
 from relumax.rewriting.windows import Window
 
 BIASED = Network.from_dense([([[1, -1], [0, 1]], [0.5, -0.25]), ([[1, 2]], [3])])
@@ -29,7 +29,7 @@ POOL = Window((2,), (Axis(2, 2),))
 def test_biases_are_kept(window, dtype, groups):
     x = np.random.default_rng(0).standard_normal((4, 3, 2)).astype(dtype)
     graph = Graph(dtype, 13)
-    layers.emit(graph, Job(("x",), (Fact(dtype, x.shape),), window, False), BIASED, groups)
+    layers.emit(graph, Unmasking(("x",), (Fact(dtype, x.shape),), window, False), BIASED, groups)
     element = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
     ends = [
         [onnx.helper.make_tensor_value_info(name, element, None)]

@@ -10,7 +10,7 @@ from relumax import checker, formats, prove, rewrite
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality
 from relumax.core.progress import silent
-from relumax.proving.attempt import Attempt
+from relumax.proving.attempt import Attempt, Wishes
 from relumax.proving.draft import quick_checker
 from relumax.proving.strategies import decide
 from relumax.proving.windows import finding, lemmas
@@ -163,5 +163,5 @@ def test_no_draft_for_unequal_models_passes_the_checker(tmp_path, monkeypatch, i
     )
     paths = original, changed(rewritten, name)
     left, right = (formats.read(path, any_bends=True).network for path in paths)
-    attempt = Attempt(Equality(left, right), Deadline(), silent, decide, False)
+    attempt = Attempt(Equality(left, right), Deadline(), silent, decide, Wishes(False, None, True))
     assert lemmas.by_windows(attempt) is None

@@ -3,7 +3,7 @@
 A guess is never trusted. It counts only once it is proved equal to the source.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 from typing import get_args
@@ -22,53 +22,37 @@ from relumax.core.function import Function, as_function
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q, exact
-from relumax.core.unread import without_unread
-from relumax.proving.matching import aligned, have_one_shape
-from relumax.proving.unrounding import unrounded
+from relumax.verification.unrounding import unrounded
 
 _ESTIMATE_SLACK = 10  # no plan's estimate is this many times its true size
 _SMALL = 1000  # neurons; so few are built in a moment, whatever the estimate's error
-_ALIKE = 1e-3  # of a row's size. Rounding moves it far less, and another construction far more.
 _DEEPER = 3  # `--depth K` may give a network of a few layers less than K
 
 
-def twins(file: Network, source: Side, deadline: Deadline) -> Iterator[Network]:
-    """Networks of the file's shape with about its weights, the likeliest first."""
+def twins(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Network]:
+    """Networks of the file's widths, the likeliest first."""
+    seen = []  # most options change nothing
+    for twin in _guesses(file, source, deadline):
+        if twin.widths == file.widths and twin not in seen:
+            seen.append(twin)
+            yield twin
+
+
+def _guesses(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Network]:
     is_max = isinstance(source, Function) and source.is_maximum
     if is_max:
         yield from _unrounded(file)
-    with suppress(InputError, Refusal):  # the source is too large to compile
-        function = as_function(source)
-        original = source if isinstance(source, Network) else None
-        seen = []  # most options change nothing
-        for options in deadline.each(_likely_options(file)):
-            with suppress(Refusal):
-                for twin in _built(function, original, options, deadline):
-                    if twin not in seen:
-                        seen.append(twin)
-                        if _are_alike(file, twin):
-                            yield twin
+    with suppress(InputError, Refusal):  # `compile` would have refused it too
+        if isinstance(source, Law):
+            yield fitted(source, DEFAULT_TOLERANCE, Options(), lambda _: deadline.check()).network
+        elif isinstance(source, Function) or source.depth > file.depth:
+            function = as_function(source)
+            original = source if isinstance(source, Network) else None
+            for options in deadline.each(_likely_options(file)):
+                with suppress(Refusal):
+                    yield from _built(function, original, options, deadline)
     if not is_max:
         yield from _unrounded(file)
-
-
-def law_twins(file: Network, law: Law, deadline: Deadline) -> Iterator[Network]:
-    """What `compile` makes of the law by default, if the file is like it."""
-    with suppress(InputError, Refusal):  # `compile` would have refused it too
-        fit = fitted(law, DEFAULT_TOLERANCE, Options(), lambda stage: deadline.check())
-        if _are_alike(file, fit.network):
-            yield fit.network
-
-
-def collapsed_twins(file: Network, readings: Iterable[Network]) -> Iterator[Network]:
-    """The source's readings as `rewrite --plain` lays them out, if the file is like them."""
-    if len(file.factors) > len(file.layers):
-        return
-    for reading in readings:
-        if reading.depth == file.depth:
-            twin = without_unread(without_unread(reading).collapsed())
-            if _are_alike(file, twin):
-                yield twin
 
 
 def _unrounded(file: Network) -> Iterator[Network]:
@@ -100,15 +84,3 @@ def _built(
         if plan and plan.estimate <= options.max_neurons:
             yield assemble(plan, progress=tick)
     yield from each_network(function, options, tick, original)
-
-
-def _are_alike(file: Network, twin: Network) -> bool:
-    if not have_one_shape(file, twin):
-        return False
-    file, twin = aligned(file, twin)
-    for own, other in zip(file.factors, twin.factors, strict=True):
-        own_weights, other_weights = own.sparse()[0], other.sparse()[0]
-        changes = abs(own_weights - other_weights).sum(axis=1)
-        if (changes > _ALIKE * abs(other_weights).sum(axis=1)).any():
-            return False
-    return True
