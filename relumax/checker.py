@@ -9,8 +9,7 @@ A *form* is a rational combination of numbered things and of the constant 1. In 
 things are variables and *nodes*, each the maximum of some forms in earlier things. The checker
 rewrites every node as a form in variables and *atoms*, which are maxima in a normal form. The claim
 holds if left minus right comes out as the empty form. If the right side is given by cells, it holds
-once a step has settled each cell. With a margin, they may differ by that much.
-docs/prove.md describes the steps.
+once a step has settled each cell. A margin allows a difference. See docs/prove.md.
 """
 
 import json
@@ -19,26 +18,28 @@ import sys
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import ROUND_UP, Context
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import accumulate, cycle, permutations, zip_longest
+from itertools import accumulate, cycle, permutations, repeat, starmap, zip_longest
 from math import fsum, gcd, inf, lcm, nextafter
-from operator import ge, mul, neg
-from typing import Any, TypeVar
+from operator import attrgetter, ge, mul, neg, or_
+from typing import Any, NamedTuple, TypeVar
 
 FORMAT, VERSION = "relumax-proof", 2  # version 1 has no margin
 CONSTANT = -1
 COVER = -2  # in a weight, it counts the cells that hold a point
 SHOWN_WALLS, SHOWN_CHARACTERS = 20, 140  # of a domain and of a formula: a few lines
+STEPS = "lemma term instance orders cells regions walls tiling enclosures through".split()  # noqa: SIM905
 MAX_ORDERED = 8  # variables; all their orders are listed
 
 Form = dict[int, Any]  # coefficients by thing; none is zero
+Node = list[Form]  # the maximum of these
 Member = tuple[tuple[int, Any], ...]  # a form's sorted items, so that it can stand in a set
 Vector = tuple[int, ...]  # a coordinate for each variable in use, then one for the constant
 Polyhedron = frozenset[Vector]  # where each of these affine functions is positive
 Order = tuple[int, ...]  # some numbers, by their indices, from the largest down
+Hinge = tuple[Any, Form]  # weight * ReLU(maxima of sets by bit mask, whose coefficients sum to 0)
 Box = list[tuple[float, float]]  # the ends of each variable
 Tick = Callable[[], None]  # called often in long work; it may raise to stop it
 Item = TypeVar("Item")
@@ -75,8 +76,7 @@ def substitute(form: Form, values: Mapping[int, Form]) -> Form:
     """Replace each thing that has a value; the others stay."""
     total: Form = {}
     for thing, coefficient in form.items():
-        value = values.get(thing)
-        add(total, {thing: 1} if value is None else value, coefficient)
+        add(total, values.get(thing, {thing: 1}), coefficient)
     return total
 
 
@@ -114,11 +114,6 @@ def mix(a: Vector, times_a: int, b: Vector, times_b: int) -> Vector:
     return primitive([times_a * x + times_b * y for x, y in zip(a, b, strict=True)])
 
 
-def leads_positive(v: Vector) -> bool:
-    """Whether its first entry other than 0 is positive."""
-    return v > (0,) * len(v)
-
-
 # ---- Atoms ----
 
 
@@ -137,11 +132,7 @@ class Atoms:
 
     def below(self, form: Form) -> set[int]:
         """Everything that the form depends on."""
-
-        def parts(thing: int) -> Iterator[int]:
-            return (part for member in self.members.get(thing, ()) for part, _ in member)
-
-        return closure(form, parts)
+        return closure(form, lambda atom: (t for m in self.members.get(atom, ()) for t, _ in m))
 
     def maximum(self, forms: Sequence[Form]) -> Form:
         """A form equal to max(forms), by three laws that hold for c > 0:
@@ -162,8 +153,7 @@ class Atoms:
         for thing in set(forms[0]).intersection(*forms):
             common[thing] = min(form[thing] for form in forms)
         forms = [minus(form, common) for form in forms] if common else forms
-        coefficients = [c for form in forms for c in form.values()]
-        size = max(coefficients) if coefficients else 0
+        size = max((c for form in forms for c in form.values()), default=0)
         if set().union(*forms) <= {CONSTANT}:
             return add(common, {CONSTANT: size})
 
@@ -207,19 +197,17 @@ class Atoms:
             self.rules[atom] = add({}, zero, factor)
 
 
-@dataclass(frozen=True)
-class Cell:
+class Cell(NamedTuple):
     cone: "Cone"  # the part of it that lies in the domain
     outputs: list[Form]
 
 
-@dataclass(frozen=True)
-class Theorem:
+class Theorem(NamedTuple):
     """Each form in `left` equals that in `right`, wherever no form in `domain` is negative. If
     there are `cells`, `right` is zero, and the claim is that `left` equals each cell's outputs."""
 
     variables: int
-    nodes: list[list[Form]]  # those of the left function, then those of the right one
+    nodes: list[Node]  # those of the left function, then those of the right one
     left: list[Form]
     right: list[Form]
     domain: list[Form]
@@ -233,9 +221,7 @@ class Theorem:
 class Sweep:
     """Rewrites nodes in atoms, each when it is first needed."""
 
-    def __init__(
-        self, atoms: Atoms, inputs: list[Form], nodes: list[list[Form]], tick: Tick
-    ) -> None:
+    def __init__(self, atoms: Atoms, inputs: list[Form], nodes: list[Node], tick: Tick) -> None:
         self.atoms, self.first, self.nodes, self.tick = atoms, len(inputs), nodes, tick
         self.values: dict[int, Form] = {CONSTANT: {CONSTANT: 1}, **dict(enumerate(inputs))}
 
@@ -257,8 +243,7 @@ class Sweep:
 # ---- Cells: splitting and cancelling ----
 
 
-@dataclass(frozen=True)
-class Cone:
+class Cone(NamedTuple):
     """All sums of its lines and of non-negative multiples of its rays. The point x is (x, 1)."""
 
     lines: list[Vector]
@@ -333,7 +318,8 @@ def cells(
             affine = [member for member in members if not atoms.within(member)]
             heights = {_heights(member, axes, spanning): member for member in affine}
             # A winner at one spanning vector is below no other member on the whole cone.
-            winners = sorted({max(heights, key=lambda h: (h[i], h)) for i in _places(heights)})
+            places = range(len(spanning) if heights else 0)
+            winners = sorted({max(heights, key=lambda h: (h[i], h)) for i in places})
             for own, member in heights.items():
                 if not any(other != own and all(map(ge, other, own)) for other in winners):
                     kept.append(member)
@@ -356,10 +342,6 @@ def cells(
 def _heights(form: Form, axes: list[int], spanning: list[Vector]) -> tuple[Any, ...]:
     terms = [(place, form[axis]) for place, axis in enumerate(axes) if axis in form]
     return tuple(sum(c * v[place] for place, c in terms if v[place]) for v in spanning)
-
-
-def _places(heights: Iterable[tuple[Any, ...]]) -> range:
-    return range(len(next(iter(heights), ())))
 
 
 # ---- Walls: a sum of polyhedra that vanishes ----
@@ -401,10 +383,10 @@ def first_jump(
     crossing = defaultdict(list)
     for shape, weight in weights.items():
         if weight:
-            if all(leads_positive((dot(wall, start), *wall)) for wall in shape):
+            if all((dot(wall, start), *wall) > (0,) * (1 + len(wall)) for wall in shape):
                 add(total, weight)
             for wall in shape:
-                crossing[wall if leads_positive(wall) else negated(wall)].append((wall, shape))
+                crossing[max(wall, negated(wall))].append((wall, shape))
     if total:
         return []
     for plane, sides in crossing.items():
@@ -427,15 +409,6 @@ def first_jump(
 # ---- Orders: hinges on maxima of the variables ----
 
 
-@dataclass(frozen=True)
-class Hinge:
-    """weight * ReLU(argument). The argument combines maxima of sets of numbers, given as bit masks,
-    with coefficients that add up to 0."""
-
-    weight: Any
-    argument: Form
-
-
 def at_corners(form: Form, numbers: int) -> list[Any]:
     """A combination of maxima, where the numbers in a set are 1 and the rest 0, for each set."""
     totals = [0] * (1 << numbers)
@@ -451,14 +424,12 @@ def moved_set(mask: int, move: Order) -> int:
 
 
 def orbits_of_orders(numbers: int, symmetry: list[Order]) -> list[list[Order]]:
-    def moved(order: Order) -> Iterator[Order]:
-        return (tuple((*move, len(move))[index] for index in order) for move in symmetry)
-
+    moves = [(*move, len(move)).__getitem__ for move in symmetry]
     orbits: list[list[Order]] = []
     seen: set[Order] = set()
     for order in permutations(range(numbers)):
         if order not in seen:
-            orbits.append(list(closure([order], moved)))
+            orbits.append(list(closure([order], lambda o: (tuple(map(m, o)) for m in moves))))
             seen.update(orbits[-1])
     return orbits
 
@@ -469,10 +440,10 @@ def bends_cancel(hinges: list[Hinge], numbers: int, orbits: list[list[Order]], t
     Within an order each argument is linear in the gaps between neighbours, which are not negative.
     So it bends only if its coefficients have both signs, and bends along one normal must cancel.
     """
-    inner = lcm(*(c.denominator for hinge in hinges for c in hinge.argument.values()))
-    outer = lcm(*(hinge.weight.denominator for hinge in hinges))
-    weights = [int(hinge.weight * outer) for hinge in hinges]
-    tables = ([int(c * inner) for c in at_corners(hinge.argument, numbers)] for hinge in hinges)
+    inner = lcm(*(c.denominator for _, argument in hinges for c in argument.values()))
+    outer = lcm(*(weight.denominator for weight, _ in hinges))
+    weights = [int(weight * outer) for weight, _ in hinges]
+    tables = ([int(c * inner) for c in at_corners(argument, numbers)] for _, argument in hinges)
     by_corner = list(zip(*tables, strict=True))
     for orders in orbits if hinges else []:
         bends: Counter[Vector] = Counter()
@@ -513,6 +484,7 @@ class Enclosure:
 
 
 ONE, SHARE = Enclosure([1.0], 0.0), Enclosure([0.5], 0.5)  # the second is anything in 0..1
+_radius = attrgetter("radius")
 
 
 def combined(weights: Sequence[float], items: Sequence[Enclosure], noise: float = 0) -> Enclosure:
@@ -527,8 +499,8 @@ def combined(weights: Sequence[float], items: Sequence[Enclosure], noise: float 
     return Enclosure([sum(map(mul, factors, column)) for column in columns], radius)
 
 
-def _or_between(found: Enclosure, low: float, high: float) -> Enclosure:
-    return min(found, combined([low, high - low], [ONE, SHARE]), key=lambda each: each.radius)
+def between(low: float, high: float) -> Enclosure:
+    return combined([low, high - low], [ONE, SHARE])
 
 
 def larger(a: Enclosure, b: Enclosure) -> Enclosure:
@@ -537,7 +509,7 @@ def larger(a: Enclosure, b: Enclosure) -> Enclosure:
     slope = max(t.high, 0) / (max(t.high, 0) - min(t.low, 0))
     gap = max(-slope * t.low, (1 - slope) * t.high)
     found = combined([1 - slope, slope, gap], [a, b, SHARE])
-    return _or_between(found, max(a.low, b.low), max(a.high, b.high))
+    return min(found, between(max(a.low, b.low), max(a.high, b.high)), key=_radius)
 
 
 def change_of_larger(a: Enclosure, b: Enclosure, da: Enclosure, db: Enclosure) -> Enclosure:
@@ -547,11 +519,10 @@ def change_of_larger(a: Enclosure, b: Enclosure, da: Enclosure, db: Enclosure) -
     behind, ahead = max(0, -t.low, -moved.low), max(0, t.high, moved.high)
     noise, slope = min((behind, 1), (ahead, 0), (combined([-1, 1], [da, db]).size / 2, 0.5))
     found = combined([1 - slope, slope], [da, db], noise)
-    return _or_between(found, min(da.low, db.low), max(da.high, db.high))
+    return min(found, between(min(da.low, db.low), max(da.high, db.high)), key=_radius)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """A form, with the error that a side makes in computing it as it runs: at most the sum of
     `loads` times the things' sizes. While that is under the ceiling, nothing overflows."""
 
@@ -579,18 +550,14 @@ class Walk:
             rounds_to = claim.rounds_to[node >= claim.first_right]
             members = [substitute(form, self._values) for form in given]
             if node in partners:
-                members = [
-                    minus(*pair) for pair in zip(members, plain[partners[node]], strict=True)
-                ]
+                members = list(starmap(minus, zip(members, plain[partners[node]], strict=True)))
                 self._values[node] = {node: 1, partners[node]: 1}
             elif len(members) == 1 and node not in kept and not rounds_to:
                 self._values[node] = members[0]
                 continue
             elif not rounds_to:
                 plain[node] = members
-            self.nodes[node] = [
-                self._row(*pair, rounds_to) for pair in zip(members, given, strict=True)
-            ]
+            self.nodes[node] = list(map(self._row, members, given, repeat(rounds_to)))
         self.outputs = [
             self._row(substitute(minus(right, left), self._values), right, claim.rounds_to[1])
             for left, right in zip(claim.left, claim.right, strict=True)
@@ -615,16 +582,14 @@ def farthest(walk: Walk, boxes: Iterable[Box], has_symbols: bool, tick: Tick) ->
         for thing in (*range(len(box)), *walk.nodes):
             tick()
             if thing < len(box):
-                value = combined([box[thing][0], box[thing][1] - box[thing][0]], [ONE, SHARE])
+                value = between(*box[thing])
             else:
                 value, *others = members[thing] = [r.enclosed(values) for r in walk.nodes[thing]]
                 if thing in walk.partners:
                     best, *rivals = members[walk.partners[thing]]
                     for rival, other in zip(rivals, others, strict=True):
-                        value, best = (
-                            change_of_larger(best, rival, value, other),
-                            larger(best, rival),
-                        )
+                        value = change_of_larger(best, rival, value, other)
+                        best = larger(best, rival)
                 else:
                     value = reduce(larger, others, value)
             if has_symbols and value.radius > LOOSE * value.size + FAINT:
@@ -668,9 +633,7 @@ class Checker:
     """`number`, `bends_cancel` and `farthest` may be given quicker twins."""
 
     def __init__(self, number: Any = Fraction, tick: Tick = lambda: None, **twins: Any) -> None:
-        self.number, self.tick = cache(number), tick
-        self.bends_cancel = twins.get("bends_cancel", bends_cancel)
-        self.farthest = twins.get("farthest", farthest)
+        self.number, self.tick, self.twins = cache(number), tick, twins
         self.lemmas: list[Theorem] = []
 
     def check(self, certificate: Any) -> Theorem:
@@ -714,7 +677,7 @@ class Checker:
         require(n == len(names), "the variables are not distinct names")
         require(left["variables"] == right["variables"], "the two sides have other variables")
         require(len(left["outputs"]) == len(right["outputs"]) > 0, "their outputs do not pair up")
-        nodes: list[list[Form]] = []
+        nodes: list[Node] = []
         outputs = []
         for side in left, right:
             shift, things = len(nodes), n
@@ -728,8 +691,8 @@ class Checker:
         symmetry = [tuple(images) for images in _listed(left.get("average_over", []))]
         is_permuted = (repr(sorted(images)) == repr([*range(n)]) for images in symmetry)
         require(all(is_permuted), "no permutation")
-        parts = [self.cell(cell, n, len(outputs[0]), domain) for cell in given]
-        parts = [cell for cell in parts if cell.cone.has_point()]
+        every = (self.cell(cell, n, len(outputs[0]), domain) for cell in given)
+        parts = [cell for cell in every if cell.cone.has_point()]
         require(parts or not given, "no cell holds a point of the domain")
         rest = domain, symmetry, parts, margin, rounds_to, n + len(left["nodes"])
         return Theorem(n, nodes, outputs[0], outputs[1], *rest)
@@ -822,12 +785,8 @@ class Proof:
 
     def take(self, step: Any) -> None:
         self.tick()
-        kinds = {"lemma": self.lemma, "term": self.term, "instance": self.instance}
-        kinds |= {"orders": self.orders, "cells": self.cells, "walls": self.walls}
-        kinds |= {"tiling": self.tiling, "regions": self.regions}
-        kinds |= {"enclosures": self.enclosures, "through": self.through}
-        require(step["step"] in kinds, "there is no such step")
-        kinds[step["step"]](step)
+        require(step["step"] in STEPS, "there is no such step")
+        getattr(self, step["step"])(step)
 
     def lemma(self, step: Any) -> None:
         """A claim on all real inputs, with steps of its own. Lemmas are numbered from 0."""
@@ -859,22 +818,19 @@ class Proof:
             self.atoms.learn(zero)
 
     def cells(self, step: Any) -> None:
-        """Cut the domain until each difference is affine on each part, and see that it is zero, or
-        within the margin."""
+        """Cut the domain, or each of the right side's cells that is still open, until each
+        difference is affine on each part, and see that it is within the margin."""
         _keys(step, "step")
-        require(not self.claim.cells, "the right side has cells of its own")
-        for form in self.differences():
-            require(self.nonzero_cell(form, self.tick) is None, "the two sides differ on a cell")
-            form.clear()
+        for output, form in enumerate(self.differences()):
+            parts = [(minus(form, cell.outputs[output]), cell.cone) for cell in self.open]
+            for gap, part in parts if self.claim.cells else [(form, None)]:
+                require(not self.nonzero_cell(gap, self.tick, part), "the two sides differ")
+        self._settle()
 
-    def regions(self, step: Any) -> None:
-        """As `cells`, on each of the right side's cells that is still open."""
-        _keys(step, "step")
-        while self.open:
-            cell = self.open.pop()
-            for form, output in zip(self.differences(), cell.outputs, strict=True):
-                wrong = self.nonzero_cell(minus(form, output), self.tick, cell.cone)
-                require(wrong is None, "the two sides differ on a cell")
+    regions = cells
+
+    def _settle(self) -> None:
+        self._differences, self.open = [{} for _ in self.claim.left], []
 
     def nonzero_cell(self, form: Form, tick: Tick, part: Cone | None = None) -> Cone | None:
         axes = self.axes(form)
@@ -911,8 +867,7 @@ class Proof:
         forms = [self.checker.form(entry, self.claim.variables) for entry in _listed(step["hull"])]
         hull = polyhedron(vector(form, self.axes({})) for form in forms)
         require(hull is not None, "the hull is flat")
-        tiles: list[Cell] = []
-        others: list[Cell] = []
+        tiles, others = list[Cell](), list[Cell]()
         for cell in self.open:
             self.tick()
             fits = all(dot(wall, v) >= 0 for v in cell.cone.spanning() for wall in hull or ())
@@ -921,9 +876,7 @@ class Proof:
         require(jump is None, "the cells do not tile the hull, or the sides differ beside a wall")
         self.open = others
 
-    def tiles_jump(
-        self, tiles: list[Cell], hull: Polyhedron | None, hints: Any
-    ) -> list[Vector] | None:
+    def tiles_jump(self, tiles: list[Cell], hull: Any, hints: Any) -> list[Vector] | None:
         for output, form in enumerate(self.differences()):
             weights = self.pieces(form, hints)
             add(weights.setdefault(frozenset(), {}), {COVER: 1})
@@ -999,9 +952,9 @@ class Proof:
             left, right = (substitute(side, values) for side in sides)
             require(not symmetry or right.keys().isdisjoint(arguments), "the right has a hinge")
             bent = minus(left, right).items()
-            hinges = [Hinge(weight, arguments[h]) for h, weight in bent if h in arguments]
-            cancel = self.checker.bends_cancel(hinges, numbers, orbits, self.tick)
-            require(cancel, "a bend does not cancel")
+            hinges = [(weight, arguments[h]) for h, weight in bent if h in arguments]
+            cancel = self.checker.twins.get("bends_cancel", bends_cancel)
+            require(cancel(hinges, numbers, orbits, self.tick), "a bend does not cancel")
             own = corner_values(left)
             for ones, wanted in enumerate(corner_values(right)):
                 images = closure([ones], lambda mask: (moved_set(mask, g) for g in symmetry))
@@ -1012,7 +965,7 @@ class Proof:
     def enclosures(self, step: Any) -> None:
         """Each output's difference is within the margin, on each part of the box."""
         _keys(step, "step partners symbols splits")
-        claim = self.claim
+        claim, symbols = self.claim, step["symbols"]
         require(not (claim.symmetry or claim.cells or claim.rounds_to[0]), "it does not apply")
         box = box_around(claim.domain, claim.variables)
         largest = FLOATS[claim.rounds_to[1] or "float64"][2]
@@ -1020,36 +973,28 @@ class Proof:
         require(all(type(node) is int for pair in step["partners"] for node in pair), "no node")
         walk = Walk(claim, dict(step["partners"]), self.tick)
         parts = leaves(box, _listed(step["splits"]))
-        bound = self.checker.farthest(walk, parts, step["symbols"], self.tick)
+        bound = self.checker.twins.get("farthest", farthest)(walk, parts, symbols, self.tick)
         require(bound <= claim.margin, "an enclosure passes the margin")
-        self._differences = [{} for _ in claim.left]
+        self._settle()
 
     def through(self, step: Any) -> None:
         """The triangle inequality. Each half proves that `middle` is within its own margin of one
-        side, with lemmas of its own. With cells, the left half is about the box around them."""
+        side, with lemmas of its own. It may be about a domain that holds all the cells."""
         _keys(step, "step middle left right")
         _keys(step["middle"], "variables nodes outputs")
-        total = 0
+        total, axes = 0, self.axes({})
         for name in "left", "right":
-            _keys(step[name], "margin steps")
+            _keys(step[name], "margin steps", "domain" if name == "left" and self.open else "")
+            for form in _listed(step[name].get("domain", [])):
+                wall = vector(self.checker.form(form, self.claim.variables), axes)
+                rays = (v for cell in self.claim.cells for v in cell.cone.spanning())
+                require(all(dot(wall, v) >= 0 for v in rays), "a cell leaves the domain of a half")
             half = {**self.entry, **step[name], "left": step["middle"], "right": self.entry[name]}
-            if name == "left" and self.claim.cells:
-                half["domain"] = [
-                    {str(axis): str(sign), "bias": str(-sign * end)}
-                    for axis, ends in enumerate(self.ends_of_cells())
-                    for sign, end in zip((1, -1), ends, strict=True)
-                ]
             outer, self.checker.lemmas = self.checker.lemmas, []
             total += self.checker.proved(half).margin
             self.checker.lemmas = outer
         require(total <= self.claim.margin, "the two halves pass the margin")
-        self._differences, self.open = [{} for _ in self.claim.left], []
-
-    def ends_of_cells(self) -> list[tuple[Any, Any]]:
-        rays = [ray for cell in self.claim.cells for ray in cell.cone.spanning()]
-        require(all(ray[-1] for ray in rays), "a cell is unbounded")
-        points = ([Fraction(int(x), int(ray[-1])) for x in ray[:-1]] for ray in rays)
-        return [(min(axis), max(axis)) for axis in zip(*points, strict=True)]
+        self._settle()
 
     def _in_maxima(self) -> tuple[dict[int, Form], dict[int, Form]]:
         """Each thing as a form in the maxima of sets, where bit n is the number 0, and in hinges,
@@ -1064,10 +1009,7 @@ class Proof:
             if len(members) == 1:
                 values[node] = members[0]
             elif all(list(m.values()) in ([], [1]) and min(m, default=zero) > 0 for m in members):
-                union = 0
-                for member in members:
-                    union |= min(member, default=zero)
-                values[node] = {union: 1}
+                values[node] = {reduce(or_, (min(member, default=zero) for member in members)): 1}
             else:
                 require(len(members) == 2, "a node is neither a hinge nor a maximum of variables")
                 argument = minus(members[1], members[0])
@@ -1094,27 +1036,22 @@ def read(path: str) -> Any:
 
 def summary(certificate: Any) -> str:
     """What a certificate that has passed says: a line for the claim, and one for each side."""
-    names = [
-        n if n.isidentifier() and n.isascii() else ascii(n)
-        for n in certificate["left"]["variables"]
-    ]
-    domain = [f"{_formula(form, names)} >= 0" for form in certificate.get("domain", [])]
-    more = [f"and {len(domain) - SHOWN_WALLS} more"] if len(domain) > SHOWN_WALLS else []
-    where = f"where {', '.join(domain[:SHOWN_WALLS] + more)}" if domain else "on all real inputs"
-    margin = Fraction(certificate.get("margin", "0"))
-    claim = (
-        f"is within {Context(3, ROUND_UP).divide(*margin.as_integer_ratio()):g} of"
-        if margin
-        else "equals"
-    )
-    lines = [f"left {claim} right {where}."]
-    lines += [f"  {side}: {_described(certificate[side], names)}" for side in ("left", "right")]
-    return "\n".join(lines)
+    given = certificate["left"]["variables"]
+    names = [name if name.isidentifier() and name.isascii() else ascii(name) for name in given]
+    walls = [f"{_formula(form, names)} >= 0" for form in certificate.get("domain", [])]
+    if len(walls) > SHOWN_WALLS:
+        walls[SHOWN_WALLS:] = [f"and {len(walls) - SHOWN_WALLS} more"]
+    where = f"where {', '.join(walls)}" if walls else "on all real inputs"
+    margin = Context(3, ROUND_UP).divide(*Fraction(certificate.get("margin", 0)).as_integer_ratio())
+    sides = [f"  {side}: {_described(certificate[side], names)}" for side in ("left", "right")]
+    relation = f"is within {margin:g} of" if margin else "equals"
+    return "\n".join([f"left {relation} right {where}.", *sides])
 
 
 def _formula(form: Any, names: list[str]) -> str:
-    terms = [c if key == "bias" else f"{c}*{names[int(key)]}" for key, c in form.items()]
-    return re.sub(r"(?<![\w/])1\*", "", " + ".join(terms)).replace("+ -", "- ") or "0"
+    signs = {"1": "", "-1": "-"}
+    terms = [c if k == "bias" else signs.get(c, f"{c}*") + names[int(k)] for k, c in form.items()]
+    return " + ".join(terms).replace("+ -", "- ") or "0"
 
 
 def _described(side: Any, names: list[str]) -> str:

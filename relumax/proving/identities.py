@@ -41,7 +41,7 @@ def _decided(identity: Identity, deadline: Deadline) -> Outcome:
     try:
         _check_sizes(identity, deadline)
         if _has_symmetric_linear_part(identity):
-            certificate = _certificate(identity, deadline)
+            certificate = certificate_of(identity, deadline)
             try:
                 quick_checker(deadline.check).check(certificate)
                 return Proved(_METHOD, certificate)
@@ -92,7 +92,7 @@ def _has_symmetric_linear_part(identity: Identity) -> bool:
     )
 
 
-def _certificate(identity: Identity, deadline: Deadline) -> Json:
+def certificate_of(identity: Identity, deadline: Deadline) -> Json:
     statement = identity_json(identity, [(o.weight * o.size, o.of) for o in identity.orbits])
     if identity.generators:
         statement["left"]["average_over"] = list(map(list, identity.generators))

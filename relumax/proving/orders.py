@@ -52,8 +52,8 @@ class Bends:
 def bends_cancel(
     hinges: list[checker.Hinge], numbers: int, orbits: list[list[checker.Order]], tick: Tick
 ) -> bool:
-    arguments = [tuple(hinge.argument.items()) for hinge in hinges]
-    table = Hinges(numbers, arguments, [hinge.weight for hinge in hinges])
+    arguments = [tuple(argument.items()) for _, argument in hinges]
+    table = Hinges(numbers, arguments, [weight for weight, _ in hinges])
     return table.first_kink(tick, orbits) is None
 
 

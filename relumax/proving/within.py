@@ -14,7 +14,7 @@ from relumax.core.errors import InputError
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import ZERO, Q, exact
-from relumax.formats.statement import Json
+from relumax.formats.statement import Json, form_json
 from relumax.proving import regions
 from relumax.proving.attempt import Attempt, sure
 from relumax.proving.bounding import Bounding, Overflow, bounding_of
@@ -175,7 +175,7 @@ def through_a_twin(attempt: Attempt) -> Outcome | None:
                 rounding.climb()
                 if not rounding.reaches(_below(claim.margin), attempt.turn):
                     return attempt.refuted([list(map(exact, rounding.point.tolist()))])
-                halves = {name: _half_by(rounding), other: _half(equal)}
+                halves = {name: _half_by(rounding, claim, box), other: _half(equal)}
                 step = _through(attempt.statement, equal.certificate["left"], **halves)
                 return attempt.proved(attempt.new_draft(), step, distance=_margin_of(step))
     return None
@@ -196,7 +196,7 @@ def as_they_run(attempt: Attempt) -> Outcome:
             assert not isinstance(side, Law)
             rounding = bounding_of(Equality(side, side, box, ZERO, (None, rounds_to)), attempt.turn)
             rounding.settle(_below(claim.margin / 4), attempt.turn)
-            own[name] = _half_by(rounding)
+            own[name] = _half_by(rounding, claim, box)
     rounded = sum((exact(half["margin"]) for half in own.values()), ZERO)
     attempt.learnt = f"Rounding at run time is bounded only by {float(rounded):.2e}."
     # An exact difference beyond the whole margin refutes, since no rounding is one way to round.
@@ -232,8 +232,12 @@ def _half(proved: Proved) -> Json:
     return {"margin": str(exact(proved.distance)), "steps": proved.certificate["steps"]}
 
 
-def _half_by(bounding: Bounding) -> Json:
-    return {"margin": str(exact(bounding.bound)), "steps": [bounding.step()]}
+def _half_by(bounding: Bounding, claim: Equality, box: Domain | None) -> Json:
+    """Against a law, it is about the box around the cells."""
+    half: Json = {"margin": str(exact(bounding.bound)), "steps": [bounding.step()]}
+    if box and isinstance(claim.right, Law):
+        half["domain"] = list(map(form_json, box.inequalities))
+    return half
 
 
 def _through(statement: Json, middle: Json, **halves: Json) -> Json:
@@ -246,10 +250,10 @@ def _margin_of(step: Json) -> Q:
 
 
 def _ends_of_cells(attempt: Attempt) -> Domain:
-    try:
-        ends = attempt.draft.state().ends_of_cells()
-    except checker.Rejected:
+    rays = [ray for cell in attempt.draft.claim.cells for ray in cell.cone.spanning()]
+    if not all(ray[-1] for ray in rays):
         raise InputError(
             "a region is unbounded, so a tolerance needs a box.\nAdd one, such as --box -1..1."
-        ) from None
-    return Domain.box(ends, len(ends))
+        )
+    axes = list(zip(*([Q(x, ray[-1]) for x in ray[:-1]] for ray in rays), strict=True))
+    return Domain(tuple(map(min, axes)), tuple(map(max, axes)))

@@ -22,7 +22,7 @@ from relumax.core.identity import Identity
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats.certificate_file import read_certificate
 from relumax.formats.statement import Json, equality_json, form_json
-from relumax.proving.identities import _certificate as identity_certificate
+from relumax.proving.identities import certificate_of as identity_certificate
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.sources.lining_up import lined_up
 from relumax.verification.equations import with_equations

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relumax import checker
-from relumax.checker import CONSTANT, Atoms, Checker, Cone, Hinge, Rejected, dot
+from relumax.checker import CONSTANT, Atoms, Checker, Cone, Rejected, dot
 from relumax.proving import orders
 from relumax.proving.draft import quick_checker
 
@@ -418,10 +418,10 @@ def test_the_twin_agrees_on_bends(symmetry, data):
         weight, factor = data.draw(number), data.draw(number)
         move = data.draw(st.sampled_from([(0, 1, 2), *symmetry]))
         twin = {checker.moved_set(mask, move): c * factor for mask, c in argument.items()}
-        hinges += [Hinge(weight, argument), Hinge(-weight / abs(factor), twin)]
+        hinges += [(weight, argument), (-weight / abs(factor), twin)]
     is_spoiled = hinges and data.draw(st.booleans())
     if is_spoiled:
-        hinges[0] = Hinge(hinges[0].weight + data.draw(number), hinges[0].argument)
+        hinges[0] = (hinges[0][0] + data.draw(number), hinges[0][1])
     orbits = checker.orbits_of_orders(numbers, symmetry)
     plain = checker.bends_cancel(hinges, numbers, orbits, idle)
     assert orders.bends_cancel(hinges, numbers, orbits, idle) == plain

@@ -140,6 +140,6 @@ def test_a_mesh_from_the_command_line(run, monkeypatch):
     within = f"prove rounded.onnx {mesh} --within 1e-8 --json"
     proof = run(within).json["proof"]
     assert (proof["outcome"], proof["method"]) == ("proved", "splitting into cells")
-    monkeypatch.setattr(bounding, "_SMALL_LAW", 0)
+    monkeypatch.setattr(bounding, "_FEW_NEURONS_IN_CELLS", 0)
     assert "twin" in run(within).json["proof"]["method"]
     assert run(f"export exact.json --against {mesh} --out c.smt2").refused("cannot be exported")

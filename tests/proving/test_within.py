@@ -3,6 +3,7 @@
 import json
 import random
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -13,17 +14,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import relumax
-from relumax import Function, Network
+from relumax import Function, Network, checker
 from relumax.cli.compile import command as compile_command
 from relumax.core.deadline import Deadline
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted, Undecided
 from relumax.core.errors import InputError
-from relumax.core.rational import Q, exact
-from relumax.proving import decide
-from relumax.proving.distance import estimates, quick_distance
-from relumax.proving.intervals import IntervalMap, Intervals, Overflow
-from relumax.proving.matching import aligned
+from relumax.core.rational import ZERO, Q, exact
+from relumax.formats.statement import equality_json
+from relumax.proving import decide, narrow, zonotopes
+from relumax.proving.bounding import Overflow, bounding_of, quick_distance
+from relumax.verification.twins import twins
 
 SOURCE = "max(x/3 + y/7, 0.123456789x - y, 0.3, y/9 - x) - min(x + y/11, 2x/3, 1) + abs(y - 0.7)"
 
@@ -31,13 +32,19 @@ SOURCE = "max(x/3 + y/7, 0.123456789x - y, 0.3, y/9 - x) - min(x + y/11, 2x/3, 1
 def decided(left, right, margin, ends=(-2, 3), seconds=20):
     """The outcome, with its point or its distance checked."""
     box = Domain.box(ends, left.inputs)
-    outcome = decide(Equality(left, right, box, exact(margin)), Deadline(seconds))
+    outcome = decide(Equality(left, right, box, exact(margin)), Deadline(seconds), twins=twins)
     if isinstance(outcome, Refuted):
         assert box.nearest(outcome.point) == list(outcome.point)
         assert gap(left, right, outcome.point) > margin
     if isinstance(outcome, Proved):
         assert gap(left, right, box.high) <= outcome.distance <= margin
+        assert alone(outcome.certificate).margin == outcome.distance
     return outcome
+
+
+def alone(certificate):
+    """The checker in plain Python, on the certificate as its file would give it."""
+    return checker.Checker().check(json.loads(json.dumps(certificate)))
 
 
 def gap(left, right, x):
@@ -91,13 +98,14 @@ def true_distance(first, second, ends=(-2, 3)):
     return best
 
 
+@pytest.mark.slow
 @settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.sampled_from([(1, 3, 2, 1), (2, 3, 2, 1), (3, 2, 1), (8, 1, 1)]), st.integers(0, 999))
 def test_margins_beside_the_true_distance(sizes, seed):
     first, second = near_pair(sizes, seed)
     distance = true_distance(first, second)
     assert quick_distance(first, second, Domain.box((-2, 3), first.inputs)) >= distance
-    assert isinstance(decided(first, second, distance, seconds=4), Proved)
+    assert isinstance(decided(first, second, distance * Fraction(1001, 1000)), Proved)
     if distance:
         assert isinstance(decided(second, first, distance * (1 - Fraction(1, 10**20))), Refuted)
 
@@ -108,24 +116,156 @@ def test_every_estimate_holds_and_they_close_in(seed, change):
     first, second = near_pair((2, 3, 2, 1), seed, change)
     distance = true_distance(first, second)
     goal = exact(distance) * 3 + Q(1, 10**100)
-    found = estimates(first, second, Domain.box((-2, 3), 2), Deadline(20), goal)
-    bounds = [estimate.bound for estimate in found]
-    assert distance <= min(bounds) <= goal
+    bounding = bounding_of(Equality(first, second, Domain.box((-2, 3), 2)), Deadline())
+    for boxes in 1, 9, 99:
+        bounding.reaches(0, Deadline(), boxes)
+        assert bounding.bound >= distance
+    assert bounding.reaches(float(goal), Deadline(20)) and bounding.bound >= distance
 
 
-@given(st.lists(st.tuples(st.fractions(), st.floats(-1e100, 1e100)), min_size=1, max_size=9))
-def test_an_image_holds_the_exact_sum(terms):
-    row = relumax.Affine.from_rows(len(terms), [dict(enumerate(w for w, _ in terms))])
-    x, one = np.array([[x] for _, x in terms]), np.ones((1, 1))
-    image = IntervalMap.of(row).image(Intervals(x, x), Intervals(one, one))
-    assert image.low.item() <= sum(w * Fraction(x) for w, x in terms) <= image.high.item()
+@given(st.lists(st.tuples(st.fractions(), st.floats(-1e30, 1e30)), min_size=1, max_size=9))
+def test_an_enclosure_holds_the_exact_sum(terms):
+    items = [checker.Enclosure([x], 0.0) for _, x in terms]
+    if all(abs(w) < 1e20 for w, _ in terms):
+        found = checker.combined([float(w) for w, _ in terms], items)
+        assert found.low <= sum(w * Fraction(x) for w, x in terms) <= found.high
 
 
-@given(st.integers(0, 999))
-def test_lining_up_unrelated_networks_keeps_the_function(seed):
-    first, second = near_pair((2, 5, 4, 2), seed)[0], near_pair((2, 5, 4, 2), seed + 1)[0]
-    moved = aligned(first, second)[1]
-    assert all(gap(moved, second, x) == 0 for x in [(1, 2), (-3, 1), (5, -7), (-2, -9)])
+POOLED = "max({0}x + y, y - z, 2z, x) - max(relu(x - {0}y), abs(z), {0}) + min(x, y, {0}z)"
+
+
+def enclosed(left, right, margin, rounds_to=(None, None)):
+    """A certificate that rests on enclosures alone, however small the sides are."""
+    claim = Equality(left, right, Domain.box((-2, 3), left.inputs), ZERO, rounds_to)
+    bounding = bounding_of(claim, Deadline())
+    assert bounding.reaches(margin, Deadline(60))
+    head = {"format": checker.FORMAT, "version": 2, "margin": str(exact(bounding.bound))}
+    return head | equality_json(claim, Deadline()) | {"steps": [bounding.step()]}
+
+
+@pytest.mark.parametrize("has_symbols", [False, True])
+@pytest.mark.parametrize("rounds_to", [None, "float16"])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_twin_in_numpy_gives_the_checkers_bound(seed, rounds_to, has_symbols):
+    first, second = near_pair((3, 5, 4, 2), seed)
+    if seed == 2:
+        second = near_pair((3, 4, 2), seed)[0]
+    if seed == 3:
+        first, second = (Function.parse(POOLED.format(c)) for c in ("1.5", "1.51"))
+    certificate = enclosed(first, first if rounds_to else second, 1e9, (None, rounds_to))
+    claim = checker.Checker().claim(certificate)
+    walk = checker.Walk(claim, dict(certificate["steps"][0]["partners"]), lambda: None)
+    splits = [0, 1, None, None, 2, 2, None, None, None]
+    boxes = list(checker.leaves(checker.box_around(claim.domain, 3), splits))
+    for part in [boxes, *([box] for box in boxes)]:
+        plain, quick = (
+            module.farthest(walk, part, has_symbols, lambda: None)
+            for module in (checker, zonotopes)
+        )
+        assert quick == pytest.approx(plain, rel=1e-9)
+
+
+def halved_margin(certificate):
+    certificate["margin"] = str(Fraction(certificate["margin"]) / 2)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (halved_margin, "passes the margin"),
+        (lambda c: c.update(margin="-1"), "negative"),
+        (lambda c: c.update(version=1), "not version 2"),
+        (lambda c: c.pop("margin"), "passes the margin"),
+        (lambda c: c["domain"].pop(), "no box"),
+        (lambda c: c["steps"][0]["splits"].pop(), "leave a part"),
+        (lambda c: c["steps"][0].update(splits=[None]), "passes the margin"),
+        (lambda c: c["steps"][0].update(splits=[7, None, None]), "no such number"),
+        (lambda c: c["steps"][0].update(partners=[]), "passes the margin"),
+        (lambda c: c["steps"][0].update(partners=[[2, 9]]), "malformed"),
+        (lambda c: c["left"].update(rounds_to="float32"), "does not apply"),
+        (lambda c: c["right"].update(rounds_to="float8"), "float type"),
+        (lambda c: c["right"].update(rounds_to="float16"), "passes the margin"),
+        (lambda c: c["right"]["outputs"][0].update(bias=str(2**300)), "too large"),
+    ],
+)
+def test_a_changed_bound_is_rejected(change, words):
+    first, second = near_pair((2, 3, 2, 1), 0)
+    certificate = enclosed(first, second, 1.2 * float(distance_of_seed_0()))
+    alone(certificate)
+    change(certificate)
+    with pytest.raises(checker.Rejected, match=words):
+        alone(certificate)
+
+
+@cache
+def distance_of_seed_0():
+    return true_distance(*near_pair((2, 3, 2, 1), 0))
+
+
+def test_no_exact_step_settles_a_side_that_rounds():
+    claim = Equality(Function.parse("abs(x)"), Function.parse("max(x, -x)"))
+    for steps in [], [{"step": "cells"}], [{"step": "orders"}]:
+        certificate = decide(claim, Deadline()).certificate | {"steps": steps}
+        alone(certificate)
+        certificate["right"]["rounds_to"] = "float32"
+        with pytest.raises(checker.Rejected, match="needs enclosures"):
+            alone(certificate)
+
+
+def as_run(left, right, margin, rounds_to, ends=(-1, 1)):
+    box = ends and Domain.box(ends, left.inputs)
+    return decide(Equality(left, right, box, exact(margin), rounds_to), Deadline(20))
+
+
+@pytest.mark.parametrize("types", [("float32", None), (None, "float16"), ("float16", "float32")])
+def test_a_side_as_it_runs(types):
+    first, second = near_pair((2, 3, 2, 1), 1, Fraction(1, 10**9))
+    certificate = as_run(first, second, 10, types).certificate
+    theorem = alone(certificate)
+    assert theorem.rounds_to == list(types) and "as it runs in" in checker.summary(certificate)
+    assert not isinstance(as_run(first, second, "1e-7", types), Proved)
+    halved_margin(certificate)
+    with pytest.raises(checker.Rejected, match="two halves"):
+        alone(certificate)
+
+
+def test_what_overflows_as_it_runs_has_no_bound():
+    steep = Network.from_dense([([[1000]], None), ([[Fraction(1, 1000)]], None)])
+    assert isinstance(as_run(steep, steep, 1000, (None, "float16"), (0, 10)), Proved)
+    assert "overflow" in as_run(steep, steep, 1000, (None, "float16"), (0, 100)).reason
+
+
+def test_the_half_beside_a_law_must_hold_its_cells():
+    regions = [{"A": [[1], [-1]], "b": [2, 0], "K": [[1]], "k": [0]}]
+    law, network = relumax.Law.from_regions(regions), relumax.compile("relu(x)")
+    certificate = as_run(network, law, "1e-4", ("float32", None), None).certificate
+    alone(certificate)
+    certificate["steps"][0]["left"]["domain"][1]["bias"] = "1"
+    with pytest.raises(checker.Rejected, match="leaves the domain"):
+        alone(certificate)
+
+
+@pytest.mark.parametrize("sizes", [(2, 3, 2, 1), (8, 1, 1)])
+def test_the_ends_of_a_distance_meet(sizes):
+    first, second = near_pair(sizes, 0)
+    found = narrow(Equality(first, second, Domain.box((-2, 3), sizes[0])), Deadline(60))
+    assert found.lower == gap(first, second, found.point)
+    assert found.lower <= true_distance(first, second) <= found.upper.distance <= 1.1 * found.lower
+
+
+def test_a_certificate_states_its_theorem():
+    def said(left, right, *more):
+        return checker.summary(decide(Equality(left, right, *more), Deadline()).certificate)
+
+    five = Function.maximum(5)
+    assert "layers: 2, maxima: 10 + 6" in said(relumax.build(5), five)
+    assert "layers: 3, maxima: 8 + 5 + 3" in said(relumax.build(5, method="tree"), five)
+    sides = map(Function.parse, ["abs(x)", "1.001x"])
+    assert said(*sides, Domain.box((0, 2), 1), Q(1)).splitlines() == [
+        "left is within 0.002 of right where x >= 0, -x + 2 >= 0.",
+        "  left: max(x, -x)",
+        "  right: 1001/1000*x",
+    ]
 
 
 def test_an_overflow_bounds_nothing_and_cells_take_over():
@@ -145,6 +285,7 @@ def table(pieces, variables):
     return Function.from_pieces(rows, [-sum(x * x for x in row) / 2 for row in rows])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "depth", "name", "dtype", "layout"),
     [

@@ -15,7 +15,7 @@ from relumax.core.rational import exact
 from relumax.formats.floats import rounded
 from relumax.formats.onnx import reader as onnx_reader
 from relumax.formats.storage import Storage
-from relumax.proving.distance import relative_distance
+from relumax.proving.bounding import relative_distance
 from relumax.proving.strategies import STRATEGIES
 from relumax.verification import verdict as verdicts
 from tests.helpers import networks, points, small_fractions, with_weight
