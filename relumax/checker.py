@@ -23,7 +23,7 @@ from fractions import Fraction
 from functools import cache, reduce
 from itertools import accumulate, cycle, permutations, repeat, starmap, zip_longest
 from math import fsum, gcd, inf, lcm, nextafter
-from operator import attrgetter, ge, mul, neg, or_
+from operator import ge, mul, neg, or_
 from typing import Any, NamedTuple, TypeVar
 
 FORMAT, VERSION = "relumax-proof", 2  # version 1 has no margin
@@ -465,6 +465,7 @@ def bends_cancel(hinges: list[Hinge], numbers: int, orbits: list[list[Order]], t
 ROUNDING = 2.0**-52  # twice the relative error of one operation
 SPARE = 8  # roundings that a sum is allowed beyond one for each term, such as those of its weights
 TINY, HUGE = 2.0**-800, 2.0**200  # while values stay below the second, the first covers underflow
+NUDGE, HALF = 2.0**-25.5, 0.5 + 2.0**-27  # a little wide, so that round weights leave no tie
 LOOSE, FAINT = 2.0**-30, 2.0**-600  # a radius is worth a symbol above this share, and this size
 # The relative error of one operation, the least positive number, and the first to overflow.
 FLOATS = {"float16": (2**-11, 2**-24, 65504), "float32": (2**-24, 2**-149, 2**127)}
@@ -484,7 +485,6 @@ class Enclosure:
 
 
 ONE, SHARE = Enclosure([1.0], 0.0), Enclosure([0.5], 0.5)  # the second is anything in 0..1
-_radius = attrgetter("radius")
 
 
 def combined(weights: Sequence[float], items: Sequence[Enclosure], noise: float = 0) -> Enclosure:
@@ -500,7 +500,7 @@ def combined(weights: Sequence[float], items: Sequence[Enclosure], noise: float 
 
 
 def between(low: float, high: float) -> Enclosure:
-    return combined([low, high - low], [ONE, SHARE])
+    return combined([low, high - low], [ONE, SHARE], (high - low) * NUDGE)
 
 
 def larger(a: Enclosure, b: Enclosure) -> Enclosure:
@@ -509,17 +509,18 @@ def larger(a: Enclosure, b: Enclosure) -> Enclosure:
     slope = max(t.high, 0) / (max(t.high, 0) - min(t.low, 0))
     gap = max(-slope * t.low, (1 - slope) * t.high)
     found = combined([1 - slope, slope, gap], [a, b, SHARE])
-    return min(found, between(max(a.low, b.low), max(a.high, b.high)), key=_radius)
+    return min(found, between(max(a.low, b.low), max(a.high, b.high)), key=lambda e: e.radius)
 
 
 def change_of_larger(a: Enclosure, b: Enclosure, da: Enclosure, db: Enclosure) -> Enclosure:
     """max(a + da, b + db) - max(a, b) lies between da and db. It is near db if neither b nor
     b + db is ever far behind, and near da if neither is ever far ahead."""
-    t, moved = combined([-1, 1], [a, b]), combined([-1, 1, -1, 1], [a, b, da, db])
+    t, change = combined([-1, 1], [a, b]), combined([-1, 1], [da, db])
+    moved = combined([1, 1], [t, change])
     behind, ahead = max(0, -t.low, -moved.low), max(0, t.high, moved.high)
-    noise, slope = min((behind, 1), (ahead, 0), (combined([-1, 1], [da, db]).size / 2, 0.5))
+    noise, slope = min((behind, 1), (ahead * (1 + NUDGE), 0), (change.size * HALF, 0.5))
     found = combined([1 - slope, slope], [da, db], noise)
-    return min(found, between(min(da.low, db.low), max(da.high, db.high)), key=_radius)
+    return min(found, between(min(da.low, db.low), max(da.high, db.high)), key=lambda e: e.radius)
 
 
 class Row(NamedTuple):
@@ -543,8 +544,7 @@ class Walk:
     def __init__(self, claim: Theorem, partners: dict[int, int], tick: Tick) -> None:
         self.partners, self.nodes = partners, dict[int, list[Row]]()
         self._values: dict[int, Form] = {}
-        plain: dict[int, list[Form]] = {}
-        kept = {*partners, *partners.values()}
+        plain, kept = dict[int, Node](), {*partners, *partners.values()}
         for node, given in enumerate(claim.nodes, claim.variables):
             tick()
             rounds_to = claim.rounds_to[node >= claim.first_right]
@@ -824,7 +824,7 @@ class Proof:
         for output, form in enumerate(self.differences()):
             parts = [(minus(form, cell.outputs[output]), cell.cone) for cell in self.open]
             for gap, part in parts if self.claim.cells else [(form, None)]:
-                require(not self.nonzero_cell(gap, self.tick, part), "the two sides differ")
+                require(not self.nonzero_cell(gap, self.tick, part), "they differ on a cell")
         self._settle()
 
     regions = cells
@@ -1041,7 +1041,8 @@ def summary(certificate: Any) -> str:
     walls = [f"{_formula(form, names)} >= 0" for form in certificate.get("domain", [])]
     if len(walls) > SHOWN_WALLS:
         walls[SHOWN_WALLS:] = [f"and {len(walls) - SHOWN_WALLS} more"]
-    where = f"where {', '.join(walls)}" if walls else "on all real inputs"
+    everywhere = "on each cell" if "cells" in certificate["right"] else "on all real inputs"
+    where = f"where {', '.join(walls)}" if walls else everywhere
     margin = Context(3, ROUND_UP).divide(*Fraction(certificate.get("margin", 0)).as_integer_ratio())
     sides = [f"  {side}: {_described(certificate[side], names)}" for side in ("left", "right")]
     relation = f"is within {margin:g} of" if margin else "equals"
@@ -1055,10 +1056,9 @@ def _formula(form: Any, names: list[str]) -> str:
 
 
 def _described(side: Any, names: list[str]) -> str:
-    n = len(names)
     if "cells" in side:
         return f"an affine map on each of {len(side['cells'])} cells; outside them, no claim"
-    texts, depths, widths = list(names), [0] * n, Counter[int]()
+    n, texts, depths, widths = len(names), list(names), [0] * len(names), Counter[int]()
     for members in side["nodes"]:
         is_maximum = len(members) > 1
         read = (depths[int(key)] for form in members for key in form if key != "bias")

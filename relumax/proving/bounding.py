@@ -16,7 +16,7 @@ from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality
 from relumax.core.network import Network
-from relumax.core.rational import Q, exact
+from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.statement import Json, equality_json
 from relumax.proving.draft import Draft, Lemmas
 from relumax.proving.partners import pairing
@@ -226,6 +226,8 @@ def relative_distance(first: Network, second: Network, deadline: Deadline) -> Q:
     A network is homogeneous in x and the constant 1 together, so it is enough to let x range over
     [-1, 1] and the constant over [0, 1].
     """
+    if first == second:
+        return ZERO
     bounding = bounding_of(Equality(first, second, Domain.box((-1, 1), first.inputs)), deadline)
     with _in_floats():
         return exact(bounding.walk.bounds(bounding.box[None], False, deadline.check, 0).sizes[0])

@@ -15,7 +15,19 @@ from typing import Any
 import numpy as np
 
 from relumax import checker
-from relumax.checker import CONSTANT, FAINT, HUGE, LOOSE, ROUNDING, SPARE, TINY, Row, Tick
+from relumax.checker import (
+    CONSTANT,
+    FAINT,
+    HALF,
+    HUGE,
+    LOOSE,
+    NUDGE,
+    ROUNDING,
+    SPARE,
+    TINY,
+    Row,
+    Tick,
+)
 from relumax.core.affine import Array
 from relumax.core.deadline import GaveUp
 
@@ -90,7 +102,7 @@ def _minus(b: Zonotopes, a: Member) -> Zonotopes:
 
 def _between(low: Array, high: Array) -> Zonotopes:
     error = (2 + SPARE) * ROUNDING * (abs(low) + high - low) + TINY
-    return Zonotopes((low + (high - low) / 2)[..., None], (high - low) / 2 + error)
+    return Zonotopes((low + (high - low) / 2)[..., None], (high - low) * (0.5 + NUDGE) + error)
 
 
 def _or_between(found: Zonotopes, low: Array, high: Array) -> Zonotopes:
@@ -120,7 +132,7 @@ def _change_of_larger(a: Member, b: Zonotopes, da: Member, db: Zonotopes) -> Zon
     moved = _combined([(1.0, t), (1.0, change)])
     behind = np.maximum(0, -np.minimum(t.low, moved.low))
     ahead = np.maximum(0, np.maximum(t.high, moved.high))
-    noises = np.array([ahead, change.size / 2, behind])
+    noises = np.array([ahead * (1 + NUDGE), change.size * HALF, behind])
     slope = noises.argmin(axis=0) / 2
     found = _combined([(1 - slope, da), (slope, db)], noise=noises.min(axis=0))
     low, high = _ends(da)

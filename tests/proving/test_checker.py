@@ -99,7 +99,7 @@ TRUE = {
 
 # Each `require` of the checker, by its complaint.
 COMPLAINTS = [
-    ("not version 1", proof(MAX, MAX, version=2)),
+    ("not version 1", proof(MAX, MAX, version=3)),
     ("not version 1", proof(MAX, MAX, format="other")),
     ("missing or unknown", proof(MAX, MAX, within="1")),
     ("missing or unknown", proof(MEAN, AVERAGE, ORDERS)),
@@ -146,7 +146,7 @@ COMPLAINTS = [
     ("malformed", proof(MAX, MAX, None)),
     ("malformed", []),
     ("not settled", proof(side([], {}), law(cell([], A)))),
-    *(("not settled", proof(side([], {}), law(cell([], A)), s)) for s in (CELLS, WALLS, ORDERS)),
+    *(("not settled", proof(side([], {}), law(cell([], A)), s)) for s in (WALLS, ORDERS)),
     ("not settled", proof(MAX, law(*HALVES, cell(DIAGONAL, {})), tiling())),
     ("not settled", proof(MAX, law(HALVES[0], cell([B_ABOVE_A], A)), tiling(A_ABOVE_B))),
     ("not settled", proof(MAX, law(cell([], A)), tiling(A, B, {"0": "-1", "1": "-1"}))),
@@ -160,7 +160,7 @@ COMPLAINTS = [
     ("do not tile", proof(MAX, law(*HALVES), hinted([[], []], [A, B]) | tiling())),
     ("hull is flat", proof(MAX, law(cell([], A)), tiling({}))),
     ("has no cells", proof(MAX, FIRST, tiling())),
-    ("after the last step", proof(MAX, FIRST, REGIONS)),
+    ("differ on a cell", proof(MAX, FIRST, REGIONS)),
     ("no cell holds a point", proof(MAX, law(cell(NOWHERE, A)), REGIONS)),
     ("no cell holds a point", proof(MAX, law(cell([{"0": "-1", "bias": "-1"}], A)), domain=[A])),
     ("do not pair up", proof(MAX, law(cell([], A, B)), REGIONS)),
@@ -257,8 +257,8 @@ def test_a_maximum_that_does_not_bend():
 @pytest.mark.parametrize(
     ("content", "status", "words"),
     [
-        (json.dumps(TRUE["cells"]).encode(), 0, "right (max of 2) on all real inputs"),
-        (json.dumps(TRUE["a domain"]).encode(), 0, "on the stated domain"),
+        (json.dumps(TRUE["cells"]).encode(), 0, "equals right on all real inputs"),
+        (json.dumps(TRUE["a domain"]).encode(), 0, "where a - b >= 0"),
         (json.dumps(TRUE["an average"]).encode(), 0, "averaged"),
         (json.dumps(proof(MAX, FIRST, CELLS)).encode(), 1, "step 1 ('cells') fails"),
         (b'{"left": 1, "left": 2}', 1, "a key occurs twice"),

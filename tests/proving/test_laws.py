@@ -45,7 +45,7 @@ def test_the_certificate_states_the_given_cells(tmp_path):
     relumax.prove(saved(TRIANGLES, tmp_path / "law.json"), TENT, certificate=path)
     assert checker.read(path)["right"]["cells"][0]["outputs"] == [{"0": "-1", "bias": "1"}]
     command = [sys.executable, "-I", "-S", checker.__file__, path]
-    assert "cells: 4) on each cell." in subprocess.check_output(command, text=True)
+    assert "on each of 4 cells" in subprocess.check_output(command, text=True)
 
 
 def test_a_small_bump_in_a_cell_is_found():

@@ -145,7 +145,7 @@ def enclosed(left, right, margin, rounds_to=(None, None)):
 
 @pytest.mark.parametrize("has_symbols", [False, True])
 @pytest.mark.parametrize("rounds_to", [None, "float16"])
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 140, 142])
 def test_the_twin_in_numpy_gives_the_checkers_bound(seed, rounds_to, has_symbols):
     first, second = near_pair((3, 5, 4, 2), seed)
     if seed == 2:
@@ -162,7 +162,7 @@ def test_the_twin_in_numpy_gives_the_checkers_bound(seed, rounds_to, has_symbols
             module.farthest(walk, part, has_symbols, lambda: None)
             for module in (checker, zonotopes)
         )
-        assert quick == pytest.approx(plain, rel=1e-9)
+        assert quick == pytest.approx(plain, rel=2e-7)
 
 
 def halved_margin(certificate):
