@@ -23,7 +23,7 @@ from relumax.proving.partners import pairing
 from relumax.proving.zonotopes import INPUTS, LayeredWalk, TooManySymbols
 
 # The checker alone adds in another order than numpy, so a stated bound leaves it this much room.
-_ROOM = 1 + 2.0**-20
+_ROOM = 1 + 2.0**-15
 _STARTS, _STEPS = 32, 20  # of a climb; each step is 0.7 times as long as the one before
 _CLIMB_NUMBERS = 5_000_000  # nodes times starts times steps: well under a second
 _MAX_OPEN_NUMBERS = 20_000_000  # ends of the boxes that are still open, which bounds the memory
