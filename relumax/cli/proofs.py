@@ -1,9 +1,10 @@
 """Verdicts and counterexamples, as text and as JSON, for verify and prove alike."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -170,6 +171,19 @@ def _counterexample_json(case: "Counterexample") -> dict[str, Any]:
 def rounded_up(bound: Fraction) -> str:
     """In three digits, and still a bound."""
     return f"{Context(prec=3, rounding=ROUND_CEILING).divide(bound.numerator, bound.denominator):g}"
+
+
+def rounded_down(bound: Fraction) -> str:
+    return f"{Context(prec=3, rounding=ROUND_FLOOR).divide(bound.numerator, bound.denominator):g}"
+
+
+def json_bound(bound: Fraction | None, is_upper: bool) -> float | None:
+    """As a float that is still a bound."""
+    if bound is None or (near := json_float(bound)) is None:
+        return None
+    if near < bound if is_upper else near > bound:
+        return math.nextafter(near, math.inf if is_upper else -math.inf)
+    return near
 
 
 def box_text(variables: Sequence[str], box: Sequence[tuple[Fraction, Fraction]]) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from relumax.core.equality import Counterexample
     from relumax.verification.decision import Decision
 
+_UNKNOWN_IF_CUT_SHORT = "certificate", "lower", "upper", "parts_at"
 _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may well explain
 
 
@@ -28,6 +29,16 @@ _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may w
 )
 @click.option("--radius", metavar="R", help="How far each input may be from the sample.")
 @click.option("--within", metavar="EPS", help="On the box or cells, allow a difference up to EPS.")
+@click.option(
+    "--distance",
+    is_flag=True,
+    help="On the box or cells, narrow the largest difference to 10%, as far as time allows.",
+)
+@click.option(
+    "--as-run",
+    is_flag=True,
+    help="With --within or --distance: allow for each float file's rounding as it runs.",
+)
 @click.option(
     "--certificate",
     type=options.PATH,
@@ -74,7 +85,7 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     within, seconds = given["within"], given["time_limit"]
     named = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
     with (
-        proofs.time_limit(seconds, as_json, named | {"certificate": None}),
+        proofs.time_limit(seconds, as_json, named | dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)),
         output.progress() as progress,
     ):
         decision = prove(
@@ -82,6 +93,8 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
             box=options.box_parts(given["box"]),
             radius=given["radius"],
             within=within,
+            distance=given["distance"],
+            as_run=given["as_run"],
             certificate=certificate,
             counterexample=given["counterexample"],
             time_limit=seconds,
@@ -90,10 +103,9 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
         )
     margin = fraction(exact(within or 0)) or None
     if as_json:
-        output.print_json(_json(decision, margin) | named)
+        output.print_json(_json(decision, margin) | named | {"as_run": given["as_run"]})
     else:
-        is_about_max = len(decision.sources) == 1
-        _print(decision, is_about_max, within if margin else None, margin)
+        _print(decision, within if margin else None, margin, given["as_run"])
         for noun, asked, written in (
             ("certificate", certificate, decision.certificate),
             ("counterexample", given["counterexample"], decision.counterexample_file),
@@ -114,7 +126,12 @@ def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
         "box": [list(map(proofs.exact_text, ends)) for ends in box] if box else None,
         "within": None if margin is None else proofs.exact_text(margin),
         "distance": None if distance is None else proofs.exact_text(distance),
+        "lower": proofs.json_bound(decision.lower, is_upper=False),
+        "upper": proofs.json_bound(decision.upper, is_upper=True),
+        "ends_meet": None if decision.lower is None else decision.ends_meet,
         **proofs.proof_json(decision.proof, decision.counterexample),
+        "parts_at": decision.parts_at,
+        "only_rounding": decision.parting and not decision.parts_at,
         "certificate": str(decision.certificate) if decision.certificate else None,
         "counterexample_file": decision.counterexample_file and str(decision.counterexample_file),
         "replay": {
@@ -127,38 +144,61 @@ def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
     }
 
 
-def _print(
-    decision: "Decision", is_about_max: bool, within: str | None, margin: Fraction | None
-) -> None:
+def _print(decision: "Decision", within: str | None, margin: Fraction | None, as_run: bool) -> None:
     output.say_variables(decision.variables)
     if decision.box:
         output.say(f"Box: {proofs.box_text(decision.variables, decision.box)}", "  ")
     for note in decision.notes:
         output.say(note, "  ")
     output.say()
-    proof, case = decision.proof, decision.counterexample
-    if within and proof.distance:
-        bound = proofs.rounded_up(proof.distance)
-        claim = f"they differ by at most {bound}, within {within},"
-        if margin is not None and Fraction(bound) > margin:
-            claim = f"they differ by at most {within}"
+    case, parting = decision.counterexample, decision.parting
+    is_exact = not within and decision.lower is None
+    if parting and not parting.node and is_exact:
+        output.say("REFUTED, but only rounding separates them at this input.", colour="red")
     else:
-        claim = "it equals max" if is_about_max else "they are equal"
-    where = "on the box" if decision.box else "on all real inputs"
-    if decision.on_cells:
-        where = "on each cell, within the box" if decision.box else "on each cell"
-    proofs.print_verdict(decision.verdict, proof, f"{claim} {where}")
-    if case:
-        proofs.print_counterexample(
-            case, "max" if is_about_max else "right", "left", decision.replay[1]
+        proofs.print_verdict(
+            decision.verdict, decision.proof, _claim(decision, within, margin, as_run)
         )
-        if not within and _is_tiny(case):
+        if decision.lower is not None:
+            _print_ends(decision, as_run)
+        if parting and parting.node:
+            output.say(f"They first part by more than rounding at the left side's {parting.label}.")
+        elif parting:
+            output.say("Only rounding separates them at this input.")
+    if case:
+        right = "max" if len(decision.sources) == 1 else "right"
+        proofs.print_counterexample(case, right, "left", decision.replay[1])
+        if is_exact and (not parting.node if parting else _is_tiny(case)):
             output.say(proofs.LAW_ADVICE if decision.on_cells else proofs.WITHIN_ADVICE)
-    if decision.verdict == "undecided" and not decision.on_cells:
+    if decision.verdict == "undecided" and is_exact and not decision.on_cells:
         output.say(
             "For another solver, `relumax export FILE --against SOURCE --out claim.smt2` writes "
             "the claim about a network, on all real inputs; `compile` makes a network of any side."
         )
+
+
+def _claim(decision: "Decision", within: str | None, margin: Fraction | None, as_run: bool) -> str:
+    claim = "it equals max" if len(decision.sources) == 1 else "they are equal"
+    if decision.upper:
+        bound = proofs.rounded_up(decision.upper)
+        if margin is not None:
+            bound = f"{within}" if Fraction(bound) > margin else f"{bound}, within {within},"
+        claim = f"{'as they run, ' if as_run else ''}they differ by at most {bound}"
+    if decision.on_cells:
+        return f"{claim} on each cell{', within the box' if decision.box else ''}"
+    return f"{claim} on {'the box' if decision.box else 'all real inputs'}"
+
+
+def _print_ends(decision: "Decision", as_run: bool) -> None:
+    assert decision.lower is not None
+    if decision.lower:
+        exactly = ", in exact arithmetic," if as_run else ""
+        least = proofs.rounded_down(decision.lower)
+        output.say(f"At the input below{exactly} they differ by at least {least}.")
+    if decision.upper and decision.ends_meet:
+        output.say("The two ends have met: they are within 10% of each other.")
+    elif decision.upper:
+        output.say("The two ends have not met, so the distance may be well below the bound.")
 
 
 def _is_tiny(case: "Counterexample") -> bool:

@@ -103,7 +103,8 @@ class _Comparison:
         margin = ANY_MARGIN if self.box else ZERO
         if len(sources) > 1:
             for allowed in dict.fromkeys([margin, ZERO]):
-                claim, is_swapped = claim_about(sources, self.box, allowed, self.as_run)
+                as_run = self.as_run and any(map(float_type, sources))
+                claim, is_swapped = claim_about(sources, self.box, allowed, as_run)
                 yield claim, dict(zip(_SIDES[::-1] if is_swapped else _SIDES, sources, strict=True))
             return
         (source,) = sources

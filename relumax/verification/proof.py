@@ -21,7 +21,7 @@ class ProofReport:
     reason: str | None = None
     """If undecided: why, and what may help."""
     certified: bool = False
-    """Whether the checker accepted a certificate. z3's proofs have none, nor has a tolerance."""
+    """Whether the checker accepted a certificate. z3's proofs have none."""
     distance: Fraction | None = None
     """If proved: the sides differ by at most this, which is 0 unless a tolerance was allowed."""
 

@@ -71,6 +71,8 @@ def claim_about(
             )
         if types[place] or keeps_pools:
             sides[place] = as_computed(source) or sides[place]
+    if as_run and not any(types):
+        raise InputError("--as-run is for files of floats, and these sides are exact.\nDrop it.")
     left, right = sides
     # The strategies look for a law, or else for max, on the right.
     on_cells = any(source.law for source in sources)

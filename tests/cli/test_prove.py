@@ -118,7 +118,7 @@ def test_verdicts(run, words, verdict, variables):
         ("prove x y --box x=0..1 --box 0..1", "name"),
         ("prove x x --within 1", "needs a box"),
         ("prove x x --box 0..1 --within -1", "from 0"),
-        ("prove x x --box 0..1 --within 1 --certificate p.json", "no certificate"),
+        ("prove x x --box 0..1 --within 1 --certificate p.v", "Coq"),
         ("prove x x --time-limit -1", "time limit"),
         ("prove gone.onnx --certificate p.txt", ".v"),
         ("prove gone.onnx --certificate no/p.json", "cannot write"),
@@ -171,7 +171,7 @@ def standalone(certificate):
 def test_a_certificate_passes_the_checker_alone(run, words):
     assert run(f"prove {words} --certificate p.json --json").json["certificate"] == "p.json"
     alone = standalone("p.json")
-    assert alone.returncode == 0 and run("verify p.json").text == alone.stdout.strip()
+    assert alone.returncode == 0 and run("verify p.json").text == " ".join(alone.stdout.split())
     text = Path("p.json").read_text()
     lines = [line.strip(" ,") for line in text.splitlines()]
     for node in json.loads(text)["left"]["nodes"][:-1]:
@@ -220,7 +220,7 @@ def test_a_wrong_certificate_names_its_step(run):
 
 def test_unreadable_certificates(run):
     text = Path("proof.json").read_text()
-    Path("p.json").write_text(json.dumps(json.loads(text) | {"version": 2}))
+    Path("p.json").write_text(json.dumps(json.loads(text) | {"version": 3}))
     assert run("verify p.json").refused("Upgrade")
     Path("p.json").write_text(text[:-20])
     assert run("verify p.json").refused("not valid JSON")
@@ -289,7 +289,7 @@ def test_the_library():
     assert case.actual == (-case.input[0],) and case.expected == case.input
     near = relumax.prove("x", "1.001x", box=(-1, 1), within="0.01")
     assert Fraction(1, 1000) <= near.proof.distance <= Fraction(1, 100)
-    assert not near.proof.certified
+    assert near.proof.certified
     assert relumax.verify(network, "max(a, b, c)", prove=True, samples=5).verdict == "proved"
     for bad in Path("x"), 5, None:
         with pytest.raises(InputError):

@@ -216,3 +216,98 @@ def test_the_right_sides_do_not_save_a_wrong_certificate(run):
     document["right"]["outputs"] = [{"0": "2"}]
     Path("p.json").write_text(json.dumps(document))
     assert run("verify p.json --against x --against 2x").status == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "distance"),
+    [
+        ("x/3 0 --box -1..1", Fraction(1, 3)),
+        ("abs(x) x --box 0..1", 0),
+        ("law.json 2.1x", Fraction(1, 10)),
+        ("two.onnx other.onnx --box -1/4..1", Fraction(1, 4)),
+        ("norm.onnx norm3.onnx --box 0..3", 2 * (2.00001**-0.5 - 3.00001**-0.5)),
+    ],
+)
+def test_a_distance(run, words, distance):
+    result = run(f"prove {words} --distance --certificate p.json --json")
+    lower, upper = result.json["lower"], result.json["upper"]
+    slack = 1e-9 if isinstance(distance, float) else 0
+    assert result.status == 0 and lower - slack <= distance <= upper + slack
+    assert upper <= 1.1 * lower and result.json["ends_meet"]
+    if distance:
+        case = result.json["counterexample"]["exact"]
+        pairs = zip(case["actual"], case["expected"], strict=True)
+        assert max(abs(Fraction(a) - Fraction(b)) for a, b in pairs) >= lower
+        assert "have met" in run(f"prove {words} --distance").text
+    left, right = words.split()[:2]
+    checked = run(f"verify p.json --against {right} --against {left}")
+    assert checked.status == 0 and ("allowance" in checked.text) == ("norm" in words)
+    assert run(f"verify p.json --against {left}").status == 0
+
+
+def test_a_distance_without_an_upper_bound(run):
+    result = run("prove x 0 --box 0..1 --distance --time-limit 0 --json")
+    assert (result.status, result.json["upper"]) == (3, None)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("x 0 --distance", "needs a box"),
+        ("x 0 --box 0..1 --distance --within 1", "one of them"),
+        ("x 0 --box 0..1 --distance --certificate p.v", "Coq"),
+        ("two.onnx other.onnx --box 0..1 --as-run", "--within or --distance"),
+        ("x 0 --box 0..1 --within 1 --as-run", "exact"),
+    ],
+)
+def test_questions_that_cannot_be_asked(run, words, cause):
+    assert run(f"prove {words}").refused(cause)
+
+
+def test_a_float16_conversion_is_bounded_as_it_runs(run):
+    head = "(float[N,2] x) => (float[N,1] y) <float[2,1] w = {0.75, -1.25}>"
+    model("a.onnx", head + "{ h = MatMul(x, w) y = Relu(h) }")
+    casts = "u = Cast<to=10>(x) v = Cast<to=10>(w) h = MatMul(u, v) r = Relu(h) y = Cast<to=1>(r)"
+    model("b.onnx", head + "{" + casts + "}")
+    words = "prove a.onnx b.onnx --box -1..1 --within 0.01"
+    undecided = run(words)
+    assert undecided.status == 3 and "--as-run" in undecided.text
+    result = run(f"{words} --as-run --certificate p.json --json")
+    feeds = {"x": np.random.default_rng(0).uniform(-1, 1, (10_000, 2)).astype(np.float32)}
+    seen = abs(ran("a.onnx", feeds)[0] - ran("b.onnx", feeds)[0]).max()
+    assert result.status == 0 and 1e-4 < seen <= result.json["upper"] <= 0.01
+    for against in "b.onnx", "b.onnx --against a.onnx":
+        checked = run(f"verify p.json --against {against}")
+        assert checked.status == 0 and "as it runs in float16" in checked.text
+    assert run("verify p.json --against a.onnx --against a.onnx").status == 1
+
+
+def test_a_float32_controller_is_bounded_as_it_runs(run):
+    cells = [
+        {"A": [[1], [-1]], "b": [0, 3], "K": [["1/3"]], "k": ["1/7"]},
+        {"A": [[1], [-1]], "b": [3, 0], "K": [["-7/5"]], "k": ["1/7"]},
+    ]
+    Path("law.json").write_text(json.dumps({"regions": cells}))
+    run("compile law.json --dtype float32 --out c.onnx")
+    x = np.random.default_rng(0).uniform(-3, 3, (10_000, 1)).astype(np.float32)
+    wanted = np.minimum(x.astype(float) / 3, -7 * x.astype(float) / 5) + 1 / 7
+    seen = abs(ran("c.onnx", {"x": x})[0] - wanted).max()
+    weights_alone = run("prove c.onnx law.json --distance --json").json["upper"]
+    as_run = run("prove law.json c.onnx --within 1e-5 --as-run --certificate p.json --json")
+    assert weights_alone < seen <= as_run.json["upper"]
+    assert run("verify p.json --against c.onnx --against law.json").status == 0
+
+
+def test_where_two_models_part(run):
+    head = "(float[1,2] x) => (float[1,2] y) <float a = {0.1}, float b = {0.3}, float c = {0.03}>"
+    model("a.onnx", head + "{ p = Mul(x, a) q = Mul(p, b) r = Relu(q) y = Neg(r) }")
+    model("folded.onnx", head + "{ q = Mul(x, c) r = Relu(q) y = Neg(r) }")
+    model("wrong.onnx", head + "{ q = Mul(x, c) r = Abs(q) y = Neg(r) }")
+    for other, node, words in (
+        ("folded.onnx", None, "REFUTED, but only rounding"),
+        ("wrong.onnx", "r", "part by more than rounding at the left side's Relu"),
+    ):
+        command = f"prove a.onnx {other} --box -1..-1/2" if node else f"prove a.onnx {other}"
+        report = run(f"{command} --json").json
+        assert (report["parts_at"], report["only_rounding"]) == (node, not node)
+        assert words in run(command).text
