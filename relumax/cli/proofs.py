@@ -79,18 +79,18 @@ def print_counterexample(
     expected_runtime: Sequence[float] | None = None,
 ) -> None:
     """Of many or long numbers, the first inputs and the worst output, in decimals."""
-    inputs = numbers(case.input)
-    is_cut = len(inputs) > _LONGEST_FIELD
+    inputs, *texts = numbers(case.input), numbers(case.expected), numbers(case.actual, hint=True)
+    has_long_outputs = max(map(len, texts)) > _LONGEST_FIELD
+    is_cut = has_long_outputs or len(inputs) > _LONGEST_FIELD
     if is_cut:
         inputs = ", ".join(decimal(x) for x in case.input[:_SHOWN_INPUTS])
         inputs += f", ... ({len(case.input):,} in all)" if len(case.input) > _SHOWN_INPUTS else ""
     _say_field("input", inputs)
-    texts = [numbers(case.expected), numbers(case.actual, hint=True)]
     shown = slice(None)
-    if max(map(len, texts)) > _LONGEST_FIELD:
+    if has_long_outputs:
         gaps = [abs(a - e) for a, e in zip(case.actual, case.expected, strict=True)]
         worst = gaps.index(case.gap)
-        is_cut, shown = True, slice(worst, worst + 1)
+        shown = slice(worst, worst + 1)
         texts = [decimal(case.expected[worst]), decimal(case.actual[worst])]
         if len(gaps) > 1:
             _say_field("output", f"{worst + 1:,} of {len(gaps):,}, the worst")

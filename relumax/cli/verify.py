@@ -108,8 +108,6 @@ def _report_certificate(check: "Check", head: dict[str, Any], as_json: bool) -> 
         return
     colour = {"proved": "green", "rejected": "red", "undecided": "yellow"}[check.verdict]
     first, *others = (check.reason or check.claim or "").splitlines()
-    if check.reason and check.claim:
-        others += f"It proves: {check.claim}".splitlines()
     output.say(f"{check.verdict.upper()}: {first}", colour=colour)
     for line in *others, *check.notes:
         output.say(line, "  ")

@@ -40,7 +40,7 @@ class Check:
     reason: str | None = None
     """The step that fails, the side that differs, or why the check stopped."""
     notes: tuple[str, ...] = ()
-    """How the sources are its sides."""
+    """Which side each source is, or else what it claims."""
 
 
 def check_certificate(
@@ -49,22 +49,37 @@ def check_certificate(
     """Without the prover's twin of the order check, so that this is a second opinion on it."""
     if len(against) > len(_SIDES):
         raise InputError("a certificate has two sides.\nIn an expression, ; separates outputs.")
-    # The source that is read first can decide the order of the inputs.
-    orders = [against, against[::-1]][: len(against)]
-    readings = (read_together(order, reading, may_claim=True) for order in orders)
     try:
         certificate = read_certificate(path)
-        checker.Checker(Q, deadline.check).check(certificate)
-        check = Check("proved", claim=checker.summary(certificate))
-        comparison = _Comparison(certificate, deadline, may_reorder=not reading.variables)
-        for sources in readings:
-            if notes := comparison.notes_on(sources):
-                return replace(check, notes=notes)
+        check = Check("proved")
+        if against:  # first, as it is far quicker than most proofs
+            check = _held_against(certificate, deadline, against, reading)
+        if check.verdict == "proved":
+            checker.Checker(Q, deadline.check).check(certificate)
+            check = replace(check, claim=checker.summary(certificate))
     except (checker.Rejected, RecursionError) as error:
         return Check("rejected", reason=f"{error}.")
     except OutOfTime as stop:
         return Check("undecided", reason=str(stop))
-    return replace(check, verdict="rejected", reason=comparison.reason) if against else check
+    return check
+
+
+def _held_against(
+    certificate: Json, deadline: Deadline, against: Sequence[Given], reading: ReadOptions
+) -> Check:
+    """The verdict, if its steps are valid."""
+    try:
+        checker.Checker(Q, deadline.check).claim(certificate)
+    except checker.MALFORMED as error:
+        raise checker.Rejected(f"it is malformed ({error!r:.60})") from None
+    comparison = _Comparison(certificate, deadline, may_reorder=not reading.variables)
+    # The source that is read first can decide the order of the inputs.
+    for order in [against, against[::-1]][: len(against)]:
+        if notes := comparison.notes_on(read_together(order, reading, may_claim=True)):
+            return Check("proved", notes=notes)
+    _, nearest = max(comparison.misses, key=lambda miss: miss[0])
+    stated = f"It claims: {checker.summary(certificate)}".splitlines()
+    return Check("rejected", reason=f"it is about something else. {nearest}", notes=tuple(stated))
 
 
 class _Comparison:
@@ -76,11 +91,6 @@ class _Comparison:
         self.misses: list[tuple[float, str]] = []
         """For each reading that is not the certificate's: how much agrees, and what does not."""
         self.found: list[str] = []
-
-    @property
-    def reason(self) -> str:
-        _, nearest = max(self.misses, key=lambda miss: miss[0])
-        return f"the certificate is valid, but is about something else. {nearest}"
 
     def notes_on(self, sources: Sequence[Source]) -> tuple[str, ...]:
         """Which side each source is; empty if they are not its sides."""

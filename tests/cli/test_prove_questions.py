@@ -160,11 +160,11 @@ def test_a_counterexample_that_no_float_holds(run):
 
 
 def test_long_counterexamples_are_shown_briefly(run):
-    model("a.onnx", "(float[1,300] x) => (float[1,300] y) { y = Relu(x) }")
-    model("b.onnx", "(float[1,300] x) => (float[1,300] y) { y = Abs(x) }")
+    model("a.onnx", "(float[1,70] x) => (float[1,70] y) { y = Relu(x) }")
+    model("b.onnx", "(float[1,70] x) => (float[1,70] y) { y = Abs(x) }")
     for words in "prove a.onnx b.onnx", "verify a.onnx --against b.onnx --samples 2":
         shown = run(words).out.partition("REFUTED")[2]
-        assert "of 300, the worst" in shown and "onnxruntime:" in shown and len(shown) < 600
+        assert "of 70, the worst" in shown and "onnxruntime:" in shown and len(shown) < 600
 
 
 @pytest.mark.parametrize(
@@ -216,6 +216,9 @@ def test_the_right_sides_do_not_save_a_wrong_certificate(run):
     document["right"]["outputs"] = [{"0": "2"}]
     Path("p.json").write_text(json.dumps(document))
     assert run("verify p.json --against x --against 2x").status == 1
+    del document["left"]
+    Path("p.json").write_text(json.dumps(document))
+    assert "REJECTED: it is malformed" in run("verify p.json --against x").out
 
 
 @pytest.mark.parametrize(
