@@ -25,11 +25,11 @@ from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.boxes import box_files, domain_of
 from relumax.verification.certificate import outside_certificate
 from relumax.verification.equations import with_equations
-from relumax.verification.opaque import _tail_may_hide as tail_may_hide
 from relumax.verification.opaque import (
     allowing_for_opaque_steps,
     effect_of_roots,
     has_roots,
+    tail_may_hide,
     unlike_rounding,
 )
 from relumax.verification.parting import Parting, where_they_part

@@ -39,7 +39,7 @@ def allowing_for_opaque_steps(
     if any(claim.rounds_to):  # the allowance for each side's rounding covers its roots and Casts
         return decide(claim)
     outcome = _allowing(sources, claim, decide, gap)
-    if isinstance(outcome, Refuted) and _tail_may_hide(sources, outcome.point):
+    if isinstance(outcome, Refuted) and tail_may_hide(sources, outcome.point):
         cause = "They differ before the tail that they share, which may hide that."
         return Undecided(outcome.method, f"{cause} To see where, export both without it.")
     return outcome
@@ -56,7 +56,7 @@ def refuse_tails(sources: Sequence[Source]) -> None:
             )
 
 
-def _tail_may_hide(sources: Sequence[Source], point: Values) -> bool:
+def tail_may_hide(sources: Sequence[Source], point: Values) -> bool:
     sides = [source.loaded for source in sources if source.loaded and source.loaded.tail]
     if not sides:
         return False

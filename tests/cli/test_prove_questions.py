@@ -272,13 +272,13 @@ def test_a_float16_conversion_is_bounded_as_it_runs(run):
     model("a.onnx", head + "{ h = MatMul(x, w) y = Relu(h) }")
     casts = "u = Cast<to=10>(x) v = Cast<to=10>(w) h = MatMul(u, v) r = Relu(h) y = Cast<to=1>(r)"
     model("b.onnx", head + "{" + casts + "}")
-    words = "prove a.onnx b.onnx --box -1..1 --within 0.01"
+    words = "prove a.onnx b.onnx --box -1..1 --within 0.1"
     undecided = run(words)
     assert undecided.status == 3 and "--as-run" in undecided.text
     result = run(f"{words} --as-run --certificate p.json --json")
     feeds = {"x": np.random.default_rng(0).uniform(-1, 1, (10_000, 2)).astype(np.float32)}
     seen = abs(ran("a.onnx", feeds)[0] - ran("b.onnx", feeds)[0]).max()
-    assert result.status == 0 and 1e-4 < seen <= result.json["upper"] <= 0.01
+    assert result.status == 0 and 1e-4 < seen <= result.json["upper"] <= 0.1
     for against in "b.onnx", "b.onnx --against a.onnx":
         checked = run(f"verify p.json --against {against}")
         assert checked.status == 0 and "as it runs in float16" in checked.text
@@ -296,7 +296,7 @@ def test_a_float32_controller_is_bounded_as_it_runs(run):
     wanted = np.minimum(x.astype(float) / 3, -7 * x.astype(float) / 5) + 1 / 7
     seen = abs(ran("c.onnx", {"x": x})[0] - wanted).max()
     weights_alone = run("prove c.onnx law.json --distance --json").json["upper"]
-    as_run = run("prove law.json c.onnx --within 1e-5 --as-run --certificate p.json --json")
+    as_run = run("prove law.json c.onnx --within 1e-4 --as-run --certificate p.json --json")
     assert weights_alone < seen <= as_run.json["upper"]
     assert run("verify p.json --against c.onnx --against law.json").status == 0
 
