@@ -30,7 +30,7 @@ from relumax.verification.opaque import (
     effect_of_roots,
     has_roots,
     tail_may_hide,
-    unlike_rounding,
+    types_matter,
 )
 from relumax.verification.parting import Parting, where_they_part
 from relumax.verification.proof import ProofReport
@@ -206,7 +206,7 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
     proof, outcome = ProofReport.with_outcome(
         lambda: allowing_for_opaque_steps(sources, claim, attempt, lambda x: case_of(x).gap)
     )
-    if proof.reason and not request.as_run and unlike_rounding(sources):
+    if proof.reason and not request.as_run and types_matter(sources):
         proof = replace(proof, reason=f"{proof.reason} {_AS_RUN_ADVICE}")
 
     notes = [f"{s.path}: {s.table_reading}" for s in sources if s.table_reading]

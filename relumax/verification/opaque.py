@@ -80,7 +80,7 @@ def _allowing(
 ) -> Outcome:
     domain, margin = claim.domain, claim.margin
     narrowing = unlike_rounding(sources)
-    has_casts = bool(narrowing) or _have_casts_to_match(sources)
+    has_casts = types_matter(sources)
     if not has_casts and not has_roots(sources):
         return decide(claim)
     reserve = None if has_casts else _reserve(sources, domain, margin)
@@ -109,6 +109,11 @@ def _allowing(
 
 def has_roots(sources: Sequence[Source]) -> bool:
     return any(step.squares for source in sources for step in _steps(source))
+
+
+def types_matter(sources: Sequence[Source]) -> bool:
+    """Whether float types or Casts keep a proof in exact arithmetic from being one of the files."""
+    return bool(unlike_rounding(sources)) or _have_casts_to_match(sources)
 
 
 def unlike_rounding(sources: Sequence[Source]) -> str | None:

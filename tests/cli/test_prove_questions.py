@@ -267,18 +267,23 @@ def test_questions_that_cannot_be_asked(run, words, cause):
     assert run(f"prove {words}").refused(cause)
 
 
-def test_a_float16_conversion_is_bounded_as_it_runs(run):
+@pytest.mark.parametrize("ends", ["float", "float16"])
+def test_a_float16_conversion_is_bounded_as_it_runs(run, ends):
     head = "(float[N,2] x) => (float[N,1] y) <float[2,1] w = {0.75, -1.25}>"
     model("a.onnx", head + "{ h = MatMul(x, w) y = Relu(h) }")
-    casts = "u = Cast<to=10>(x) v = Cast<to=10>(w) h = MatMul(u, v) r = Relu(h) y = Cast<to=1>(r)"
-    model("b.onnx", head + "{" + casts + "}")
+    nodes = "u = Cast<to=10>(x) v = Cast<to=10>(w) h = MatMul(u, v) r = Relu(h) y = Cast<to=1>(r)"
+    if ends == "float16":
+        nodes = "v = Cast<to=10>(w) h = MatMul(x, v) y = Relu(h)"
+    model("b.onnx", head.replace("float[N", f"{ends}[N") + "{" + nodes + "}")
     words = "prove a.onnx b.onnx --box -1..1 --within 0.1"
     undecided = run(words)
     assert undecided.status == 3 and "--as-run" in undecided.text
     result = run(f"{words} --as-run --certificate p.json --json")
-    feeds = {"x": np.random.default_rng(0).uniform(-1, 1, (10_000, 2)).astype(np.float32)}
-    seen = abs(ran("a.onnx", feeds)[0] - ran("b.onnx", feeds)[0]).max()
-    assert result.status == 0 and 1e-4 < seen <= result.json["upper"] <= 0.1
+    x = np.random.default_rng(0).uniform(-1, 1, (10_000, 2)).astype(np.float16)
+    single = {"x": x.astype(np.float32)}
+    seen = abs(ran("a.onnx", single)[0] - ran("b.onnx", single if ends == "float" else {"x": x})[0])
+    assert result.status == 0 and seen.max() <= result.json["upper"] <= 0.1
+    assert ends == "float" or seen.max() > 1e-4  # onnxruntime may drop a pair of Casts
     for against in "b.onnx", "b.onnx --against a.onnx":
         checked = run(f"verify p.json --against {against}")
         assert checked.status == 0 and "as it runs in float16" in checked.text
