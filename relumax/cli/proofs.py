@@ -25,6 +25,7 @@ _LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflo
 _WINDING_UP_SECONDS = 1
 _LEAST_SECONDS = 3
 _LONGEST_FIELD = 130  # characters: two lines of a counterexample
+_LONGEST_NUMBER = 50  # the fraction of a float64 near 1 fits
 _SHOWN_INPUTS = 6
 _LISTED_RANGES = 12  # of a box; more would bury the verdict
 
@@ -80,8 +81,8 @@ def print_counterexample(
 ) -> None:
     """Of many or long numbers, the first inputs and the worst output, in decimals."""
     inputs, *texts = numbers(case.input), numbers(case.expected), numbers(case.actual, hint=True)
-    has_long_outputs = max(map(len, texts)) > _LONGEST_FIELD
-    is_cut = has_long_outputs or len(inputs) > _LONGEST_FIELD
+    has_long_outputs = any(map(_is_long, texts))
+    is_cut = has_long_outputs or _is_long(inputs)
     if is_cut:
         inputs = ", ".join(decimal(x) for x in case.input[:_SHOWN_INPUTS])
         inputs += f", ... ({len(case.input):,} in all)" if len(case.input) > _SHOWN_INPUTS else ""
@@ -105,6 +106,10 @@ def print_counterexample(
         _say_field("onnxruntime", labelled if expected_runtime else ran[actual])
     if is_cut:
         output.say("  These are rounded; --json gives all the values, exactly.")
+
+
+def _is_long(field: str) -> bool:
+    return len(field) > _LONGEST_FIELD or max(map(len, field.split())) > _LONGEST_NUMBER
 
 
 def decimal(value: Fraction, digits: int = 9) -> str:

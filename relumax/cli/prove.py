@@ -170,7 +170,7 @@ def _print(decision: "Decision", within: str | None, margin: Fraction | None, as
         proofs.print_counterexample(case, right, "left", decision.replay[1])
         if is_exact and (not parting.node if parting else _is_tiny(case)):
             output.say(proofs.LAW_ADVICE if decision.on_cells else proofs.WITHIN_ADVICE)
-    if decision.verdict == "undecided" and is_exact and not decision.on_cells:
+    if decision.verdict == "undecided" and not decision.on_cells:
         output.say(
             "For another solver, `relumax export FILE --against SOURCE --out claim.smt2` writes "
             "the claim about a network, on all real inputs; `compile` makes a network of any side."

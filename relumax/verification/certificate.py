@@ -26,7 +26,7 @@ from relumax.proving.identities import certificate_of as identity_certificate
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.sources.lining_up import lined_up
 from relumax.verification.equations import with_equations
-from relumax.verification.opaque import allowing_for_opaque_steps
+from relumax.verification.opaque import allowing_for_opaque_steps, refuse_tails
 from relumax.verification.sides import ANY_MARGIN, as_computed, claim_about, float_type
 
 _SIDES = "left", "right"
@@ -98,19 +98,26 @@ class _Comparison:
         if len(sources) == 1 and self.may_reorder and sources[0].is_named:
             is_known = set(sources[0].variables) <= set(self.names)
             sources = lined_up(sources, self.names) if is_known else sources
-        for claim, owners in self._claims(sources):
+        has_tail = any(source.loaded and source.loaded.tail for source in sources)
+        if "margin" in self.certificate:
+            refuse_tails(sources)
+        margin = ANY_MARGIN if self.box and not has_tail else ZERO
+        for claim, owners in self._claims(sources, margin):
             self.found = []
             stated = partial(self._stated, owners)
             outcome = allowing_for_opaque_steps(sources, claim, stated, lambda _: fraction(ZERO))
             if isinstance(outcome, Proved):
+                if has_tail:
+                    self.found.append("Both are taken without the tail that they share.")
                 return (*self.found, *outside_certificate(sources, self.certificate, outcome))
             if self.found and isinstance(outcome, Undecided):
                 self.misses.append((math.inf, outcome.reason))
         return ()
 
-    def _claims(self, sources: Sequence[Source]) -> Iterator[tuple[Equality, dict[str, Source]]]:
+    def _claims(
+        self, sources: Sequence[Source], margin: Q
+    ) -> Iterator[tuple[Equality, dict[str, Source]]]:
         """Each with the source of its sides. Beside a lone source, 0 stands for the other side."""
-        margin = ANY_MARGIN if self.box else ZERO
         if len(sources) > 1:
             for allowed in dict.fromkeys([margin, ZERO]):
                 as_run = self.as_run and any(map(float_type, sources))

@@ -210,6 +210,18 @@ def test_a_certificate_about_something_else(run, proved, against, cause):
     assert result.status == 1 and result.out.startswith("REJECTED") and cause in result.text
 
 
+def test_a_certificate_for_models_with_a_tail(run):
+    head = "(float[1,2] x) => (float[1,2] y)"
+    for name, bend in ("a", "Relu"), ("b", "Abs"):
+        model(f"{name}.onnx", f"{head} {{ r = {bend}(x) y = Softmax(r) }}")
+        model(f"bare_{name}.onnx", f"{head} {{ y = {bend}(x) }}")
+    run("prove a.onnx b.onnx --box 0..1 --certificate p.json")
+    checked = run("verify p.json --against a.onnx --against b.onnx")
+    assert checked.status == 0 and "without the tail" in checked.text
+    run("prove bare_a.onnx bare_b.onnx --box -1..1 --within 2 --certificate p.json")
+    assert run("verify p.json --against a.onnx --against b.onnx").refused("Softmax")
+
+
 def test_the_right_sides_do_not_save_a_wrong_certificate(run):
     run("prove x x --certificate p.json")
     document = json.loads(Path("p.json").read_text())
