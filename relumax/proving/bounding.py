@@ -24,6 +24,7 @@ from relumax.proving.zonotopes import INPUTS, LayeredWalk, TooManySymbols
 
 # The checker alone adds in another order than numpy, so a stated bound leaves it this much room.
 _ROOM = 1 + 2.0**-15
+_LEAST_BOUND = 2.0**-500  # and it counts underflow in other steps, which stays far below this
 _STARTS, _STEPS = 32, 20  # of a climb; each step is 0.7 times as long as the one before
 _CLIMB_NUMBERS = 5_000_000  # nodes times starts times steps: well under a second
 _MAX_OPEN_NUMBERS = 20_000_000  # ends of the boxes that are still open, which bounds the memory
@@ -80,7 +81,7 @@ class Bounding:
 
     @property
     def bound(self) -> float:
-        return self._open[0].bound * _ROOM if self._open else inf
+        return self._open[0].bound * _ROOM + _LEAST_BOUND if self._open else inf
 
     def step(self) -> Json:
         splits: list[int | None] = []

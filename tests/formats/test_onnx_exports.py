@@ -129,8 +129,8 @@ def as_computed(folder, body, shape="1,2", **constants):
 
 
 def test_as_computed_a_sum_has_its_bias_and_a_maximum_its_whole_window(tmp_path):
-    body = "h = Gemm<alpha=2.0>(x, W, b) r = Relu(h) unread = Neg(x) y = ReduceMax<axes=[1]>(r)"
-    function = as_computed(tmp_path, body, W=f32([[1, 2, 0], [3, 4, 5]]), b=f32([7, 0, 9]))
+    body = "h = Gemm(x, W, b) r = Relu(h) unread = Neg(x) y = ReduceMax<axes=[1]>(r)"
+    function = as_computed(tmp_path, body, W=f32([[2, 4, 0], [6, 8, 10]]), b=f32([7, 0, 9]))
     sums = ({0: 2, 1: 6, CONSTANT: 7},), ({0: 4, 1: 8},), ({1: 10, CONSTANT: 9},)
     relus = [({}, {node: 1}) for node in (2, 3, 4)]
     assert function.gates == (*sums, *relus, ({5: 1}, {6: 1}, {7: 1}))

@@ -25,6 +25,7 @@ from relumax.formats.statement import equality_json
 from relumax.proving import decide, narrow, zonotopes
 from relumax.proving.bounding import Overflow, bounding_of, quick_distance
 from relumax.verification.twins import twins
+from tests.helpers import save_graph
 
 SOURCE = "max(x/3 + y/7, 0.123456789x - y, 0.3, y/9 - x) - min(x + y/11, 2x/3, 1) + abs(y - 0.7)"
 
@@ -360,3 +361,17 @@ def test_compile_reports_the_distance_and_not_only_the_rounding(tmp_path):
 def test_compile_reports_0_for_an_exact_file(tmp_path):
     arguments = ["max(x, y)", "--out", str(tmp_path / "f.onnx"), "--json"]
     assert json.loads(CliRunner().invoke(compile_command, arguments).stdout)["distance_bound"] == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "formula", "high"),
+    [
+        ("y = ReduceMean<axes=[1]>(x)", "(a + b + c + d)/4", 10**38),
+        ("y = Gemm<alpha=0.0009765625>(x, W)", "a + b + c + d", 10**36),
+    ],
+)
+def test_a_sum_may_overflow_before_it_is_scaled(tmp_path, body, formula, high):
+    path, weights = tmp_path / "a.onnx", np.full((4, 1), 1024, np.float32)
+    save_graph(path, f"(float[1,4] x) => (float[1,1] y) {{ {body} }}", W=weights)
+    assert relumax.prove(path, formula, box=(0, 10**30), within=10**40, as_run=True)
+    assert not relumax.prove(path, formula, box=(0, high), within=10**40, as_run=True)

@@ -64,8 +64,8 @@ def batch_normalization(call: NodeCall) -> Operand:
             "the nearest float64, by less than 1.2e-16 of its size"
         )
     if call.tracing.as_computed and isinstance(x, Variable):  # the mean may cancel the bias
-        centred = weighted_sum(call.trace, [(x, ONE), (-mean, ONE)])
-        return weighted_sum(call.trace, [(centred, factor), (bias, ONE)])
+        scaled = weighted_sum(call.trace, [(x, factor), (-mean * factor, ONE)])
+        return weighted_sum(call.trace, [(scaled, ONE), (bias, ONE)])
     return weighted_sum(call.trace, [(x, factor), (bias - mean * factor, ONE)])
 
 

@@ -9,9 +9,14 @@ import numpy as np
 
 from relumax.core.affine import Array, tabulate
 from relumax.core.errors import NotReluNetwork
-from relumax.core.rational import ONE, Q
+from relumax.core.rational import ONE
 from relumax.formats.onnx.call import NodeCall, Operand, shape_of
-from relumax.formats.onnx.operators.linear import reduce_mean, summed, weighted_sum
+from relumax.formats.onnx.operators.linear import (
+    divided_by_counts,
+    reduce_mean,
+    summed,
+    weighted_sum,
+)
 from relumax.formats.onnx.operators.maxima import extreme
 from relumax.formats.onnx.operators.piecewise import reduce_extreme
 from relumax.formats.onnx.sliding import (
@@ -173,10 +178,9 @@ def average_pool(call: NodeCall) -> Operand:
             divisors = np.multiply.outer(divisors, counted.sum(axis=-1))
     places = places.reshape(divisors.size, places.shape[-1])
     rows, taps = np.nonzero(places != PADDING)
-    distinct, codes = np.unique(divisors.ravel(), return_inverse=True)
-    weights = [Q(1, divisor) for divisor in distinct.tolist()]
-    entries = Entries(rows, places[rows, taps], codes[rows], weights)
-    return summed(call.trace, x, divisors.shape, entries)
+    entries = Entries(rows, places[rows, taps], np.zeros_like(rows), [ONE])
+    total = summed(call.trace, x, divisors.shape, entries)
+    return divided_by_counts(call.trace, total, divisors[:1, :1])
 
 
 def max_pool(call: NodeCall) -> Operand:

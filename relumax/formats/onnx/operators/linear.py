@@ -107,7 +107,13 @@ def negate(call: NodeCall) -> Operand:
 
 
 def mean(call: NodeCall) -> Operand:
-    return weighted_sum(call.trace, [(term, ONE / len(call.inputs)) for term in call.inputs])
+    total = weighted_sum(call.trace, [(term, ONE) for term in call.inputs])
+    return divided_by_counts(call.trace, total, np.array(len(call.inputs)))
+
+
+def divided_by_counts(trace: Trace, total: Operand, counts: Array) -> Operand:
+    """A step of its own, as in runtimes: a sum may overflow where the mean would not."""
+    return weighted_sum(trace, [(total, np.asarray(1 / exactly(trace, counts, counts.shape)))])
 
 
 def multiply(call: NodeCall) -> Operand:
@@ -191,7 +197,8 @@ def gemm(call: NodeCall) -> Operand:
     b = _transposed(b) if call.attributes.get("transB") else b
     alpha, beta = (exact(call.attributes.get(name, 1)) for name in ("alpha", "beta"))
     product = _matrix_product(call.trace, a, b)
-    call.mark_partial(product)
+    if alpha == 1:  # otherwise the product may overflow or underflow before it is scaled
+        call.mark_partial(product)
     summands: list[tuple[Operand, Array | Q]] = [(product, alpha)]
     if c is not None:
         summands.append((c, ONE if beta == 1 else beta))
@@ -237,10 +244,8 @@ def _total(trace: Trace, x: Operand, axes: tuple[int, ...], mean: bool) -> Opera
     kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
     trace.spend(prod(kept) + prod(shape))
     rows = np.broadcast_to(np.arange(prod(kept)).reshape(kept), shape).ravel()
-    weight = Q(1, count) if mean else ONE
-    return summed(
-        trace, x, kept, Entries(rows, np.arange(len(rows)), np.zeros_like(rows), [weight])
-    )
+    total = summed(trace, x, kept, Entries(rows, np.arange(len(rows)), np.zeros_like(rows), [ONE]))
+    return divided_by_counts(trace, total, np.array(count)) if mean else total
 
 
 def relu(call: NodeCall) -> Operand:
