@@ -1,4 +1,4 @@
-"""Try to get something false proved: wrong claims, corrupted certificates, and random graphs.
+"""Try to get something false proved: wrong claims and bounds, corrupted certificates, random graphs.
 
     python scripts/soundness.py [--seed N] [--share 0.1] [--only graphs] [--keep FOLDER]
 
@@ -19,6 +19,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import z3
+from distance_trials import try_distances
 from graph_trials import try_pairs
 
 import relumax
@@ -29,16 +30,22 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.law import Law, LawCell
 from relumax.core.rational import exact
+from relumax.formats.statement import equality_json
 from relumax.proving import decide
+from relumax.proving.bounding import bounding_of
 from relumax.proving.draft import quick_checker
 
 SECONDS = 10  # for one claim, as by default on the command line
 POINTS = 12  # a change that shows at none of so many is not known to be wrong, and is left out
 CORRUPTIONS = 9000
-PAIRS = 10_000  # of random graphs
+BOUND_CORRUPTIONS = 3000
+PAIRS = 10_000  # of random graphs, and of functions at a distance
 CHANGES = 1, -1, Fraction(1, 3), Fraction(1, 2**70), Fraction(-1, 2**70)
 ODD_VALUES = None, True, False, 0, -1, 1, 1.0, 10**6, "", "1", "1/0", [], {}, [[]], [{}]
 STEPS = "lemma", "term", "instance", "orders", "cells", "walls", "tiling", "regions"
+BOUND_STEPS = "enclosures", "through"
+ROUNDINGS = {"float16": Fraction(1, 2**11), "float32": Fraction(1, 2**24)}
+ROUNDINGS["float64"] = Fraction(1, 2**53)
 COMPLETE_STEPS = "cells", "walls", "orders"
 HEAD = {"format": checker.FORMAT, "version": checker.VERSION}
 
@@ -81,6 +88,7 @@ def by_cell(claim):
             "left": claim["left"],
             "right": {"nodes": [], "outputs": cell["outputs"]},
             "domain": [*claim.get("domain", []), *cell["where"]],
+            "margin": claim.get("margin", "0"),
         }
         for cell in claim["right"]["cells"]
     ]
@@ -92,9 +100,26 @@ def differs_at(claim, point):
     return all(margin >= 0 for margin in margins_at(claim, point)) and any(gaps_at(claim, point))
 
 
+def rounded(side, direction):
+    """One way to run: each sum is off by one rounding, away from 0 or towards it."""
+    factor = 1 + direction * ROUNDINGS.get(side.get("rounds_to"), 0)
+
+    def scaled(forms):
+        return [{key: str(Fraction(c) * factor) for key, c in form.items()} for form in forms]
+
+    found = {"nodes": list(map(scaled, side["nodes"])), "outputs": scaled(side["outputs"])}
+    return side | found | {"rounds_to": None}
+
+
 def z3_finds_true(claim):
     if "cells" in claim["right"]:
         return all(map(z3_finds_true, by_cell(claim)))
+    if claim["left"].get("rounds_to") or claim["right"].get("rounds_to"):
+        runs = (
+            claim | {"left": rounded(claim["left"], way), "right": rounded(claim["right"], -way)}
+            for way in (-1, 0, 1)
+        )
+        return all(map(z3_finds_true, runs))
 
     def maximum(members):
         largest = members[0]
@@ -106,7 +131,8 @@ def z3_finds_true(claim):
     solver = z3.Solver()
     solver.set(timeout=1000 * SECONDS)
     solver.add([margin >= 0 for margin in margins_at(claim, point, z3.RealVal, maximum)])
-    solver.add(z3.Or([gap != 0 for gap in gaps_at(claim, point, z3.RealVal, maximum)]))
+    allowed, gaps = z3.RealVal(claim.get("margin", "0")), gaps_at(claim, point, z3.RealVal, maximum)
+    solver.add(z3.Or([z3.Or(gap > allowed, -gap > allowed) for gap in gaps]))
     return solver.check() == z3.unsat
 
 
@@ -253,6 +279,35 @@ def written_certificates():
     }
 
 
+def enclosed(equality):
+    """A certificate of a tight bound, by enclosures even where cells would be quicker."""
+    bounding = bounding_of(equality, Deadline())
+    bounding.climb()
+    bounding.reaches(1.1 * bounding.seen, Deadline(), boxes=40)
+    proof = {"margin": str(Fraction(bounding.bound)), "steps": [bounding.step()]}
+    return HEAD | equality_json(equality, Deadline()) | proof
+
+
+def bound_certificates():
+    """Enclosures with and without partners and symbols, cells with a margin, and sides that run."""
+    pooled = "max({0}a + b, b - c, 2c) - relu(relu(a - {0}b) - abs(c))"
+    near = typed(pooled.format("1.5"), pooled.format("1.51"), (-1, 2))
+    yield enclosed(near)
+    yield enclosed(typed("relu(a) + b", "relu(a + 0.1) + b", (-1, 1)))
+    yield enclosed(typed(["abs(a - b)", "c"], ["max(a, b, 0.3)", "c/2"], (-1, 1)))
+    yield enclosed(replace(near, right=near.left, rounds_to=(None, "float16")))
+    roof = Equality(relumax.compile("max(0, 1.01 - max(abs(a), abs(b)))"), pyramid())
+    same = replace(near, right=near.left)
+    for equality in (
+        near,
+        roof,
+        replace(near, rounds_to=("float32", "float16")),
+        replace(same, rounds_to=("float16", None)),
+        replace(roof, rounds_to=("float32", None)),
+    ):
+        yield decided(replace(equality, margin=exact(1)), SECONDS).certificate
+
+
 # ---- Wrong claims ----
 
 
@@ -358,7 +413,11 @@ def corrupt(place, rng):
     elif way == "move":
         holder[rng.choice(["bias", "-1", "00", str(rng.randrange(12))])] = holder.pop(key)
     elif way == "nudge" and key == "step":
-        holder[key] = rng.choice(STEPS)
+        holder[key] = rng.choice(STEPS + BOUND_STEPS)
+    elif way == "nudge" and key == "rounds_to":
+        holder[key] = rng.choice(list(ROUNDINGS))
+    elif way == "nudge" and isinstance(old, bool):
+        holder[key] = not old
     elif way == "nudge" and isinstance(old, int):
         holder[key] += rng.choice([-2, -1, 1, 2])
     elif way == "nudge" and isinstance(old, str) and old.lstrip("-").replace("/", "").isdigit():
@@ -374,7 +433,22 @@ def copied(document):
 
 
 def claim_of(certificate):
-    return {key: certificate[key] for key in ("left", "right", "domain") if key in certificate}
+    keys = "left", "right", "domain", "margin"
+    return {key: certificate[key] for key in keys if key in certificate}
+
+
+def falsify(document, rng):
+    """Change an output, or shrink all the margins alike, so that halves still add up."""
+    if "margin" in document and rng.random() < 0.7:
+        factor = rng.choice([Fraction(9, 10), Fraction(1, 2), Fraction(1, 100)])
+        for _, place in places(document):
+            if place.key == "margin":
+                place.holder["margin"] = str(Fraction(place.holder["margin"]) * factor)
+    else:
+        side = document[rng.choice(["left", "right"])]
+        output = rng.choice(rng.choice(side.get("cells", [side]))["outputs"])
+        key = rng.choice([*output, "0"])
+        output[key] = str(Fraction(output.get(key, 0)) + rng.choice(CHANGES))
 
 
 # ---- The trials ----
@@ -443,13 +517,10 @@ class Trials:
                 self.note(f"wrong claims {name}", "rejected")
 
     def corruption(self, certificate, wanted):
-        """Half get another output too, so that a broken step also meets a false claim."""
+        """Half get another claim too, so that a broken step also meets a false claim."""
         document = copied(certificate)
         if self.rng.random() < 0.5:
-            side = document[self.rng.choice(["left", "right"])]
-            output = self.rng.choice(self.rng.choice(side.get("cells", [side]))["outputs"])
-            key = self.rng.choice([*output, "0"])
-            output[key] = str(Fraction(output.get(key, 0)) + self.rng.choice(CHANGES))
+            falsify(document, self.rng)
         corrupt(self.rng.choice([p for name, p in places(document) if name == wanted]), self.rng)
         self.fields[wanted] += 1
         if document == certificate:
@@ -461,14 +532,26 @@ class Trials:
         else:
             self.note("corrupted certificates", "ACCEPTED, NOT KNOWN TO BE TRUE", document)
 
+    def corruptions(self, certificates, count):
+        """Each field in turn."""
+        having = defaultdict(list)
+        for certificate in certificates:
+            for name in {name for name, _ in places(certificate)}:
+                having[name].append(certificate)
+        for name in islice(cycle(sorted(having)), count):
+            self.corruption(self.rng.choice(having[name]), name)
+
+    def confirm(self, certificates):
+        for certificate in certificates:
+            if not (self.accepts(certificate) and z3_finds_true(certificate)):
+                self.note("true claims", "NOT ACCEPTED", certificate)
+
 
 def run(seed, share):
     rng = random.Random(seed)
     trials = Trials(rng)
     certificates = [HEAD | written for written in written_certificates()]
-    for certificate in certificates:
-        if not (trials.accepts(certificate) and z3_finds_true(certificate)):
-            trials.note("true claims", "NOT ACCEPTED", certificate)
+    trials.confirm(certificates)
     for source in list(sources(rng, with_large=share >= 1)):
         true, certificate = source.equality, trials.true_claim(source)
         steps = certificate["steps"] if certificate else []
@@ -482,12 +565,7 @@ def run(seed, share):
         for _ in range(round(share * source.bumps)):
             kind, wrong, peak = bumped(true, rng)
             trials.wrong_claim(f"{kind}: {source.kind}", wrong, [peak], steps, source.is_small)
-    having = defaultdict(list)
-    for certificate in certificates:
-        for name in {name for name, _ in places(certificate)}:
-            having[name].append(certificate)
-    for name in islice(cycle(sorted(having)), round(share * CORRUPTIONS)):
-        trials.corruption(rng.choice(having[name]), name)
+    trials.corruptions(certificates, round(share * CORRUPTIONS))
     return trials
 
 
@@ -497,7 +575,16 @@ def run_graphs(seed, share):
     return trials
 
 
-PARTS = {"claims": run, "graphs": run_graphs}
+def run_distances(seed, share):
+    trials = Trials(random.Random(seed))
+    try_distances(seed, round(share * PAIRS), trials.note)
+    certificates = list(bound_certificates())
+    trials.confirm(certificates)
+    trials.corruptions(certificates, round(share * BOUND_CORRUPTIONS))
+    return trials
+
+
+PARTS = {"claims": run, "graphs": run_graphs, "distances": run_distances}
 
 
 def report(trials, part, folder):
