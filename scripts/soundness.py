@@ -1,4 +1,4 @@
-"""Try to get something false proved: wrong claims and bounds, corrupted certificates, random graphs.
+"""Try to get something false proved: wrong claims and bounds, corrupted certificates, and graphs.
 
     python scripts/soundness.py [--seed N] [--share 0.1] [--only graphs] [--keep FOLDER]
 

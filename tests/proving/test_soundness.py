@@ -1,5 +1,6 @@
 """A slice of scripts/soundness.py, and proof that it notices a broken checker or prover."""
 
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import relumax
 from relumax import checker
 from relumax.core.equality import Proved
+from relumax.proving import zonotopes
 from scripts import soundness
 
 
@@ -57,3 +59,39 @@ def test_a_false_proof_and_a_wrong_rewrite_of_graphs_are_caught(monkeypatch):
     found = faults(soundness.run_graphs(seed=1, share=0.003))
     assert "graphs: near pairs: PROVED, AND DIFFERENT" in found
     assert "graphs: rewrite: WRITTEN, AND DIFFERENT" in found
+
+
+@pytest.mark.slow
+def test_no_difference_passes_a_proved_bound():
+    trials = soundness.run_distances(seed=1, share=0.03)
+    assert not faults(trials)
+    assert trials.counts["distances: near pairs"]["held, within 10%"] > 50
+    assert trials.counts["distances: float32 as it runs"]["held"] > 2
+    assert trials.counts["distances: certificates, to the plain checker"]["accepted"] > 10
+    assert trials.counts["corrupted certificates"]["rejected"] > 50
+    assert {name.split(".")[0] for name in trials.fields} >= set(soundness.BOUND_STEPS)
+
+
+def distance_faults(count):
+    trials = soundness.Trials(rng=None)
+    soundness.try_distances(1, count, trials.note)
+    return faults(trials)
+
+
+def test_a_broken_enclosure_is_caught(monkeypatch):
+    monkeypatch.setattr(zonotopes, "_change_of_larger", lambda a, b, da, db: da or db)
+    assert "distances: near pairs: PASSED BY A DIFFERENCE" in distance_faults(20)
+
+
+@pytest.mark.slow
+def test_a_bound_that_forgets_the_rounding_of_a_run_is_caught(monkeypatch):
+    monkeypatch.setitem(checker.FLOATS, "float32", checker.FLOATS["float64"])
+    assert "distances: float32 as it runs: PASSED BY A DIFFERENCE" in distance_faults(100)
+
+
+@pytest.mark.slow
+def test_a_checker_that_trusts_a_margin_is_caught(monkeypatch):
+    monkeypatch.setattr(checker, "farthest", lambda *_: 0)
+    trials = soundness.Trials(random.Random(1))
+    trials.corruptions(list(soundness.bound_certificates()), 150)
+    assert "corrupted certificates: ACCEPTED, NOT KNOWN TO BE TRUE" in faults(trials)
