@@ -5,6 +5,9 @@
 Only the rows whose first two cells hold one of the words are run, such as box3 or CNN. The folder
 has ACAS Xu networks in ONNX, and box1.vnnlib, box3.vnnlib and box4.vnnlib. ResNet-18 is downloaded
 as in bench_rewrite.py. Times leave out the start-up, and are the least, the median and the most.
+
+onnxsim's verdicts are shown in its own words. Its "proved-congruence" holds each changed tensor to
+the margin and then takes it as equal, so that verdict is no bound on the outputs.
 """
 
 import argparse
@@ -35,9 +38,11 @@ from onnxsim.certify import certify
 signal.alarm({2 * SECONDS})  # its own limit is only looked at between its steps
 start = time.perf_counter()
 left, right = map(onnx.load, sys.argv[1:3])
+for tensor in (*left.graph.input, *left.graph.output, *right.graph.input, *right.graph.output):
+    tensor.type.tensor_type.shape.dim[0].dim_value = 1  # it needs a fixed batch
 ranges = {{left.graph.input[0].name: tuple(numpy.load(sys.argv[3]))}}
 report = certify(left, right, ranges, float(sys.argv[4]), 0, total_timeout_ms={1000 * SECONDS})
-verdict = "proved" if report.ok else "/".join(sorted(set(report.outputs.values())))
+verdict = "/".join(sorted(set(report.outputs.values())))
 print(json.dumps({{"verdict": verdict, "seconds": time.perf_counter() - start}}))
 """
 

@@ -9,7 +9,7 @@ import relumax
 from relumax import checker
 from relumax.core.equality import Proved
 from relumax.proving import zonotopes
-from scripts import soundness
+from scripts import distance_trials, soundness
 
 
 def faults(trials):
@@ -72,21 +72,24 @@ def test_no_difference_passes_a_proved_bound():
     assert {name.split(".")[0] for name in trials.fields} >= set(soundness.BOUND_STEPS)
 
 
-def distance_faults(count):
-    trials = soundness.Trials(rng=None)
-    soundness.try_distances(1, count, trials.note)
-    return faults(trials)
+def results(trial, count, *more):
+    found = set()
+    for seed in range(count):
+        trial(random.Random(seed), lambda kind, result, *_: found.add(result), *more)
+    return found
 
 
 def test_a_broken_enclosure_is_caught(monkeypatch):
     monkeypatch.setattr(zonotopes, "_change_of_larger", lambda a, b, da, db: da or db)
-    assert "distances: near pairs: PASSED BY A DIFFERENCE" in distance_faults(20)
+    assert distance_trials.FAULT in results(distance_trials.try_exact_pair, 20)
 
 
 @pytest.mark.slow
-def test_a_bound_that_forgets_the_rounding_of_a_run_is_caught(monkeypatch):
-    monkeypatch.setitem(checker.FLOATS, "float32", checker.FLOATS["float64"])
-    assert "distances: float32 as it runs: PASSED BY A DIFFERENCE" in distance_faults(100)
+def test_a_bound_that_forgets_the_rounding_of_a_run_is_caught(monkeypatch, tmp_path):
+    for name in "float16", "float32":
+        monkeypatch.setitem(checker.FLOATS, name, checker.FLOATS["float64"])
+    found = results(distance_trials.try_model_as_run, 4, tmp_path / "model.onnx")
+    assert distance_trials.FAULT in found
 
 
 @pytest.mark.slow
