@@ -15,9 +15,11 @@ from relumax.core.rational import Q, exact
 _MAX_BYTES = 50_000_000  # the two bounds of each pixel of a 224 x 224 image take about 20 MB
 _MAX_NESTING = 100
 _TOKEN = re.compile(r";.*|\[[^\]]*\]|[()]|[^\s()\[;]+(?:\[[^\]]*\])?")
-_LIMITED_SIDES = {">=": (0,), "<=": (1,), "=": (0, 1), "==": (0, 1)}
+# The functions are continuous, so what holds in an open box holds on its faces too.
+_LIMITED_SIDES = {">=": (0,), ">": (0,), "<=": (1,), "<": (1,), "=": (0, 1), "==": (0, 1)}
 _NO_BOX = "so its inputs are no box.\nKeep one range for each input, written with <= and >=."
 
+Shapes = dict[str, tuple[int, ...]]
 _Term = str | list[Any]
 _Limits = dict[tuple[int, int], Q]
 """By the place of an input, and by 0 for its lower end or 1 for its upper one."""
@@ -35,17 +37,18 @@ def read_sample(path: Path) -> Array:
     return sample
 
 
-def read_ranges(path: Path, inputs: int) -> list[tuple[Q, Q]]:
-    """The range of each input in VNN-LIB 1.0 or 2.0. What it says of outputs is passed over."""
+def read_ranges(path: Path, inputs: int) -> tuple[list[tuple[Q, Q]], Shapes]:
+    """The range of each input in VNN-LIB 1.0 or 2.0, and the tensors that 2.0 declares them in.
+    What it says of outputs is passed over."""
     with reading(path, "a VNN-LIB property"):
         commands = _parsed(read_text(path, _MAX_BYTES))
-        places = _input_places(commands, inputs)
+        places, shapes = _input_places(commands, inputs)
         asserted = [command[1] for command in commands if command[0] == "assert"]
         limits = _limits(["and", *asserted], places)
         for name, place in places.items():
             if (place, 0) not in limits or (place, 1) not in limits:
                 raise InputError(f"{name:.30} lacks a bound, {_NO_BOX}")
-    return [(limits[place, 0], limits[place, 1]) for place in range(inputs)]
+    return [(limits[place, 0], limits[place, 1]) for place in range(inputs)], shapes
 
 
 def _parsed(text: str) -> list[_Term]:
@@ -65,7 +68,7 @@ def _parsed(text: str) -> list[_Term]:
     return open_lists[0]
 
 
-def _input_places(commands: list[_Term], inputs: int) -> dict[str, int]:
+def _input_places(commands: list[_Term], inputs: int) -> tuple[dict[str, int], Shapes]:
     """Version 1.0 declares X_0, X_1, ...; version 2.0 declares the tensors of a network."""
     networks = [command for command in commands if command[0] == "declare-network"]
     if len(networks) > 1:
@@ -84,7 +87,8 @@ def _input_places(commands: list[_Term], inputs: int) -> dict[str, int]:
         for name, shape in shapes.items()
         for index in np.ndindex(shape)
     ]
-    return {name: place for place, name in enumerate(names or (f"X_{i}" for i in range(inputs)))}
+    in_order = names or [f"X_{i}" for i in range(inputs)]
+    return {name: place for place, name in enumerate(in_order)}, shapes
 
 
 def _limits(term: _Term, places: dict[str, int]) -> _Limits:

@@ -50,7 +50,7 @@ def _add_steps(draft: Draft, plan: Plan) -> None:
         draft.deadline.check()
         if is_within_reach(sums, plain, plan.depth):
             items = layer.forms(layer.recursion.claim_7(sums, plain, 1))
-            draft.add(_theorem_1(draft.lemmas, len(items), plan.depth - 1), items, -sign)
+            draft.add(theorem_1(draft.lemmas, len(items), plan.depth - 1), items, -sign)
             return
         x1, x2, x3, x4, *others = plain
         lemma = _claim_5(draft.lemmas, len(others) + len(sums))
@@ -108,7 +108,7 @@ def _claim_5(lemmas: Lemmas, others: int) -> int:
     return lemmas.number(("Claim 5", others), write)
 
 
-def _theorem_1(lemmas: Lemmas, n: int, depth: int) -> int:
+def theorem_1(lemmas: Lemmas, n: int, depth: int) -> int:
     def write() -> Draft:
         plan = paper_plan(n, depth)
         assert plan

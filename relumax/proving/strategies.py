@@ -8,7 +8,17 @@ from relumax.core.collector import collector_paused
 from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.equality import Equality, Outcome, Undecided
 from relumax.core.progress import Progress, silent
-from relumax.proving import cases, identities, recursion, regions, sorting, symbolic, unfold, within
+from relumax.proving import (
+    cases,
+    identities,
+    plans,
+    recursion,
+    regions,
+    sorting,
+    symbolic,
+    unfold,
+    within,
+)
 from relumax.proving.attempt import Attempt, Twins, Wishes
 from relumax.proving.windows import lemmas as windows
 
@@ -53,6 +63,7 @@ STRATEGIES = [
     Strategy("splitting into cells", regions.applies, regions.by_regions),
     Strategy("exact evaluation", _is_equality, symbolic.at_one_point),
     Strategy("the paper's recursion", _is_about_max, recursion.by_recursion),
+    Strategy("retracing its plan", _is_about_max, plans.by_plans),
     Strategy("symbolic maxima", _is_of_two_functions, symbolic.without_steps),
     Strategy("exact evaluation", windows.applies, symbolic.at_large_and_small_points),
     Strategy("matching windows", windows.applies, windows.by_windows),

@@ -9,10 +9,13 @@ from relumax.core.domain import BOX_FILES, Box, Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, extension
 from relumax.core.rational import Q, exact
-from relumax.formats.bounds import read_ranges, read_sample
+from relumax.formats.bounds import Shapes, read_ranges, read_sample
 from relumax.sources import Source
+from relumax.sources.names import bare
 from relumax.verification.tensors import input_places, models_in
 
+_Input = tuple[list[int], list[int]]
+"""The variables that a tensor holds, and its shape."""
 _Named = tuple[str | None, Any]
 """A file or ranges, after the name of the variable or tensor that they are for, if any."""
 
@@ -49,8 +52,18 @@ def domain_of(
             known = ", ".join(dict.fromkeys([*(x.name for x, _ in tensors), *variables]))
             raise InputError(f"the box names {name!r:.20}, which is no input.\nUse {known:.70}.")
         places, shape = whole if name is None else named[name]
-        if _is_file(given):
-            given = _ranges_in(Path(given), radius, len(places), shape)
+        if _is_file(given) and Path(given).suffix.lower() == ".vnnlib":
+            path = Path(given)
+            given, declared = read_ranges(path, len(places))
+            if declared:
+                offered = [(places, shape)] if name else [(at, [*x.shape]) for x, at in own]
+                places = (
+                    _declared_places(path, declared, named if name is None else {}, offered)
+                    or places
+                )
+        elif _is_file(given):
+            assert radius is not None
+            given = _around_sample(Path(given), radius, shape)
         elif name is None:
             places = sorted(places)  # typed ranges go by the variables, and a file by the model
         part = Domain.box(given, len(places))
@@ -82,12 +95,37 @@ def _is_file(given: Any) -> bool:
     return isinstance(given, os.PathLike) or (is_text and given.lower().endswith(BOX_FILES))
 
 
-def _ranges_in(path: Path, radius: Q | None, size: int, shape: list[int]) -> list[tuple[Q, Q]]:
-    if path.suffix.lower() == ".vnnlib":
-        return read_ranges(path, size)
-    assert radius is not None
+def _declared_places(
+    path: Path, declared: Shapes, named: Mapping[str, _Input], offered: list[_Input]
+) -> list[int]:
+    """By name if the sides have all of those names, and else by place. Empty if they have no
+    tensors to hold them against."""
+    if declared.keys() <= named.keys():
+        offered = [named[name] for name in declared]
+    elif len(declared) > 1 and {*map(bare, declared)} & {*map(bare, named)}:
+        raise InputError(
+            f"{path}: only some of its inputs are named as the model's.\nName all alike, or none."
+        )
+    ours, theirs = (
+        [_long_axes(shape) for shape in shapes]
+        for shapes in (declared.values(), [shape for _, shape in offered])
+    )
+    is_flat = any(len(side) == 1 and len(side[0]) <= 1 for side in (ours, theirs))
+    if offered and ours != theirs and not is_flat:
+        raise InputError(
+            f"{path}: it declares the shapes {ours!s:.40}, and the inputs have {theirs!s:.40}.\n"
+            "Give the property that was written for them."
+        )
+    return [place for places, _ in offered for place in places]
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+def _around_sample(path: Path, radius: Q, shape: list[int]) -> list[tuple[Q, Q]]:
     sample = read_sample(path)
-    if [n for n in sample.shape if n != 1] != [n for n in shape if n != 1]:
+    if _long_axes(sample.shape) != _long_axes(shape):
         raise InputError(
             f"{path}: its shape is {list(sample.shape)}, and the input's is {shape}.\n"
             "Save one sample in that shape; axes of size 1 may be left out."

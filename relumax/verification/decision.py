@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats import input_files
 from relumax.formats.certificate_file import write_certificate
 from relumax.proving.narrowing import NEAR
+from relumax.proving.witness import Witnesses
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.boxes import box_files, domain_of
 from relumax.verification.certificate import outside_certificate
@@ -38,6 +40,7 @@ from relumax.verification.sides import ANY_MARGIN, case_at, claim_about, sides_o
 from relumax.verification.tensors import floats_near, models_in, replayed, save_input
 from relumax.verification.twins import twins
 
+_FURTHER_POINTS = 3  # of each size; a fault in a node shows at most inputs
 _NARROWING_SHARE = 0.8  # of the time; --distance may use it all up, and must still be reported
 _KEPT = Fraction(99, 100)  # of a distance's lower end, when its input is moved to floats
 _AS_RUN_ADVICE = "--as-run, with --within or --distance, bounds what each side's rounding adds."
@@ -167,6 +170,8 @@ def prove(
     domain = domain_of(box, None if radius is None else exact(radius), sources)
     request = replace(request, domain=domain)
     decision = decide(sources, request, progress)
+    if decision.verdict == "refuted" and len(models_in(sources)) == 2:
+        decision = _beyond_rounding(decision, request)
     if decision.counterexample and (saved or models_in(sources)):
         progress("replaying the counterexample")
         decision = _in_floats(decision, request, saved)
@@ -253,6 +258,26 @@ def _sure_gap(sources: Sequence[Source], case: Counterexample | None) -> Fractio
     return max(case.gap - fraction(effect), Fraction(0))
 
 
+def _beyond_rounding(decision: Decision, request: Request) -> Decision:
+    """The first counterexample may show only a rounded weight, where others show a fault."""
+    assert decision.counterexample
+    left, right = decision.sources
+    sides = sides_of(decision.sources, request.domain)
+    assert left.network and right.network
+    witnesses = Witnesses(Equality(left.network, right.network, request.domain), Deadline())
+    others = chain(witnesses.small(_FURTHER_POINTS), witnesses.scattered(_FURTHER_POINTS, seed=0))
+    for found in chain([decision.counterexample.input], others):
+        inside = request.domain.nearest(list(map(exact, found))) if request.domain else found
+        point = tuple(map(fraction, inside))
+        parting = where_they_part(left, right, point)
+        if parting and parting.node and not tail_may_hide(decision.sources, point):
+            case = case_at(sides[0], sides[1], point)
+            if _sure_gap(decision.sources, case) > fraction(request.margin):
+                proof = replace(decision.proof, point=point)
+                return replace(decision, proof=proof, counterexample=case)
+    return decision
+
+
 def _in_floats(decision: Decision, request: Request, saved: Path | None) -> Decision:
     """With its counterexample moved to floats that the models take, then run and saved."""
     assert decision.counterexample
@@ -271,6 +296,9 @@ def _in_floats(decision: Decision, request: Request, saved: Path | None) -> Deci
         )
         return replace(decision, notes=(*decision.notes, note))
     left, right = [*(replayed(source, point) for source in sources), None][:2]
+    if any(source.loaded and source.loaded.onnx and source.loaded.onnx.head for source in sources):
+        note = "The values shown, onnxruntime's too, are those before the shared tail."
+        decision = replace(decision, notes=(*decision.notes, note))
     if saved:
         save_input(point, sources, saved)
     return replace(

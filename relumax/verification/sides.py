@@ -17,6 +17,7 @@ from relumax.core.function import Function
 from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.rational import Q
+from relumax.formats.onnx.optimiser import what_it_changes
 from relumax.proving.identities import value_at
 from relumax.sources import Source
 
@@ -64,11 +65,7 @@ def claim_about(
     for place, source in enumerate(sources):
         if as_run:
             types[place] = float_type(source)
-        if types[place] and source.loaded and source.loaded.onnx and not source.loaded.as_computed:
-            raise InputError(
-                f"--as-run cannot follow the fixed batch of {source.path}.\n"
-                "Export both models with the same batch."
-            )
+            _check_runs_as_read(source)
         if types[place] or keeps_pools:
             sides[place] = as_computed(source) or sides[place]
     if as_run and not any(types):
@@ -81,6 +78,21 @@ def claim_about(
         left, right, types = right, left, types[::-1]
     assert not isinstance(left, Law) and not isinstance(right, Identity)
     return Equality(left, right, domain, margin, (types[0], types[1])), is_swapped
+
+
+def _check_runs_as_read(source: Source) -> None:
+    if not source.loaded or not source.loaded.onnx:
+        return
+    if not source.loaded.as_computed:
+        raise InputError(
+            f"--as-run cannot follow the fixed batch of {source.path}.\n"
+            "Export both models with the same batch."
+        )
+    if change := what_it_changes(source.loaded.onnx.path):
+        raise InputError(
+            f"{source.path}: onnxruntime's optimiser {change}, so it does not run as it stands.\n"
+            "Give --as-run the folded model in floats, as optimized_model_filepath saves it."
+        )
 
 
 def float_type(source: Source) -> str | None:

@@ -78,7 +78,6 @@ def test_a_box_from_our_own_property(run, version):
         ("(assert (<= X_1 1))", "lacks a bound"),
         ("(assert (= X_1 1)) (assert (<= X_0 X_1))", "no box"),
         ("(assert (= X_1 1)) (assert (<= Y_0 X_1))", "no box"),
-        ("(assert (> X_1 0)) (assert (<= X_1 1))", "no box"),
         ("(assert (or (= X_1 1) (= X_1 2)))", "no box"),
         ("(assert (or (= X_1 1) (<= Y_0 2)))", "no box"),
         ("(assert (>= X_1 1)) (assert (<= X_1 0))", "empty"),

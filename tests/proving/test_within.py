@@ -5,6 +5,7 @@ import random
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -375,3 +376,53 @@ def test_a_sum_may_overflow_before_it_is_scaled(tmp_path, body, formula, high):
     save_graph(path, f"(float[1,4] x) => (float[1,1] y) {{ {body} }}", W=weights)
     assert relumax.prove(path, formula, box=(0, 10**30), within=10**40, as_run=True)
     assert not relumax.prove(path, formula, box=(0, high), within=10**40, as_run=True)
+
+
+F32 = np.float32
+
+
+@pytest.mark.parametrize(
+    ("body", "constants", "formula"),
+    [
+        ("a = Mul(x, k) b = MatMul(a, W) y = Mul(b, k)", {"k": F32(4), "W": F32([[2]])}, "32x"),
+        ("c = MatMul(u, v) y = Add(x, c)", {"u": F32([[2, 3]]), "v": F32([[1], [1]])}, "x + 5"),
+        (
+            "W = DequantizeLinear(Q, s) y = MatMul(x, W)",
+            {"Q": np.int8([[6]]), "s": F32(0.5)},
+            "3x",
+        ),
+    ],
+)
+def test_a_model_that_the_optimiser_changes_is_not_taken_as_it_runs(run, body, constants, formula):
+    save_graph("a.onnx", f"(float[1,1] x) => (float[1,1] y) {{ {body} }}", **constants)
+    assert run("prove a.onnx --box 0..1 --within 1", formula).status == 0
+    assert run("prove a.onnx --box 0..1 --within 1 --as-run", formula).refused("optimiser")
+
+
+def test_a_property_names_and_shapes_its_inputs(run):
+    def declare(*inputs):
+        heads = " ".join(f"(declare-input {name} real {shape})" for name, shape, _ in inputs)
+        bounds = [
+            f"(assert (>= {name}{list(at)} 0)) (assert (< {name}{list(at)} {high}))"
+            for name, shape, high in inputs
+            for at in np.ndindex(*shape)
+        ]
+        Path("p.vnnlib").write_text(f"(declare-network f {heads}) {' '.join(bounds)}")
+
+    save_graph("a.onnx", "(float[1,1] u, float[1,1] v) => (float[1,1] y) { y = Max(u, u) }")
+    declare(("v", [1, 1], 1), ("u", [1, 1], 100))
+    assert run("prove a.onnx 0 --box p.vnnlib --within 2").status == 1
+    assert run("prove a.onnx 0 --box p.vnnlib --within 100").status == 0
+    declare(("v", [1, 1], 1), ("w", [1, 1], 100))
+    assert run("prove a.onnx 0 --box p.vnnlib --within 2").refused("only some")
+    save_graph("b.onnx", "(float[1,2,3] x) => (float[1,2,3] y) { y = Relu(x) }")
+    declare(("X", [1, 3, 2], 1))
+    assert run("prove b.onnx b.onnx --box p.vnnlib").refused("shapes")
+
+
+def test_a_rounded_bias_does_not_hide_another_operator(run):
+    for name, bend, bias in ("a", "Relu", F32(1)), ("b", "Abs", np.nextafter(F32(1), F32(2))):
+        body = f"bent = {bend}(x) y = Add(bent, c)"
+        save_graph(f"{name}.onnx", f"(float[1,3] x) => (float[1,3] y) {{ {body} }}", c=bias)
+    report = run("prove a.onnx b.onnx --json").json
+    assert (report["parts_at"], report["only_rounding"]) == ("bent", False)

@@ -25,14 +25,19 @@ class WrongSize(RuntimeRefusal):
 
 
 class Session:
-    def __init__(self, model: Path | bytes, optimised: bool = False) -> None:
+    def __init__(
+        self, model: Path | bytes, optimised: bool = False, saved_as: Path | None = None
+    ) -> None:
         # onnxruntime reads this when it is first imported.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
-        options = onnxruntime.SessionOptions()
+        options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
         if not optimised:  # it drops a float64 Mul by 1 + 2^-30, which would hide a wrong network
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.graph_optimization_level = levels.ORT_DISABLE_ALL
+        if saved_as:  # the last level only lays out tensors for this processor
+            options.graph_optimization_level = levels.ORT_ENABLE_EXTENDED
+            options.optimized_model_filepath = str(saved_as)
         options.enable_mem_pattern = False
         options.log_severity_level = _LOG_ONLY_FATAL
         options.add_session_config_entry("session.load_model_format", "ONNX")
