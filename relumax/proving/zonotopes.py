@@ -22,7 +22,6 @@ from relumax.checker import (
     HUGE,
     LOOSE,
     NUDGE,
-    ROUNDING,
     SPARE,
     TINY,
     Row,
@@ -31,6 +30,8 @@ from relumax.checker import (
 from relumax.core.affine import Array
 from relumax.core.deadline import GaveUp
 
+# Twice the checker's, which counts its roundings in other steps and must not come out higher.
+ROUNDING = 2 * checker.ROUNDING
 _DENSE = 0.1  # from this share of non-zeros on, a dense product is the quicker one
 _BATCH_NUMBERS = 500_000  # in one layer, if every node had a symbol: the real ones fit a cache
 _LARGEST_BATCH = 256  # more boxes save no time

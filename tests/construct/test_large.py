@@ -72,6 +72,7 @@ def test_a_plan_with_leaves_is_proved():
     network = build(31, depth=4, weights="dyadic")
     decision = prove(network)
     assert (network.depth, decision.verdict) == (4, "proved")
+    assert decision.proof.method == "retracing its plan"
     assert all(d & (d - 1) == 0 for d in network.denominators)
     wrong = with_weight(network, 4, 0, 0, lambda w: w + Fraction(1, 2**70))
     assert prove(wrong, time_limit=5).verdict != "proved"

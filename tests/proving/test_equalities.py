@@ -143,9 +143,3 @@ def test_z3s_proof_has_no_certificate():
     outcome = decide(typed(f"min({total}, 9)", total, (0, 1), names), Deadline(60))
     assert outcome == Proved("z3")
     assert counterexample(typed(f"min({total}, 8.999)", total, (0, 1), names))
-
-
-@pytest.mark.slow
-def test_a_plan_with_the_papers_leaves_is_retraced():
-    network = build(31, depth=4, weights="dyadic")
-    assert decide(Equality.to_max(network), Deadline(120)).method == "retracing its plan"
