@@ -105,7 +105,7 @@ def planning(default_depth: str = "the paper's depth") -> Decorator:
         ),
         choice(
             "--weights",
-            "auto dyadic rational",
+            "auto integer dyadic rational",
             "auto keeps binary fractions unless they miss the depth or cost over four times the "
             "neurons.",
         ),
