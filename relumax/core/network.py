@@ -16,6 +16,7 @@ from relumax.core.affine import Affine, Array, objects, tabulate
 from relumax.core.arguments import checked
 from relumax.core.batches import rows_at_once
 from relumax.core.errors import InputError
+from relumax.core.notation import default_names
 from relumax.core.rational import ONE, ZERO, Q, exact, fraction, is_dyadic, odd_part
 
 MAX_INPUTS = 1_000_000
@@ -115,6 +116,11 @@ class Network:
     @property
     def inputs(self) -> int:
         return self.layers[0].factors[0].inputs
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of the inputs."""
+        return default_names(self.inputs)
 
     @property
     def outputs(self) -> int:

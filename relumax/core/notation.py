@@ -1,10 +1,16 @@
-"""Linear forms as text, such as 2*x - y + 1/3."""
+"""The names of variables, and linear forms as text, such as 2*x - y + 1/3."""
 
-from collections.abc import Callable, Iterable
+import json
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from relumax.core.errors import InputError
 from relumax.core.rational import Q
+
+_NAMES_COMMENT = re.compile(r'# names: (\{".*)')
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,53 @@ class Summand:
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{i + 1}" for i in range(count))
+
+
+@dataclass(frozen=True, order=True)
+class _NameRun:
+    """Letters, and the number after them. A longer number is a larger one."""
+
+    letters: str
+    length: int
+    digits: str
+
+
+def natural(name: str) -> tuple[list[_NameRun], str]:
+    """x2 comes before x10, in subscripts too."""
+    flat = "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in name.lower())
+    runs = re.findall(r"(\D*)0*(\d*)", flat)
+    return [_NameRun(letters, len(digits), digits) for letters, digits in runs], name
+
+
+def is_natural(names: Sequence[str]) -> bool:
+    return list(names) == sorted(names, key=natural)
+
+
+def union(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """An order that is not the natural one was chosen by the user, so it is kept."""
+    chosen = next((names for names in lists if not is_natural(names)), ())
+    others = set().union(*lists).difference(chosen)
+    return (*chosen, *sorted(others, key=natural))
+
+
+def renamed(variables: Sequence[str], texts: Iterable[str]) -> tuple[str, ...]:
+    """By a comment such as # names: {"v1": "speed (rpm)"}, for names that no formula can hold."""
+    true_names = {}
+    for listed in _NAMES_COMMENT.findall("\n".join(texts)):
+        try:
+            true_names.update(json.loads(listed))
+        except ValueError:
+            raise InputError('the names are no JSON; write # names: {"v1": "a name"}.') from None
+    names = tuple(str(true_names.get(name, name)) for name in variables)
+    if len(set(names)) < len(set(variables)):
+        raise InputError("`# names:` gives two variables one name; make them distinct.")
+    return names
+
+
+def unused_letter(letters: str, variables: Sequence[str], otherwise: str) -> str:
+    """The first that is no variable's name, with or without an index."""
+    taken = {variable.rstrip("_0123456789") for variable in variables}
+    return next((letter for letter in letters if letter not in taken), otherwise)
 
 
 def summands(
@@ -36,9 +89,14 @@ def summands(
     return found
 
 
-def sum_text(form: Iterable[tuple[Q, str]], gap: str = " ") -> str:
+def sum_text(
+    form: Iterable[tuple[Q, str]],
+    gap: str = " ",
+    number: Callable[[Q], str] = str,
+    times: str = "*",
+) -> str:
     """The sum as an expression. `gap` follows each sign between two summands."""
-    listed = summands(form)
+    listed = summands(form, number, times)
     if not listed:
         return "0"
     first, *rest = listed

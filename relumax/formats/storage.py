@@ -78,7 +78,7 @@ class Storage:
     layout: Layout = "auto"
     claim: Claim = Claim()
     variables: tuple[str, ...] = ()
-    """The names of the inputs in a drawing; x1, x2, ... if empty."""
+    """The names of the inputs in a drawing or a formula; the network's own if empty."""
     steps: tuple[PlanStep, ...] = ()
     """The plan, which a drawing of a large network shows."""
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from relumax.core.network import Network
-from relumax.core.notation import default_names
 from relumax.formats.drawing import figure, neurons, overview, tikz
 from relumax.formats.drawing.picture import Picture, font_has
 from relumax.formats.storage import PlanStep, Storage, Written
@@ -19,7 +18,7 @@ def layout(
     budget: int = _FILE_BUDGET,
 ) -> Picture:
     if neurons.fits(network):
-        return neurons.draw(network, variables or default_names(network.inputs))
+        return neurons.draw(network, variables or network.variables)
     return overview.draw(network, steps, budget)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from relumax.core.network import Network
-from relumax.core.notation import default_names
+from relumax.core.notation import default_names, unused_letter
 from relumax.core.rational import CONSTANT, Form
 from relumax.formats.drawing import kinds, labels, terms, weights
 from relumax.formats.drawing.order import untangled
@@ -90,7 +90,7 @@ def _columns(layers: list[list[Form]], variables: tuple[str, ...]) -> list[_Colu
     orders = untangled(len(variables), layers)
     names = [labels.name(variable) for variable in variables]
     columns = [{i: _Neuron(name, PLAIN) for i, name in enumerate(names)}]
-    letter = _unused_letter("hgun", variables)
+    letter = unused_letter("hgun", variables, "#")
     numbered = 0
     for depth, rows in enumerate(layers[:-1]):
         carries = kinds.carries(rows, layers[depth + 1], is_first=depth == 0)
@@ -112,17 +112,12 @@ def _columns(layers: list[list[Form]], variables: tuple[str, ...]) -> list[_Colu
                 column[i] = _Neuron(label, CARRY if i in carries else HINGE, tag)
         columns.append(column)
         names = [column[i].tag for i in range(len(rows))]
-    letter = _unused_letter("yfzw", variables)
+    letter = unused_letter("yfzw", variables, "#")
     outputs = {}
     for i, row in enumerate(layers[-1]):
         name = labels.name(letter if len(layers[-1]) == 1 else f"{letter}{i + 1}")
         outputs[i] = _Neuron(f"{name} = {_short(row, names)}", PLAIN)
     return [*columns, outputs]
-
-
-def _unused_letter(letters: str, variables: tuple[str, ...]) -> str:
-    taken = {variable.rstrip("0123456789") for variable in variables}
-    return next((letter for letter in letters if letter not in taken), "#")
 
 
 def _short(row: Form, names: list[str], meaning: str | None = None) -> str:
