@@ -10,6 +10,9 @@ from .core.errors import NotReluNetwork as NotReluNetwork
 from .core.errors import Refusal as Refusal
 from .core.errors import RelumaxError as RelumaxError
 from .core.function import Function as Function
+from .core.function import maximum as maximum
+from .core.function import minimum as minimum
+from .core.function import variables as variables
 from .core.identity import Identity as Identity
 from .core.law import Law as Law
 from .core.network import Layer as Layer

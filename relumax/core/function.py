@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from numbers import Number
+from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
 from relumax.core.affine import Affine
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError, Refusal
-from relumax.core.network import Network
-from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT, ONE, Form, Q, exact, fraction, scale, substitute
+from relumax.core.network import Network, spread
+from relumax.core.notation import default_names, union
+from relumax.core.rational import (
+    CONSTANT,
+    ONE,
+    ZERO,
+    Form,
+    Q,
+    combine,
+    exact,
+    fraction,
+    scale,
+    substitute,
+    subtract,
+)
 
 # A function is held in dictionaries of exact numbers; these limits bound their memory.
 MAX_VARIABLES = 1000
@@ -112,6 +125,81 @@ class Function:
     def __repr__(self) -> str:
         return f"<Function of {', '.join(self.variables)}; {len(self.gates)} maxima>"
 
+    def __str__(self) -> str:
+        """An expression that `parse` reads as this function, with these variables."""
+        from relumax.formats.formula import expression
+
+        return expression(self)
+
+    def _repr_latex_(self) -> str | None:
+        from relumax.formats.formula import latex
+
+        return latex(self)
+
+    def __call__(self, *arguments: Any) -> Any:
+        """At numbers, its exact value, or a tuple of several. At functions, the composition: their
+        outputs replace its variables, in order."""
+        given = spread(arguments)
+        if not any(isinstance(each, Function | Network) for each in given):
+            values = self.evaluate_exact(given)
+            return values[0] if len(values) == 1 else values
+        joint = _Joint(given)
+        inputs = [form for forms in joint.operands for form in forms]
+        if len(inputs) != self.dimension:
+            names = ", ".join(self.variables)
+            raise InputError(f"got {len(inputs)} values; give one for each of {names:.60}.")
+        return joint.function(outputs_by(self, joint.program.maximum, inputs), self)
+
+    def _fed_to(self, network: Network, arguments: Sequence[Any]) -> Any:
+        return Function.from_network(network)(*arguments)
+
+    def __add__(self, other: Any) -> Function:
+        return _pointwise(lambda _, *forms: combine((form, ONE) for form in forms), self, other)
+
+    def __sub__(self, other: Any) -> Function:
+        return _pointwise(lambda _, left, right: subtract(left, right), self, other)
+
+    def __rsub__(self, other: Any) -> Function:
+        return -self + other
+
+    def __mul__(self, other: Any) -> Function:
+        return _pointwise(_product, self, other)
+
+    def __truediv__(self, other: Any) -> Function:
+        return _pointwise(_quotient, self, other)
+
+    def __rtruediv__(self, other: Any) -> Function:
+        return _pointwise(_quotient, other, self)
+
+    def __neg__(self) -> Function:
+        return self * -1
+
+    def __pos__(self) -> Function:
+        return self
+
+    def __abs__(self) -> Function:
+        return maximum(self, -self)
+
+    def __pow__(self, *_: Any) -> NoReturn:
+        raise InputError("that is not piecewise linear; use +, -, abs, and * or / with numbers.")
+
+    def __lt__(self, *_: Any) -> NoReturn:
+        raise InputError(
+            "a function has no one value for `if`, a comparison, max or min to go by.\n"
+            "Use relumax.maximum and minimum, or relumax.prove(f, g) for equality."
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and isinstance(other, Function | Number):
+            self.__lt__(other)
+        return other is self
+
+    __radd__, __rmul__ = __add__, __mul__
+    __rpow__ = __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = __pow__
+    __le__ = __gt__ = __ge__ = __lt__
+    __hash__ = object.__hash__
+    __array_ufunc__ = None  # numpy then leaves an operator with one of its numbers to us
+
     def gate(self, node: int) -> tuple[Form, ...]:
         return self.gates[node - self.dimension]
 
@@ -151,6 +239,96 @@ def _names(given: Sequence[str] | None, count: int) -> tuple[str, ...]:
     if len(given) != count:
         raise InputError(f"{len(given)} variables are named, and it has {count}; name them all.")
     return tuple(given)
+
+
+@checked
+def variables(names: str | Sequence[str]) -> tuple[Function, ...]:
+    """One for each name in "x y", "x, y" or a list. Each is a function of them all, in order."""
+    listed = tuple(names.replace(",", " ").split() if isinstance(names, str) else names)
+    if len(set(listed)) < len(listed):
+        raise InputError("the variables must be distinct names, such as x,y,z.")
+    program = Program(listed)
+    return tuple(program.function([{node: ONE}]) for node in range(len(listed)))
+
+
+def maximum(*operands: Any) -> Function:
+    """Of functions, networks and numbers, output by output; or of the items of one list."""
+    return _pointwise(lambda program, *forms: program.maximum(forms), *_several(operands))
+
+
+def minimum(*operands: Any) -> Function:
+    """As `maximum`."""
+    return _pointwise(lambda program, *forms: program.minimum(forms), *_several(operands))
+
+
+def _several(operands: Sequence[Any]) -> Sequence[Any]:
+    if len(operands) != 1:
+        return operands
+    if not isinstance(operands[0], Iterable):
+        raise InputError("there is nothing to compare it with; give two or more, or a list.")
+    return list(operands[0])
+
+
+class _Joint:
+    """Functions, networks, numbers and lists of those, as forms in one program."""
+
+    def __init__(self, operands: Sequence[Any]) -> None:
+        lists = [spread([operand]) for operand in operands]
+        items = [item for items in lists for item in items]
+        self._maps = [item for item in items if isinstance(item, Function | Network)]
+        if not self._maps:
+            raise InputError("there is no function among these; for numbers, use max or min.")
+        names = union([each.variables for each in self._maps])
+        for each in self._maps:
+            if len(set(each.variables)) < each.inputs:
+                raise InputError("two variables have one name; make them distinct.")
+            is_unnamed = isinstance(each, Network) and each.variables == default_names(each.inputs)
+            if is_unnamed and names != each.variables:
+                raise InputError(
+                    "a network's inputs have no names to join by.\n"
+                    "Call it with variables first, as in network(x, y)."
+                )
+        self._nodes = {name: node for node, name in enumerate(names)}
+        self.program = Program(names)
+        self.operands = [[form for item in items for form in self._forms(item)] for items in lists]
+
+    def _forms(self, item: Any) -> list[Form]:
+        if isinstance(item, Network):
+            item = Function.from_network(item, item.variables)
+        if not isinstance(item, Function):
+            return [scale({CONSTANT: ONE}, exact(item))]
+        inputs = [{self._nodes[name]: ONE} for name in item.variables]
+        return outputs_by(item, self.program.maximum, inputs)
+
+    def function(self, outputs: Sequence[Form], *others: Function) -> Function:
+        made = self.program.function(outputs)
+        functions = [each for each in (made, *self._maps, *others) if isinstance(each, Function)]
+        return replace(made, has_lost_brackets=any(f.has_lost_brackets for f in functions))
+
+
+def _pointwise(operation: Callable[..., Form], *operands: Any) -> Function:
+    """`operation` takes the program, and a form of each operand. One output goes with several."""
+    joint = _Joint(operands)
+    counts = sorted(set(map(len, joint.operands)))
+    if not set(counts) <= {1, counts[-1]} or 0 in counts:
+        raise InputError(f"the numbers of outputs are {counts}; give equally many, or one.")
+    columns = [forms * counts[-1] if len(forms) == 1 else forms for forms in joint.operands]
+    return joint.function([operation(joint.program, *row) for row in zip(*columns, strict=True)])
+
+
+def _product(_: Program, form: Form, factor: Form) -> Form:
+    if factor.keys() - {CONSTANT}:
+        form, factor = factor, form
+    if factor.keys() - {CONSTANT}:
+        raise InputError("a product of functions is not piecewise linear; multiply by numbers.")
+    return scale(form, factor.get(CONSTANT, ZERO))
+
+
+def _quotient(_: Program, form: Form, divisor: Form) -> Form:
+    if divisor.keys() != {CONSTANT}:
+        cause = "a function is not piecewise linear" if divisor else "zero is undefined"
+        raise InputError(f"division by {cause}; divide by numbers other than 0.")
+    return scale(form, 1 / divisor[CONSTANT])
 
 
 def as_function(source: Function | Network | str) -> Function:

@@ -162,6 +162,22 @@ class Network:
 
         return html(self)
 
+    def __call__(self, *arguments: Any) -> Any:
+        """As a Function is called. With one network, it gives the network of both in turn."""
+        given = spread(arguments)
+        for each in given:
+            if hasattr(each, "_fed_to"):  # a Function, which this module cannot name
+                return each._fed_to(self, given)
+        if not any(isinstance(each, Network) for each in given):
+            values = self.evaluate_exact(given)
+            return values[0] if len(values) == 1 else values
+        if len(given) > 1:
+            raise InputError("give one network alone, or call each with variables first.")
+        *hidden, last = given[0].undivided().layers
+        first, *rest = self.layers
+        joint = Layer((*last.factors, *first.factors))
+        return Network((*hidden, joint, *rest), self.divisors)
+
     def evaluate(self, x: ArrayLike) -> Array:
         """In float64: [rows, inputs] gives [rows, outputs], and [inputs] gives [outputs]."""
         try:
@@ -251,6 +267,18 @@ class Network:
         if undo is not None:
             divisors = tuple(objects(divisors) / objects(undo.values)[undo.codes])
         return Network(tuple(layers), divisors)
+
+
+def spread(arguments: Iterable[Any]) -> list[Any]:
+    """With the items of each list or array in its place."""
+    items: list[Any] = []
+    for each in arguments:
+        if isinstance(each, np.ndarray):
+            each = each.tolist()
+        items += each if isinstance(each, list | tuple | range) else [each]
+    if any(isinstance(item, list | tuple | np.ndarray) for item in items):
+        raise InputError("these are rows; give one of them, or use a Network's `evaluate`.")
+    return items
 
 
 def _dyadic_scaling(factor: Affine) -> Affine:

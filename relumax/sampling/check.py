@@ -82,7 +82,7 @@ def _cases(file: Runner, source: Reference, rows: Array) -> tuple[Array, Array, 
     Floats may ruin the source just as they ruin the file. So they only pick the rows that are
     evaluated exactly, unless the source is too large for that.
     """
-    assert source.exact
+    assert source.exact is not None
     rough, actual = source.rough(rows), file(rows)
     spreads = np.ptp(rough, axis=0).clip(float_info.min)
     work = _EXACT_WORK

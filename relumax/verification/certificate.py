@@ -131,9 +131,9 @@ class _Comparison:
             meaning = source.function
         zero = Function(source.variables, (), ({},) * output_count(meaning))
         dtype = float_type(source) if self.as_run else None
-        if not dtype or not as_computed(source):
+        if not dtype or as_computed(source) is None:
             yield Equality(zero, meaning, self.box, margin, (None, dtype)), {"right": source}
-        if computed := as_computed(source):
+        if (computed := as_computed(source)) is not None:
             yield Equality(zero, computed, self.box, margin, (None, dtype)), {"right": source}
 
     def _stated(self, owners: dict[str, Source], claim: Equality) -> Outcome:

@@ -66,8 +66,8 @@ def claim_about(
         if as_run:
             types[place] = float_type(source)
             _check_runs_as_read(source)
-        if types[place] or keeps_pools:
-            sides[place] = as_computed(source) or sides[place]
+        if (types[place] or keeps_pools) and (computed := as_computed(source)) is not None:
+            sides[place] = computed
     if as_run and not any(types):
         raise InputError("--as-run is for files of floats, and these sides are exact.\nDrop it.")
     left, right = sides

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from relumax.core.defaults import (
 )
 from relumax.core.equality import Counterexample, Equality, Proved
 from relumax.core.errors import InputError, Refusal
+from relumax.core.function import Function
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
@@ -115,20 +116,22 @@ def verify(
     """
     if seed < 0 or not (samples is None or 1 <= samples <= MAX_SAMPLES):
         raise InputError(f"give a seed from 0, and from 1 to {MAX_SAMPLES:,} samples.")
-    if prove and callable(reference):
+    is_python = callable(reference) and not isinstance(reference, Function | Network)
+    if prove and is_python:
         raise InputError(
             "a Python function can only be tested.\nGive an expression, or drop prove=True."
         )
     deadline = None if time_limit is None else Deadline(time_limit)
     allowed = checked_tolerance(tolerance)
     progress("reading")
-    sources = _sources(source, reference, reading or ReadOptions())
+    given = None if is_python else cast("Given | None", reference)
+    sources = _sources(source, given, is_python, reading or ReadOptions())
     loaded = sources[0].loaded or Loaded.of(direct_network(sources[0].function, progress))
     network, runner = loaded.network, Runner(loaded)
     against = sources[1] if len(sources) > 1 else None
     law = against.law if against else None
-    if callable(reference):
-        wanted = Reference.of_python(reference, network.outputs)
+    if is_python:
+        wanted = Reference.of_python(cast(Callable[[Array], Array], reference), network.outputs)
     elif against:
         wanted = Reference.of(law or against.function)
     else:
@@ -149,7 +152,7 @@ def verify(
 
     report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, case, notes)
     report = replace(report, as_run=measured, sources=tuple(sources))
-    may_prove = prove is not False and not callable(reference)
+    may_prove = prove is not False and not is_python
     if case:
         proof = ProofReport("refuted", "exact evaluation", 0.0, case.input) if may_prove else None
         return replace(report, verdict="refuted", proof=proof)
@@ -186,7 +189,7 @@ def verify_file(
     # Text such as "model" is a mistyped file, and not a function of one variable.
     is_typed = "(" in file and not names_a_file(file)
     kind = "text" if is_typed else kind_of(Path(file))
-    if not against and kind not in ("table", "text") and reading != ReadOptions():
+    if not against and kind not in ("table", "formula", "text") and reading != ReadOptions():
         raise InputError("options such as --vars and --min describe the SOURCE of --against.")
     if kind == "certificate":
         if prove is False:
@@ -210,9 +213,9 @@ def verify_file(
 
 
 def _sources(
-    source: Given, reference: Given | Callable[[Array], Array] | None, how: ReadOptions
+    source: Given, reference: Given | None, is_python: bool, how: ReadOptions
 ) -> list[Source]:
-    if reference is not None and not callable(reference):
+    if reference is not None:
         sources = read_together([source, reference], how)
         sides_of(sources)  # refuses other numbers of outputs
         if narrowing := unlike_rounding(sources):
@@ -224,8 +227,8 @@ def _sources(
     # Alone, text such as "model" is a mistyped file, and must not be proved to be max of one input.
     if isinstance(source, str) and "(" not in source:
         source = Path(source)
-    sources = [read(source, how, any_bends=reference is not None)]
-    if reference is None:
+    sources = [read(source, how, any_bends=is_python)]
+    if not is_python:
         sides_of(sources)
     return sources
 
