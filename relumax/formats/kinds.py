@@ -8,13 +8,13 @@ from relumax.core.files import read_text
 from relumax.formats import READERS, exact_json, identity_file, wang_basu
 from relumax.formats.documents import read_json
 
-Kind = Literal["certificate", "law", "identity", "network", "table", "text"]
+Kind = Literal["certificate", "law", "identity", "network", "table", "formula", "text"]
 
 TABLES = ".csv", ".tsv"
 
 
 def kind_of(path: Path) -> Kind:
-    """A .json or .txt file is looked into, and refused if it cannot be read."""
+    """A .json, .txt or .tex file is looked into, and refused if it cannot be read."""
     suffix = path.suffix.lower()
     if suffix == ".json":
         if path.is_file() and path.stat().st_size > exact_json.MAX_BYTES:
@@ -26,6 +26,8 @@ def kind_of(path: Path) -> Kind:
         return "table"
     if suffix == ".txt" and wang_basu.is_notation(read_text(path, identity_file.MAX_BYTES)):
         return "identity"
+    if suffix == ".tex" and r"\documentclass" in read_text(path, identity_file.MAX_BYTES):
+        return "formula"
     return "text"
 
 

@@ -1,5 +1,6 @@
 """A small network or an identity as a formula: a LaTeX document that needs only amsmath."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,14 +11,17 @@ from relumax.core import pair_form
 from relumax.core.errors import Refusal
 from relumax.core.identity import Combination, Identity
 from relumax.core.network import Network
-from relumax.core.notation import summands
+from relumax.core.notation import default_names, summands, unused_letter
+from relumax.core.permutations import Permutation
 from relumax.core.rational import CONSTANT, Form, Q
+from relumax.formats.formula import latex_number, latex_symbols
 from relumax.formats.statement import identity_json
 from relumax.formats.storage import Storage, Written
 
 MAX_NEURONS = 500  # each takes a line or more, so this is already a dozen pages
 MAX_TERMS = 2500  # of an identity; LaTeX holds all their lines in memory at once
 _WRITTEN_OUT = 100  # hinges; more are printed by orbits, since they would fill several pages
+PAIR = r"\max(x_i, x_j)"
 _HEAD = r"""\documentclass{article}
 \usepackage{amsmath}
 \DeclareMathOperator{\relu}{ReLU}
@@ -50,17 +54,19 @@ _SYMBOL = re.compile(
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
     """In the m_ij if two layers stand on comparisons of pairs, and otherwise neuron by neuron."""
+    variables = storage.variables or network.variables
     if network.depth == 2 and network.neurons <= MAX_TERMS:
         with suppress(pair_form.NoPairForm):
             identity = pair_form.of_network(network)
             doubts = _doubts(identity)
-            path.write_text(compact_document(identity, is_proved=not doubts), encoding="utf-8")
+            document = compact_document(identity, variables, is_proved=not doubts)
+            path.write_text(document, encoding="utf-8")
             return Written(network, notes=doubts)
     if network.inputs + network.neurons + network.outputs > MAX_NEURONS:
         cause = f"a formula is limited to {MAX_NEURONS} inputs, neurons and outputs together"
         raise Refusal("too large", cause, "Write .json, which is exact at any size.")
     network = network.undivided().collapsed()
-    path.write_text(_document("", _equations(network)), encoding="utf-8")
+    path.write_text(_document(opening(variables), _equations(network, variables)), encoding="utf-8")
     return Written(network)
 
 
@@ -75,13 +81,46 @@ def _doubts(identity: Identity) -> tuple[str, ...]:
     return ()
 
 
-def _document(introduction: str, equations: list[str]) -> str:
+def _document(words: str, equations: list[str]) -> str:
     body = " \\\\\n".join(equations)
-    return f"{_HEAD}{introduction}\\begin{{align*}}\n{body}\n\\end{{align*}}\n\\end{{document}}\n"
+    return f"{words}\\begin{{align*}}\n{body}\n\\end{{align*}}\n\\end{{document}}\n"
 
 
-def compact_document(identity: Identity, *, is_proved: bool) -> str:
+def opening(
+    variables: tuple[str, ...], generators: Sequence[Permutation] = (), has_pairs: bool = False
+) -> str:
+    """All that stands before the equations. A comment spells the names for `tex_reader`."""
+    words = f"% names: {json.dumps(variables)}\n{_HEAD}\\noindent\n"
+    inputs = ", ".join(f"${symbol}$" for symbol in _listed(variables))
+    words += f"\\raggedright Inputs: {inputs}.\n"
+    if generators:
+        words += _about_orbits(generators)
+    if has_pairs:
+        words += f"With $m_{{ij}} = {PAIR}$ for $1 \\le i < j \\le {len(variables)}$,\n"
+    return words
+
+
+def equals_max(variables: tuple[str, ...]) -> str:
+    return rf"= \max({', '.join(_listed(variables))})"
+
+
+def _listed(variables: tuple[str, ...]) -> list[str]:
+    symbols = latex_symbols(variables)
+    if len(variables) > 2 and variables == default_names(len(variables)):
+        return [symbols[0], r"\dots", symbols[-1]]
+    return symbols
+
+
+def output_symbols(count: int, variables: tuple[str, ...]) -> list[str]:
+    letter = unused_letter("yfzw", variables, r"\mathrm{out}")
+    return [letter] if count == 1 else [f"{letter}_{{{k + 1}}}" for k in range(count)]
+
+
+def compact_document(
+    identity: Identity, variables: tuple[str, ...] = (), *, is_proved: bool
+) -> str:
     """The formula in the m_ij. It ends in "= max" if the caller has proved that."""
+    variables = variables or default_names(identity.n)
     by_orbits = bool(identity.generators) and identity.hinge_count > _WRITTEN_OUT
     if by_orbits:
         hinges = [(orbit.weight, orbit.of) for orbit in identity.orbits]
@@ -93,91 +132,83 @@ def compact_document(identity: Identity, *, is_proved: bool) -> str:
         cause = f"the formula has {len(hinges):,} terms, over the limit of {MAX_TERMS:,}"
         raise Refusal("too large", cause, "Write .json, which is exact at any size.")
 
-    parts = _in_pairs(identity.linear)
+    parts = _in_pairs(identity.linear, variables)
     for weight, of in hinges:
-        parts += _hinge(weight, of, *brackets)
+        plus_first = tuple(sorted(of, key=lambda entry: entry[1] < 0))
+        parts += _hinge(weight, _in_pairs(plus_first, variables), *brackets)
+    (output,) = output_symbols(1, variables)
+    equations = [f"{output} &" + _broken(_enclosed("= ", _as_sum(parts), ""), _LINE - _width("y"))]
     if is_proved:
-        arguments = r"x_{0}, x_{1}"
-        if identity.n > 2:
-            arguments = rf"x_{{0}}, \dots, x_{{{identity.n - 1}}}"
-        equations = ["&" + _broken(_as_sum(parts)), rf"&= \max({arguments})"]
-    else:
-        equations = ["y &" + _broken(_enclosed("= ", _as_sum(parts), ""), _LINE - _width("y"))]
-    introduction = "\\noindent\n"
-    if by_orbits:
-        introduction += _about_orbits(identity)
-    introduction += f"With $m_{{ij}} = \\max(x_i, x_j)$ for $0 \\le i < j \\le {identity.n - 1}$,\n"
-    return _document(introduction, equations)
+        equations.append("&" + equals_max(variables))
+    generators = identity.generators if by_orbits else ()
+    has_pairs = variables == default_names(identity.n)
+    return _document(opening(variables, generators, has_pairs), equations)
 
 
-def _about_orbits(identity: Identity) -> str:
+def _about_orbits(permutations: Sequence[Permutation]) -> str:
     generators = "".join(
-        f"$({', '.join(map(str, generator))})$\\\\\n" for generator in identity.generators
+        f"$({', '.join(str(image + 1) for image in images)})$\\\\\n" for images in permutations
     )
     return (
         "Let $S(v)$ be the sum of $|w|$ over the distinct images $w$ of $v$, where $w$ and $-w$\n"
         "count once, under the group that these permutations of the indices generate.\n"
-        "Each lists the images of $0$, $1$ and so on.\n"
+        "Each lists the images of $1$, $2$ and so on.\n"
         f"\\begin{{center}}\n{generators}\\end{{center}}\n"
     )
 
 
-def _in_pairs(combination: Combination) -> list[str]:
-    return _signed((c, f"x_{{{i}}}" if i == j else f"m_{{{i}{j}}}") for (i, j), c in combination)
+def _in_pairs(combination: Combination, variables: tuple[str, ...]) -> list[str]:
+    symbols = latex_symbols(variables)
+
+    def pair(i: int, j: int) -> str:
+        if i == j:
+            return symbols[i]
+        if variables == default_names(len(variables)):
+            return f"m_{{{i + 1}{j + 1}}}"
+        return rf"\max({symbols[i]}, {symbols[j]})"
+
+    return _signed((c, pair(i, j)) for (i, j), c in combination)
 
 
-def _hinge(weight: Q, of: Combination, opening: str, closing: str) -> list[str]:
+def _hinge(weight: Q, argument: list[str], before: str, after: str) -> list[str]:
     """The parts between which a line may break: none inside a hinge that fits on one."""
     if not weight:
         return []
-    (start,) = _signed([(weight, opening)])
-    plus_first = tuple(sorted(of, key=lambda entry: entry[1] < 0))
-    parts = _enclosed(start, _as_sum(_in_pairs(plus_first)), closing)
+    (start,) = _signed([(weight, before)])
+    parts = _enclosed(start, _as_sum(argument), after)
     whole = " ".join(parts)
     return [whole] if _width(whole) <= _LINE - _INDENT - _width("y") else parts
 
 
-def _equations(network: Network) -> list[str]:
-    sides = list(_sides(network))
+def _equations(network: Network, variables: tuple[str, ...]) -> list[str]:
+    sides = list(_sides(network, variables))
     room = _LINE - max(_width(left) for left, _ in sides)
     return [f"{left} &{_broken(right, room)}" for left, right in sides]
 
 
-def _sides(network: Network) -> Iterator[tuple[str, list[str]]]:
+def _sides(network: Network, variables: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
     """Each neuron and output, with the parts of what it equals."""
     *hidden, last = network.factors
-    source = "x"
+    sources = latex_symbols(variables)
     for layer, factor in enumerate(hidden, 1):
-        target = f"h^{{({layer})}}"
-        for number, row in enumerate(factor.rows(), 1):
-            yield _entry(target, number), _enclosed(r"= \relu\bigl(", _sum(row, source), r"\bigr)")
-        source = target
-    for number, row in enumerate(last.rows(), 1):
-        output = _entry("y", number) if network.outputs > 1 else "y"
-        yield output, _enclosed("= ", _sum(row, source), "")
+        neurons = [f"h^{{({layer})}}_{{{k + 1}}}" for k in range(factor.outputs)]
+        for neuron, row in zip(neurons, factor.rows(), strict=True):
+            yield neuron, _enclosed(r"= \relu\bigl(", _sum(row, sources), r"\bigr)")
+        sources = neurons
+    for output, row in zip(output_symbols(last.outputs, variables), last.rows(), strict=True):
+        yield output, _enclosed("= ", _sum(row, sources), "")
 
 
-def _entry(vector: str, number: int) -> str:
-    return f"{vector}_{{{number}}}"
-
-
-def _sum(row: Form, source: str) -> list[str]:
-    columns = sorted(row.keys() - {CONSTANT})
-    named = [(row[column], _entry(source, column + 1)) for column in columns]
+def _sum(row: Form, sources: Sequence[str]) -> list[str]:
+    named = [(row[column], sources[column]) for column in sorted(row.keys() - {CONSTANT})]
     if CONSTANT in row:
         named.append((row[CONSTANT], ""))
     return _as_sum(_signed(named))
 
 
-def _fraction(value: Q) -> str:
-    if value.denominator == 1:
-        return str(value)
-    return rf"\tfrac{{{value.numerator}}}{{{value.denominator}}}"
-
-
 def _signed(named: Iterable[tuple[Q, str]]) -> list[str]:
     """Each summand with its sign."""
-    return [f"{summand.sign} {summand.text}" for summand in summands(named, _fraction, times="")]
+    return [f"{each.sign} {each.text}" for each in summands(named, latex_number, times="")]
 
 
 def _as_sum(parts: Sequence[str]) -> list[str]:

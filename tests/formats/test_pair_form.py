@@ -1,8 +1,6 @@
 """Expressions and networks as identities, and identities as LaTeX."""
 
 import re
-import shutil
-import subprocess
 from fractions import Fraction
 from random import Random
 
@@ -14,6 +12,7 @@ from relumax.construct import request
 from relumax.construct.catalogue import FOLDER
 from relumax.formats import tex
 from relumax.workflows.building import proved_identity
+from tests.typesetting import typeset
 
 MAX4 = "max(max(a, b), max(c, d))"
 MAX5 = (
@@ -89,7 +88,7 @@ def test_why_it_is_no_identity(run, source, cause):
 
 def printed_value(document, x):
     """Evaluates the left side of a compact formula from its text alone."""
-    body = document.split(r"\begin{align*}")[1].split(r"&= \max")[0]
+    body = document.split(r"\begin{align*}")[1].split(r"&= \max")[0].replace("y &=", "")
     symbol = r"\\tfrac{(\d+)}{(\d+)}|(\d+)|[xm]_{(\d+)}|(\\relu\\bigl\(|\\bigl\||\\bigr.|[+-])"
     assert not re.sub(rf"{symbol}|\\\\|\\qquad|[&\s]", "", body)
     total, factor, outer = 0, 1, None
@@ -97,7 +96,7 @@ def printed_value(document, x):
         if above or whole:
             factor *= Fraction(int(above or whole), int(below or 1))
         elif indices:
-            total, factor = total + factor * max(x[int(i)] for i in indices), 1
+            total, factor = total + factor * max(x[int(i) - 1] for i in indices), 1
         elif mark in "+-":
             factor = -1 if mark == "-" else 1
         elif "bigl" in mark:
@@ -105,14 +104,6 @@ def printed_value(document, x):
         else:
             total = outer[0] + outer[1] * (abs(total) if mark.endswith("|") else max(total, 0))
     return total
-
-
-def typeset(path):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs pdflatex")
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
-    log = subprocess.run(command, cwd=path.parent, capture_output=True, text=True, check=True)
-    assert "Overfull" not in log.stdout
 
 
 @pytest.mark.parametrize("name", ["max5", "max6", "max6-prism"])
@@ -124,7 +115,7 @@ def test_the_compact_formula_is_max_and_fits_the_page(run, tmp_path, name, kind)
         source = "net.onnx"
     assert run("export --out a.tex", source).status == 0
     document = (tmp_path / "a.tex").read_text()
-    assert f"&= \\max(x_{{0}}, \\dots, x_{{{n - 1}}})\n\\end{{align*}}" in document
+    assert f"&= \\max(x_{{1}}, \\dots, x_{{{n}}})\n\\end{{align*}}" in document
     random = Random(0)
     for _ in range(20):
         x = [random.randint(-50, 50) for _ in range(n)]
@@ -144,7 +135,7 @@ def test_what_is_not_max_is_not_called_max(run, tmp_path):
     result = run("compile --as-written --out a.tex", "max(min(a, b), c)")
     document = (tmp_path / "a.tex").read_text()
     assert "it is not max" in result.text
-    assert "m_{01}" in document and r"&= \max" not in document
+    assert r"\max(a, b)" in document and r"&= \max" not in document
 
 
 def test_a_long_identity_is_printed_by_orbits(run, tmp_path, monkeypatch):
@@ -152,7 +143,7 @@ def test_a_long_identity_is_printed_by_orbits(run, tmp_path, monkeypatch):
     run("export --out a.tex", FOLDER / "max6-prism.json")
     document = (tmp_path / "a.tex").read_text()
     generators = [
-        dict(zip("012345", text.split(", "), strict=True))
+        dict(zip("123456", text.split(", "), strict=True))
         for text in re.findall(r"\$\(([\d, ]+)\)\$", document)
     ]
 
