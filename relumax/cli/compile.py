@@ -9,10 +9,12 @@ from relumax.cli import as_run, options, output
 from relumax.core.defaults import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
+    from relumax.compiling.depths import DepthVerdict
     from relumax.core.function import Function
     from relumax.workflows.outputs import Compilation
 
 _QUOTED_FORMULA = 200  # characters; a longer one is left to --json
+_RINGS = {"integer": "integers", "dyadic": "dyadic: binary fractions", "rational": "rational"}
 
 
 @click.command("compile", context_settings=options.TAKES_EXPRESSIONS)
@@ -136,10 +138,17 @@ def _print_affine(affine: "Function") -> None:
 def _json(compiled: "Compilation", shows_terms: bool) -> dict[str, Any]:
     network = compiled.network
     found = compiled.decomposition
+    verdict = network.depth_verdict
     report = output.size_json(network.inputs, network.widths) | {
         **output.reading_json(network.source),
         "outputs": network.outputs,
         "depth_bound": compiled.depth_bound,
+        "weights": verdict.weights,
+        "least_depth": verdict.is_least,
+        "lower_bound": verdict.lower.depth,
+        "lower_bound_weights": verdict.lower.weights,
+        "lower_bound_source": verdict.lower.source,
+        "upper_bound": verdict.upper,
         "terms": found.terms if found else None,
         "largest_term": found.largest if found else None,
         "direct_layers": compiled.direct.depth,
@@ -181,3 +190,21 @@ def _print(compiled: "Compilation", shows_terms: bool) -> None:
         ],
     )
     output.say()
+    output.say(_depth_text(network.depth_verdict, is_law=network.fit is not None))
+    output.say(f"Its weights and biases are {_RINGS[network.depth_verdict.weights]}.")
+
+
+def _depth_text(verdict: "DepthVerdict", is_law: bool) -> str:
+    lower = verdict.lower
+    if verdict.is_least and lower.depth == 0:
+        return "This depth is the least possible: there is no hidden layer."
+    if verdict.is_least:
+        return f"This depth is the least possible, proved: {lower.source}."
+    least = f"from {lower.depth} to {verdict.upper}" if lower.depth < verdict.upper else lower.depth
+    ring = "" if lower.weights == "any weights" else f" with {lower.weights}"
+    text = f"The least possible depth{ring} is {least}"
+    if verdict.is_least is False:
+        text += ", so this network is deeper than it must be"
+    if is_law:
+        return f"{text}. No lower bound is proved for a law."
+    return f"{text}. Lower bound: {lower.source}."

@@ -165,13 +165,14 @@ def _newton_json(found: "Newton") -> dict[str, Any]:
         for number, (coefficient, polytope) in enumerate(found.terms, 1)
     ]
     x = _json(found.polytope) if found.polytope else None
-    return {"X": x, "P": _json(found.p), "Q": _json(found.q), "terms": terms}
+    report = {"X": x, "P": _json(found.p), "Q": _json(found.q), "terms": terms}
+    return report | {"levels_are_upper_bounds": True}
 
 
 def _print_newton(found: "Newton", variables: tuple[str, ...]) -> None:
     output.say(f"Coordinates, in order: {', '.join(variables)}", "  ")
     output.say()
-    columns = [">Dimension", ">Level", "Vertices"]
+    columns = [">Dimension", ">Level\nat most", "Vertices"]
     if _is_difference(found) and len(found.terms) <= _LISTED:
         terms = [
             [_term_name(number, polytope), coefficient, *_cells(polytope, variables)]
@@ -182,6 +183,7 @@ def _print_newton(found: "Newton", variables: tuple[str, ...]) -> None:
     rows = [[name, *_cells(polytope, variables)] for name, polytope in _shown(found).items()]
     output.table(["Polytope", *columns], rows)
     output.say()
+    output.say("Levels are upper bounds, as written; `relumax compile` looks for the least depth.")
     if not found.polytope:
         output.say("The function is h_Q - h_P. It is not convex, so no polytope X has X + P = Q.")
     elif _is_difference(found):

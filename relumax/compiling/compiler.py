@@ -4,9 +4,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from relumax.compiling import hinges, lattice
-from relumax.compiling.decompose import QUICK_STEPS, Decomposer, Decomposition, Sums, budget_for
-from relumax.compiling.hinges import UnevenBend
+from relumax.compiling import hinges, integers, lattice
+from relumax.compiling.decompose import (
+    BRIEF_STEPS,
+    QUICK_STEPS,
+    Decomposer,
+    Decomposition,
+    Sums,
+    budget_for,
+)
+from relumax.compiling.depths import NOT_AFFINE, proved_bound
+from relumax.compiling.hinges import Bends, UnevenBend
 from relumax.compiling.recovery import recovered
 from relumax.compiling.routes import (
     ROUTES,
@@ -29,8 +37,6 @@ from relumax.polyhedra.upper_hull import MAX_STEPS
 ANY_FLOATS = Storage("float32", "auto"), Storage("float64", "auto")
 """What a network must suit if we do not know how it will be saved."""
 
-# The work for an attempt that seldom changes the result: some tenths of a second.
-_BRIEF_STEPS = 100_000
 # A small maximum of affine pieces takes fewer steps than this, so a long sum takes linear time.
 _STEPS_PER_SMALL_MAXIMUM = 1000
 _SMALL_MAXIMUM = 5  # pieces; what a vertex has in the four variables that two layers reach
@@ -51,11 +57,12 @@ class Built:
     """None if the network was found without one. A lattice's expansion may stand in."""
     others: Sequence[Network] = ()
     """Those of the other routes that were built to choose it."""
+    bends: Bends = None
 
 
 def direct_network(function: Function, progress: Progress = silent) -> Network:
     """The direct translation: a binary tree for each maximum."""
-    return direct(function).build(progress)
+    return direct(function, Options()).build(progress)
 
 
 def as_written(function: Function, options: Options, progress: Progress) -> Network:
@@ -65,10 +72,13 @@ def as_written(function: Function, options: Options, progress: Progress) -> Netw
             "--as-written leaves nothing for --method paper or --depth min to choose.\n"
             "Give one or the other."
         )
-    route = direct(function)
+    route = direct(function, options)
     if route.estimate > options.max_neurons:
         raise _too_large("as written it", route.estimate, options)
-    network = route.build(progress)
+    network = _network(route, options, progress)
+    if network is None:
+        integers.check_values(function)
+        raise integers.not_found("it as written")
     if isinstance(options.depth, int) and network.depth > options.depth:
         cause = f"as written it takes {layers(network.depth)}, and --depth is {options.depth}"
         raise Refusal("no construction here", cause, "Leave out --as-written or --depth.")
@@ -87,19 +97,31 @@ def compile_function(
     `original` is the network that the function was read from. A source that is shallow enough
     stays exact in each of the `storages` that holds it exactly.
     """
+    if options.weights == "integer":
+        integers.check_values(function)
     wanted, bound, deepest = options.depth, depth_bound(function, options), direct_depth(function)
     depth = wanted if isinstance(wanted, int) else min(bound, deepest)
     job = Job(function, options, progress, original, _formula(function, progress))
     decomposition = None
-    bends: Sums | UnevenBend | None = None
+    bends: Bends = None
     if not isinstance(wanted, int) or wanted < deepest:
         has_route = planned_gates(function, min(depth, bound), options) is not None
-        if wanted in (0, 1) and function.dimension > 2 and not has_route:
-            bends = hinges.uneven_on_a_plane(function, progress)
-        is_needed = not has_route and not bends
-        job = replace(job, lattice_sums=_lattice_sums(job, is_needed))
+        may_be_hard = wanted in (0, 1) and function.dimension > 2 and not has_route
+        if may_be_hard and hinges.is_uneven_on_a_plane(function, QUICK_STEPS, progress):
+            bends = UnevenBend(None)
+        steps = QUICK_STEPS if has_route or bends else MAX_STEPS
+        job = replace(job, lattice_sums=_lattice_sums(job, steps))
         if depth <= bound:
-            decomposition = _decomposition(job, is_needed)
+            decomposition = _decomposition(job, steps)
+    if isinstance(wanted, int) and (wanted > bound or wanted >= deepest) and deepest > 1:
+        # There are layers to spare, yet a flat network may be smaller too. It is worth a brief
+        # look, a longer one if it seems to be a sum of hinges, and none if even a plane is hard.
+        is_uneven = hinges.is_uneven_on_a_plane(function, BRIEF_STEPS, progress)
+        if is_uneven is not None:
+            bends = UnevenBend(None) if is_uneven else None
+            steps = BRIEF_STEPS if is_uneven else QUICK_STEPS
+            job = replace(job, lattice_sums=job.lattice_sums or _lattice_sums(job, steps))
+            decomposition = _decomposition(job, steps)
     if decomposition:
         bends = _bends(decomposition, job) or bends
         as_hinges = [bends] if isinstance(bends, tuple) else []
@@ -107,11 +129,13 @@ def compile_function(
         if wanted is None:
             depth = min(depth, options.default_depth(decomposition.largest))
 
-    depths = range(deepest + 1) if wanted == "min" else [depth]
+    depths = range(deepest + 1) if wanted == "min" else range(depth, depth + 1)
+    if wanted is None and options.weights == "integer":  # flat terms may bring fractions
+        depths = range(depth, deepest + 1)
     for depth in depths:
-        routes = [route for kind in ROUTES for route in kind(job, depth)]
+        routes = _routes(job, depth)
         if networks := _smallest_first(routes, job, storages):
-            return Built(function, networks[0], decomposition, networks[1:])
+            return Built(function, networks[0], decomposition, networks[1:], bends)
     raise _refusal(job, depth, routes, bends)
 
 
@@ -123,6 +147,25 @@ def each_network(
     return [built.network, *built.others]
 
 
+def known_bends(built: Built, progress: Progress) -> Bends:
+    """After a brief try to prove that one layer is not enough, if that is open."""
+    is_open = built.network.depth > 1 and not built.bends
+    is_short = len(built.function.gates) <= _LONG_SUM
+    if is_open and is_short and hinges.is_uneven_on_a_plane(built.function, BRIEF_STEPS, progress):
+        return UnevenBend(None)
+    return built.bends
+
+
+def _routes(job: Job, depth: int) -> list[Route]:
+    return [route for kind in ROUTES for route in kind(job, depth)]
+
+
+def _network(route: Route, options: Options, progress: Progress) -> Network | None:
+    """None if it has a fraction that the options forbid."""
+    network = route.build(progress)
+    return integers.in_integers(network) if options.weights == "integer" else network
+
+
 def _formula(function: Function, progress: Progress) -> Function | None:
     """That of a lattice that is spelled in another way."""
     if not lattice.is_lattice(function):
@@ -131,34 +174,36 @@ def _formula(function: Function, progress: Progress) -> Function | None:
     return None
 
 
-def _lattice_sums(job: Job, is_needed: bool) -> list[Sums]:
-    """Those that are found in time. They get longer if the gates alone give no route."""
-    formula = job.formula or job.function
+def _lattice_sums(job: Job, steps: int) -> list[Sums]:
+    """Those that are found in time. Only the first may take more than is quick."""
+    formula = job.function if job.formula is None else job.formula
     found = []
-    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    later_steps = min(steps, QUICK_STEPS)
     if _is_nested(formula) and lattice.is_lattice(formula):
         with suppress(Refusal):
             budget = budget_for("its expansion", steps, job.progress)
             found.append(lattice.in_maxima(formula, budget))
-            budget = budget_for("its expansion", QUICK_STEPS, job.progress)
+            budget = budget_for("its expansion", later_steps, job.progress)
             found.append(lattice.in_minima(found[0], formula.dimension, budget))
-    if job.formula:
+    if job.formula is not None:
         with suppress(Refusal):
-            found.append(Decomposer(formula, QUICK_STEPS, job.progress).outputs().outputs)
+            found.append(Decomposer(formula, later_steps, job.progress).outputs().outputs)
     return found
 
 
-def _decomposition(job: Job, is_needed: bool) -> Decomposition | None:
-    """With less work, and no refusal, if there is a route without it."""
+def _decomposition(job: Job, steps: int) -> Decomposition | None:
+    """Only one that is worth all of MAX_STEPS is needed; any other may be given up."""
     function = job.function
-    is_needed = is_needed and not job.lattice_sums
-    steps = MAX_STEPS if is_needed else QUICK_STEPS
+    if job.lattice_sums:
+        steps = min(steps, QUICK_STEPS)
+    is_needed = steps == MAX_STEPS
     if _is_sum_of_small_maxima(function):
-        if len(function.gates) > _LONG_SUM and job.options.depth is None and not is_needed:
+        is_optional = job.options.depth is None or steps == BRIEF_STEPS
+        if len(function.gates) > _LONG_SUM and is_optional and not is_needed:
             return None
         steps += _STEPS_PER_SMALL_MAXIMUM * len(function.gates)
-    elif job.formula and job.lattice_sums:  # the formula's sums are the better ones
-        steps = _BRIEF_STEPS
+    elif job.formula is not None and job.lattice_sums:  # the formula's sums are the better ones
+        steps = BRIEF_STEPS
     try:
         return Decomposer(function, steps, job.progress).outputs()
     except Refusal:
@@ -167,9 +212,8 @@ def _decomposition(job: Job, is_needed: bool) -> Decomposition | None:
     return Decomposition(function.variables, job.lattice_sums[0]) if job.lattice_sums else None
 
 
-def _bends(decomposition: Decomposition, job: Job) -> Sums | UnevenBend | None:
-    """The outputs as hinges, or why they are none. None if that is too much work to tell."""
-    steps = MAX_STEPS if job.options.depth in (0, 1, "min") else _BRIEF_STEPS
+def _bends(decomposition: Decomposition, job: Job) -> Bends:
+    steps = MAX_STEPS if job.options.depth in (0, 1, "min") else QUICK_STEPS
     with suppress(Refusal):
         budget = budget_for("comparing bends", steps, job.progress)
         return hinges.as_hinges(decomposition.outputs, budget)
@@ -189,12 +233,15 @@ def _smallest_first(routes: list[Route], job: Job, storages: Sequence[Storage]) 
     """The networks of the promising routes within the limit. The source leads, until one has
     fewer neurons and is as exact."""
     routes = [route for route in routes if route.estimate <= job.options.max_neurons]
-    source = routes.pop(0).build(job.progress) if routes and routes[0].is_source else None
+    has_source = routes and routes[0].is_source
+    source = _network(routes.pop(0), job.options, job.progress) if has_source else None
     built = [source] if source else []
     for route in sorted(routes, key=lambda route: route.estimate):
         if built and route.estimate > max(_QUICK_TO_BUILD, _ESTIMATE_SLACK * built[0].neurons):
             break
-        network = route.build(job.progress)
+        network = _network(route, job.options, job.progress)
+        if network is None:
+            continue
         leads = not built or _size(network) < _size(built[0])
         if source and built[0] is source and source is not job.original:
             # A tie with the direct translation goes to the terms, which the report describes.
@@ -216,26 +263,36 @@ def _fits(network: Network, storage: Storage) -> bool:
         return False
 
 
-def _refusal(job: Job, depth: int, routes: list[Route], bends: Sums | UnevenBend | None) -> Refusal:
+def _refusal(job: Job, depth: int, routes: list[Route], bends: Bends) -> Refusal:
     """Why there is no network of that depth, and what to try."""
     function, options = job.function, job.options
-    bound, deepest = depth_bound(function, options), direct_depth(function)
+    deepest = direct_depth(function)
     subject = f"this function in {layers(depth)}"
     remedy = f"--depth {deepest} (the direct translation)"
-    if (estimate := direct(function).estimate) > options.max_neurons:
+    if (estimate := direct(function, options).estimate) > options.max_neurons:
         remedy += f" with --max-neurons {estimate}"
     if routes:
         least = min(route.estimate for route in routes)
+        if least <= options.max_neurons:  # it was built, and had a fraction
+            return integers.not_found(subject, f"Try {remedy}. " if depth < deepest else "")
         return _too_large(subject, least, options, f", or {remedy}")
-    if depth < bound < deepest:
-        remedy = f"--depth {bound}, or {remedy}"
-    if depth == 0 and bends:
-        cause = "only an affine function needs no hidden layer"
-    elif depth == 1 and isinstance(bends, UnevenBend):
-        cause = bends.explained(function.variables)
-    else:
+    if depth < (nearest := _nearest_depth(job, depth)) < deepest:
+        remedy = f"--depth {nearest}, or {remedy}"
+    # Hinges without one that bends would have been a route.
+    lower = proved_bound(function, options, bends, is_bent=bool(bends))
+    if depth >= lower.depth:
         return Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
+    cause = NOT_AFFINE.source if depth == 0 else lower.source
     return Refusal("proved impossible", cause, f"Try {remedy}.")
+
+
+def _nearest_depth(job: Job, refused: int) -> int:
+    """The next depth with a route within the size limit, or else the default for any function."""
+    bound = depth_bound(job.function, job.options)
+    for depth in range(refused + 1, bound):
+        if any(route.estimate <= job.options.max_neurons for route in _routes(job, depth)):
+            return depth
+    return bound
 
 
 def _too_large(subject: str, estimate: int, options: Options, other_remedy: str = "") -> Refusal:

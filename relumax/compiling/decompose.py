@@ -24,6 +24,8 @@ from relumax.polyhedra.upper_hull import MAX_STEPS, Face, interior_faces
 
 QUICK_STEPS = 600_000
 """The work that a decomposition is worth when we can do without it."""
+BRIEF_STEPS = 100_000
+"""The work for an attempt that seldom changes the result: some tenths of a second."""
 
 # The regions of a whole layer grow like its width to the power d, so only a low d affords them.
 _MAX_DIMENSION_FOR_LAYERS = 3

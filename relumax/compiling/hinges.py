@@ -14,14 +14,14 @@ from itertools import combinations
 from operator import mul
 from random import Random
 
-from relumax.compiling.decompose import QUICK_STEPS, Decomposer, Sums, Terms, budget_for
+from relumax.compiling.decompose import Decomposer, Sums, Terms, budget_for
 from relumax.core.errors import Refusal
 from relumax.core.function import Function, Program, outputs_by
 from relumax.core.notation import default_names, sum_text
 from relumax.core.progress import Progress
 from relumax.core.rational import CONSTANT, ONE, ZERO, Q
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.regions import Piece, form_of, refined, space
+from relumax.polyhedra.regions import Piece, difference
 from relumax.polyhedra.upper_hull import Face
 
 _PLANE_ENTRIES = range(-999, 1000, 2)  # odd, since a form holds no 0; enough to make ties rare
@@ -42,6 +42,12 @@ class UnevenBend:
             "1 hidden layer bends alike all along each hyperplane, "
             f"and this function's bend varies along {where}"
         )
+
+
+Bends = Sums | UnevenBend | None
+"""A function as hinges, or why it is none. None if that is not known."""
+_Corner = tuple[Q, list[Piece]]
+"""A height where all of some walls are positive, and 0 elsewhere. The walls are independent."""
 
 
 @dataclass(frozen=True)
@@ -70,8 +76,9 @@ def as_hinges(sums: Sums, budget: Budget) -> Sums | UnevenBend:
     return tuple(outputs)
 
 
-def uneven_on_a_plane(function: Function, progress: Progress) -> UnevenBend | None:
-    """A sum of hinges stays one on a plane, which takes far less work than many variables do."""
+def is_uneven_on_a_plane(function: Function, steps: int, progress: Progress) -> bool | None:
+    """A sum of hinges stays one on a plane, which takes far less work than many variables do.
+    So True is a proof, and False only a hint. None if the steps run out."""
     random = Random(0)  # a fixed plane in no special position
     inputs = [
         {axis: Q(random.choice(_PLANE_ENTRIES)) for axis in (CONSTANT, 0, 1)}
@@ -80,10 +87,9 @@ def uneven_on_a_plane(function: Function, progress: Progress) -> UnevenBend | No
     program = Program(default_names(2))
     with suppress(Refusal):
         on_plane = program.function(outputs_by(function, program.maximum, inputs))
-        sums = Decomposer(on_plane, QUICK_STEPS, progress).outputs().outputs
-        budget = budget_for("comparing bends", QUICK_STEPS, progress)
-        if isinstance(as_hinges(sums, budget), UnevenBend):
-            return UnevenBend(None)
+        sums = Decomposer(on_plane, steps, progress).outputs().outputs
+        budget = budget_for("comparing bends", steps, progress)
+        return isinstance(as_hinges(sums, budget), UnevenBend)
     return None
 
 
@@ -93,41 +99,55 @@ def _creases(terms: Terms, budget: Budget) -> dict[Piece, list[_Crease]]:
     for face, coefficient in terms.items():
         for low, high in combinations(sorted(face), 2):
             budget.spend(len(low))
-            gap = [a - b for a, b in zip(high, low, strict=True)]
-            stretch = next(filter(None, gap))
+            gap = difference(high, low)
+            stretch = _lead(gap)
             plane = tuple(c / stretch for c in gap)
             creases[plane].append(_Crease(coefficient * stretch, low, face - {low, high}))
     return creases
 
 
 def _even_bend(plane: Piece, creases: list[_Crease], budget: Budget) -> Q | None:
-    """The bend, if it is the same in every cell that the creases cut the hyperplane into."""
-    everywhere = sum((crease.bend for crease in creases if not crease.others), ZERO)
-    partial = [crease for crease in creases if crease.others]
-    if not partial:
-        return everywhere
-    if len(partial) == 1:  # it covers some of the hyperplane, and not all
+    """The bend, if it is the same all along the hyperplane."""
+    corners = [
+        (crease.bend, [difference(crease.piece, other) for other in crease.others])
+        for crease in creases
+    ]
+    return _constant_on(plane, corners, budget)
+
+
+def _constant_on(plane: Piece, corners: list[_Corner], budget: Budget) -> Q | None:
+    """The sum of the corners on a hyperplane, if it is constant there, but for the walls.
+
+    It is so just when it jumps by 0 across each wall, and that jump is again a sum of corners.
+    """
+    if sum(bool(walls) for _, walls in corners) == 1:  # it covers some of it, and not all
         return None
-    d = len(plane) - 2
-    budget.spend(d**3)
-    # Each gate is how far the other pieces rise above a crease, so it is 0 just on the crease.
-    gates = tuple(
-        ({}, *(form_of(_gap_on(plane, other, crease.piece)) for other in sorted(crease.others)))
-        for crease in partial
-    )
-    nodes = range(d, d + len(gates))
-    bends = set()
-    for cell in refined(space(d), Function(default_names(d), gates, ()), nodes, budget):
-        present = (partial[node - d] for node in nodes if not any(cell.pieces[node]))
-        bends.add(sum((crease.bend for crease in present), everywhere))
-    return bends.pop() if len(bends) == 1 else None
+    merged: dict[frozenset[Piece], Q] = defaultdict(Q)
+    for height, walls in corners:
+        budget.spend(len(plane) * len(walls))
+        merged[frozenset(_wall_on(plane, wall) for wall in walls)] += height
+    jumps: dict[Piece, list[_Corner]] = defaultdict(list)
+    for sides, height in merged.items():
+        for wall in sorted(sides) if height else ():
+            sign = _lead(wall)
+            jumps[tuple(sign * c for c in wall)].append((sign * height, list(sides - {wall})))
+    for wall in sorted(jumps, key=lambda wall: len(jumps[wall])):
+        if _constant_on(wall, jumps[wall], budget) != 0:
+            return None
+    # Its value far along the first axis, then less far along the second, and so on.
+    return sum((c for sides, c in merged.items() if all(_lead(w) > 0 for w in sides)), ZERO)
 
 
-def _gap_on(plane: Piece, high: Piece, low: Piece) -> Piece:
-    """high - low on the hyperplane, whose equation replaces its first variable."""
-    first = next(i for i, c in enumerate(plane) if c)
-    gap = [a - b for a, b in zip(high, low, strict=True)]
-    return tuple(gap[i] - gap[first] * plane[i] for i in range(len(plane)) if i != first)
+def _wall_on(plane: Piece, wall: Piece) -> Piece:
+    """Without the hyperplane's first variable, and scaled to lead with 1 or -1."""
+    share = wall[plane.index(ONE)]
+    rest = tuple(a - share * b for a, b in zip(wall, plane, strict=True))
+    size = abs(_lead(rest))
+    return tuple(c / size for c in rest)
+
+
+def _lead(piece: Piece) -> Q:
+    return next(filter(None, piece))
 
 
 def _with_affine_rest(hinges: Terms, terms: Terms) -> Terms:

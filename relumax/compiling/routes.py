@@ -57,15 +57,15 @@ def _as_given(job: Job, depth: int) -> Iterator[Route]:
     if original and original.depth <= enough:
         yield Route(original.neurons, lambda progress: original, is_source=True)
     for function in job.function, job.formula:
-        if function and direct_depth(function) <= depth:
-            yield direct(function, is_source=function is job.function)
+        if function is not None and direct_depth(function) <= depth:
+            yield direct(function, job.options, is_source=function is job.function)
 
 
 def _gate_by_gate(job: Job, depth: int) -> Iterator[Route]:
     """Where trees are too deep, a plan for each maximum. With more layers than any function
     needs, the lower maxima may be flat."""
     for function in job.function, job.formula:
-        if not function or direct_depth(function) <= depth:
+        if function is None or direct_depth(function) <= depth:
             continue
         is_needed = function is job.function and not job.lattice_sums
         decomposer = Decomposer(function, MAX_STEPS if is_needed else QUICK_STEPS, job.progress)
@@ -77,14 +77,14 @@ def _gate_by_gate(job: Job, depth: int) -> Iterator[Route]:
                 raise
             continue
         if gates:
-            yield _route(function, gates)
+            yield _route(function, job.options, gates)
 
 
 def _flat(job: Job, depth: int) -> Iterator[Route]:
     """Each output as a signed sum of maxima, which run side by side."""
     for sums in *job.own_sums, *job.lattice_sums:
         if outputs := _flat_sums(sums, depth, job.options):
-            yield _route(job.function, {}, outputs)
+            yield _route(job.function, job.options, {}, outputs)
 
 
 ROUTES = _as_given, _gate_by_gate, _flat
@@ -92,14 +92,14 @@ ROUTES = _as_given, _gate_by_gate, _flat
 
 
 def depth_bound(function: Function, options: Options) -> int:
-    """The depth that is enough for any function of as many variables (Theorem 2)."""
+    """The default depth, which is enough for any function of as many variables (Theorem 2)."""
     return options.default_depth(function.dimension + 1)
 
 
-def direct(function: Function, is_source: bool = False) -> Route:
+def direct(function: Function, options: Options, is_source: bool = False) -> Route:
     """The direct translation: a binary tree for each maximum."""
     trees = {node: tree(len(gate)) for node, gate in enumerate(function.gates, function.dimension)}
-    return _route(function, trees, is_source=is_source)
+    return _route(function, options, trees, is_source=is_source)
 
 
 def direct_depth(function: Function) -> int:
@@ -183,6 +183,7 @@ def planned_gates(
 
 def _route(
     function: Function,
+    options: Options,
     gates: Mapping[int, Plan | _FlatSum],
     flat_outputs: Sequence[_FlatSum] = (),
     is_source: bool = False,
@@ -190,7 +191,7 @@ def _route(
     """A planned gate is computed from its own arguments, and a flat sum from the variables."""
 
     def build(progress: Progress) -> Network:
-        circuit = Circuit(function.dimension)
+        circuit = Circuit(function.dimension, integer=options.weights == "integer")
         maxima = Maxima(circuit)
         values = {node: {node: ONE} for node in range(CONSTANT, function.dimension)}
         for node, how in sorted(gates.items()):

@@ -64,7 +64,7 @@ class Point:
 
 def frontier(n: int, options: Options, progress: Progress = silent) -> list[Point]:
     """A point for each depth that saves neurons. Unless told otherwise, any weights will do."""
-    weights: Weights = "dyadic" if options.weights == "dyadic" else "rational"
+    weights: Weights = "rational" if options.weights == "auto" else options.weights
     options = replace(options, weights=weights)
     choose(n, replace(options, depth=bounds.tree_depth(n)))  # refuses if even a tree is too large
     points = []

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from math import ceil
 from typing import Literal
 
-from relumax.construct.bounds import LowerBound, lower_bound, paper_depth, tree_depth
+from relumax.construct.bounds import LowerBound, ceil_log, lower_bound, paper_depth, tree_depth
 from relumax.construct.catalogue import catalogue
 from relumax.construct.paper import paper_plan
 from relumax.construct.plan import Plan, tree, uses_the_paper
@@ -17,7 +18,7 @@ from relumax.core.identity import Identity
 from relumax.core.network import MAX_INPUTS
 
 Depth = int | Literal["min"] | None
-Weights = Literal["auto", "dyadic", "rational"]
+Weights = Literal["auto", "dyadic", "rational", "integer"]
 Method = Literal["auto", "paper", "tree"]
 
 _DYADIC_PREMIUM = 4
@@ -31,7 +32,7 @@ _SPELLED_OUT = 10**12
 @dataclass(frozen=True)
 class Options:
     depth: Depth = None
-    """At most this many layers. None is the paper's depth, or a tree's with method "tree"."""
+    """At most this many layers. None is the paper's depth, or a tree's if that is needed."""
     weights: Weights = "auto"
     method: Method = "auto"
     max_neurons: int = DEFAULT_MAX_NEURONS
@@ -47,8 +48,21 @@ class Options:
         if self.identities and self.method != "auto":
             raise InputError(f"the {self.method} method uses no identities; use the auto method.")
 
+    @property
+    def needs_tree_depth(self) -> bool:
+        """No network with integer weights is shallower than a tree (Haase, Hertrich, Loho)."""
+        return self.method == "tree" or self.weights == "integer"
+
     def default_depth(self, n: int) -> int:
-        return tree_depth(n) if self.method == "tree" else paper_depth(n)
+        return tree_depth(n) if self.needs_tree_depth else paper_depth(n)
+
+    def enough_depth(self, n: int) -> int:
+        """Layers in which we have max of n, at whatever size."""
+        if self.method != "auto" or self.weights in ("integer", "dyadic"):
+            return self.default_depth(n)
+        # Two layers reach the k inputs of the largest identity, and fusing it multiplies by k/2.
+        k = max(identity.n for identity in catalogue())
+        return min(tree_depth(n), 2 + ceil_log(ceil(n / k), k // 2))
 
 
 def choose(n: int, options: Options) -> Plan:
@@ -79,10 +93,12 @@ def fitting(n: int, options: Options) -> Plan | None:
 def cheapest(n: int, depth: int, options: Options) -> Plan | None:
     """The plan that the options prefer within `depth`, whatever its size."""
     depth = min(depth, tree_depth(n))
-    if options.method == "tree":
-        return tree(n, options.nonnegative) if depth == tree_depth(n) else None
+    if options.needs_tree_depth and depth < tree_depth(n):
+        return None
     if options.method == "paper":
         return paper_plan(n, depth, options.nonnegative)
+    if options.needs_tree_depth:
+        return tree(n, options.nonnegative)
 
     def planned(dyadic: bool, leaves: bool = False) -> Plan | None:
         return _planner(dyadic, options.identities, options.nonnegative, leaves).best(n, depth)
@@ -109,7 +125,7 @@ def refusal_kind(n: int, options: Options) -> RefusalKind:
     depth = _depths(n, options)[-1]
     if cheapest(n, depth, options):
         return "too large"
-    return "proved impossible" if depth < _bound(n, options).depth else "no construction here"
+    return "proved impossible" if depth < bound_for(n, options).depth else "no construction here"
 
 
 def refusal(n: int, options: Options) -> Refusal:
@@ -133,7 +149,7 @@ def refusal(n: int, options: Options) -> Refusal:
         if plan.estimate <= BUILDABLE:
             remedies.append(f"--max-neurons {plan.estimate}")
     elif kind == "proved impossible":
-        bound = _bound(n, options)
+        bound = bound_for(n, options)
         cause = f"max of {n:,} with {bound.weights} needs {layers(bound.depth)} ({bound.source})"
     elif options.method == "paper":
         cause = f"the paper's method does not reach {subject}"
@@ -146,9 +162,9 @@ def refusal(n: int, options: Options) -> Refusal:
     return Refusal(kind, cause, f"Try {', or '.join(remedies)}.")
 
 
-def _bound(n: int, options: Options) -> LowerBound:
+def bound_for(n: int, options: Options) -> LowerBound:
     """The lower bound for the weights that the options allow."""
-    if options.method == "tree":
+    if options.needs_tree_depth:
         return lower_bound(n, denominators=[1])
     if options.weights == "dyadic" or options.method == "paper":
         return lower_bound(n, denominators=[2])

@@ -40,7 +40,8 @@ class Carries:
 class _Echelon:
     """A subspace in reduced echelon form: modulo it, each pivot equals its residue."""
 
-    def __init__(self) -> None:
+    def __init__(self, integer: bool) -> None:
+        self.integer = integer
         self.residue: dict[int, Form] = {}
         self._users: defaultdict[int, set[int]] = defaultdict(set)
         """For each variable, the pivots whose residues may hold it."""
@@ -69,6 +70,9 @@ class _Echelon:
             for variable, coefficient in rest.items()
             if variable >= 0 and abs(coefficient) >= floor and is_dyadic(1 / coefficient)
         ]
+        if self.integer:
+            is_whole = all(coefficient.denominator == 1 for coefficient in rest.values())
+            pivots = [variable for variable in pivots if is_whole and abs(rest[variable]) == 1]
         if not pivots:
             return False
         # The pivot that the fewest residues hold causes the least fill-in.
@@ -123,10 +127,10 @@ class _Offer:
 
 
 def choose_carries(
-    needed: Iterable[Form], hinges: Sequence[Form], nonnegative: Container[int]
+    needed: Iterable[Form], hinges: Sequence[Form], nonnegative: Container[int], integer: bool
 ) -> Carries:
     """Carry the `needed` forms past a layer whose hinges have the given arguments."""
-    span, awkward = _span_of(needed)
+    span, awkward = _span_of(needed, integer)
     neurons = _Neurons(hinges, nonnegative)
     cheap, meanings = _take_offers(span, neurons)
     for pivot, residue in span.residue.items():
@@ -147,7 +151,7 @@ def _take_offers(span: _Echelon, neurons: _Neurons) -> tuple[_Echelon, dict[int,
     """
     offers = [_Offer({node: ONE}) for node in span.residue if node in neurons.nonnegative]
     offers += [_Offer(argument, hinge) for hinge, argument in enumerate(neurons.hinges)]
-    cheap = _Echelon()
+    cheap = _Echelon(span.integer)
     meanings: dict[int, Form] = {}
     for offer in offers:
         if len(cheap.residue) == len(span.residue):
@@ -167,9 +171,9 @@ def _take_offers(span: _Echelon, neurons: _Neurons) -> tuple[_Echelon, dict[int,
     return cheap, meanings
 
 
-def _span_of(needed: Iterable[Form]) -> tuple[_Echelon, dict[int, Form]]:
+def _span_of(needed: Iterable[Form], integer: bool) -> tuple[_Echelon, dict[int, Form]]:
     """A span that holds the forms, but for remainders that had no good pivot, by position."""
-    span = _Echelon()
+    span = _Echelon(integer)
     put_off: dict[int, Form] = {}
     for position, form in enumerate(needed):
         rest = span.reduce(form)

@@ -29,8 +29,10 @@ class Circuit:
     forms stay short. A *sheet* is one node that stands for a sum of many hinges.
     """
 
-    def __init__(self, inputs: int, nonnegative: bool = False) -> None:
+    def __init__(self, inputs: int, nonnegative: bool = False, integer: bool = False) -> None:
         self.inputs = inputs
+        self.integer = integer
+        """Whether its carries must bring no fraction, even where that would save neurons."""
         self.layer: dict[int, int] = dict.fromkeys(range(CONSTANT, inputs), 0)
         self.hinges: dict[int, Form] = {}
         self.values: dict[int, Form] = {}

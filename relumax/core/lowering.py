@@ -61,7 +61,7 @@ def _lower_layer(circuit: Circuit, rows: list[Form], split: _NodeParts, by_node:
     sheets = [node for node in own if node in circuit.sheets]
     arguments = [circuit.hinges[hinge] for hinge in hinges]
     needed = split.older.values() if by_node else (substitute(row, split.older) for row in rows)
-    carries = choose_carries(needed, arguments, circuit.nonnegative)
+    carries = choose_carries(needed, arguments, circuit.nonnegative, circuit.integer)
     neurons = arguments + carries.arguments
 
     # For now each sheet counts as one neuron, after the others.

@@ -7,7 +7,9 @@ from fractions import Fraction
 from relumax import sources
 from relumax.compiling import compiler
 from relumax.compiling.compiler import ANY_FLOATS, Built, compile_function
+from relumax.compiling.depths import NO_BOUND, DepthVerdict, proved_bound
 from relumax.compiling.laws import Fit, fitted
+from relumax.construct.bounds import weight_ring
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
@@ -35,6 +37,11 @@ class Compiled(Network):
     affine: Function | Refuted | Undecided | None
     """The source without any maximum, or why there is none. None if a law leaves that open."""
     fit: Fit | None
+    depth_verdict: DepthVerdict
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.source.variables
 
 
 @checked
@@ -49,12 +56,13 @@ def compile(
     as_written: bool = False,
     reading: ReadOptions | None = None,
     progress: Progress = silent,
-) -> Network:
+) -> Compiled:
     """A network equal to the function, by default no deeper than max of d + 1 numbers needs.
 
     The source is whatever the command takes, or such a value; `reading` says how to read a table.
     The tolerance is for a `Law`, from which the network may differ by that much; see `fit`.
     With `as_written`, each maximum of an expression is a binary tree just where it stands.
+    The result's `depth_verdict` says whether fewer layers are possible.
     """
     options = Options(depth, weights, method, max_neurons)
     how = reading or ReadOptions()
@@ -134,9 +142,45 @@ def compiled(
         original = source.network if simplest is function else None
         built = compile_function(simplest, options, progress, original, storages)
     layers, divisors = built.network.layers, built.network.divisors
+    verdict = _depth_verdict(source, built, affine, options, progress)
     return Compiled(
-        layers, divisors, source=source, function=function, built=built, affine=affine, fit=fit
+        layers,
+        divisors,
+        source=source,
+        function=function,
+        built=built,
+        affine=affine,
+        fit=fit,
+        depth_verdict=verdict,
     )
+
+
+def _depth_verdict(
+    source: Source,
+    built: Built,
+    affine: Function | Refuted | Undecided | None,
+    options: Options,
+    progress: Progress,
+) -> DepthVerdict:
+    function, bends, depth = built.function, built.bends, built.network.depth
+    lower = NO_BOUND  # a law leaves a network free outside its regions, and within its tolerance
+    if not source.law:
+        bends = compiler.known_bends(built, progress)
+        lower = proved_bound(function, options, bends, is_bent=isinstance(affine, Refuted))
+
+    depths = [depth, *(other.depth for other in built.others)]
+    if options.weights != "integer":  # these constructions may bring fractions
+        pieces = built.decomposition.largest if built.decomposition else function.dimension + 1
+        if function.is_maximum:
+            pieces = function.dimension
+        if isinstance(bends, tuple):
+            pieces = min(pieces, 2)
+        if isinstance(affine, Function):
+            pieces = 1
+        depths.append(replace(options, method="auto").enough_depth(pieces))
+    upper = min(depths)
+    is_least = None if lower.depth < depth == upper else depth == lower.depth
+    return DepthVerdict(lower, upper, is_least, weight_ring(built.network.denominators))
 
 
 def _check_has_brackets(source: Source) -> None:

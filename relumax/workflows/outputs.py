@@ -8,7 +8,6 @@ from relumax.compiling import plot as drawing
 from relumax.compiling.compiler import direct_network
 from relumax.compiling.decompose import Decomposition, decompose
 from relumax.compiling.laws import checked_tolerance
-from relumax.compiling.routes import depth_bound
 from relumax.construct.request import Options
 from relumax.core import files
 from relumax.core.domain import Box, Domain
@@ -98,5 +97,5 @@ def compile_to_files(
     if targets.plot:
         progress("drawing")
         drawing.draw(source.law or source.function, targets.plot)
-    bound = depth_bound(network.function, planning)
+    bound = planning.enough_depth(network.inputs + 1)
     return Compilation(network, direct, bound, decomposition, saved, distance)

@@ -127,7 +127,11 @@ def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = sile
         else:
             fits.append(Fit(law, built.network, candidate.route, built, candidate.approximation))
     if not fits:
-        raise refusals[0]
+        first = refusals[0]
+        if first.kind == "proved impossible":  # for one way to extend the law; others may exist
+            cause = f"for the function that fits this law, {first.cause}"
+            raise Refusal("no construction here", cause, str(first).partition("\n")[2])
+        raise first
     if options.depth == "min":
         return min(fits, key=lambda fit: (fit.network.depth, fit.network.neurons))
     return min(fits, key=lambda fit: (fit.network.neurons, fit.network.depth))
