@@ -213,11 +213,22 @@ def _decomposition(job: Job, steps: int) -> Decomposition | None:
 
 
 def _bends(decomposition: Decomposition, job: Job) -> Bends:
-    steps = MAX_STEPS if job.options.depth in (0, 1, "min") else QUICK_STEPS
-    with suppress(Refusal):
-        budget = budget_for("comparing bends", steps, job.progress)
-        return hinges.as_hinges(decomposition.outputs, budget)
-    return None
+    """A brief try. A long one follows if one layer is asked for, or a plane suggests it."""
+
+    def within(steps: int) -> Bends:
+        with suppress(Refusal):
+            budget = budget_for("comparing bends", steps, job.progress)
+            return hinges.as_hinges(decomposition.outputs, budget)
+        return None
+
+    if job.options.depth in (0, 1, "min"):
+        return within(MAX_STEPS)
+    if bends := within(BRIEF_STEPS):
+        return bends
+    is_uneven = hinges.is_uneven_on_a_plane(job.function, BRIEF_STEPS, job.progress)
+    if is_uneven is None:
+        return None
+    return UnevenBend(None) if is_uneven else within(MAX_STEPS)
 
 
 def _is_nested(function: Function) -> bool:

@@ -79,7 +79,7 @@ def _check_is_network(file: Path) -> None:
         kind = kind_of(file)
     if kind == "text" and file.suffix.lower() != ".txt":
         files.extension(file, formats.READERS, "read")
-    if kind in ("law", "table", "text"):
+    if kind in ("law", "table", "formula", "text"):
         what = "an expression" if kind == "text" else f"a {kind}"
         raise InputError(f"{file}: this is {what}.\n`relumax compile` writes its network.")
 

@@ -61,7 +61,10 @@ def test_nothing_is_proved_of_a_law():
     assert refusal.value.kind == "no construction here"
 
 
-@pytest.mark.parametrize(("n", "depth", "neurons"), [(4, None, 8), (4, 9, 8), (5, None, 12)])
+@pytest.mark.parametrize(
+    ("n", "depth", "neurons"),
+    [(4, None, 8), (4, 9, 8), pytest.param(5, None, 12, marks=pytest.mark.slow)],
+)
 def test_the_permutahedron(n, depth, neurons):
     function = Function.from_pieces(list(permutations(range(1, n + 1))))
     network = relumax.compile(function, depth=depth)
