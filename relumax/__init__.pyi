@@ -30,6 +30,7 @@ from .searching.request import search as search
 from .sources import ReadOptions as ReadOptions
 from .verification.decision import Decision as Decision
 from .verification.decision import prove as prove
+from .verification.decision import prove_each as prove_each
 from .verification.verdict import Report as Report
 from .verification.verdict import verify as verify
 from .workflows.building import build as build

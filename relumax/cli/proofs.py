@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
@@ -27,6 +27,7 @@ _LEAST_SECONDS = 3
 _LONGEST_FIELD = 130  # characters: two lines of a counterexample
 _LONGEST_NUMBER = 50  # the fraction of a float64 near 1 fits
 _SHOWN_INPUTS = 6
+_SHOWN_TERMS = 40  # about six lines
 _LISTED_RANGES = 12  # of a box; more would bury the verdict
 
 
@@ -78,6 +79,7 @@ def print_counterexample(
     expected: str = "expected",
     actual: str = "actual",
     expected_runtime: Sequence[float] | None = None,
+    variables: Sequence[str] = (),
 ) -> None:
     """Of many or long numbers, the first inputs and the worst output, in decimals."""
     inputs, *texts = numbers(case.input), numbers(case.expected), numbers(case.actual, hint=True)
@@ -86,6 +88,8 @@ def print_counterexample(
     if is_cut:
         inputs = ", ".join(decimal(x) for x in case.input[:_SHOWN_INPUTS])
         inputs += f", ... ({len(case.input):,} in all)" if len(case.input) > _SHOWN_INPUTS else ""
+    elif variables:
+        inputs = assignments(dict(zip(variables, case.input, strict=True)))
     _say_field("input", inputs)
     shown = slice(None)
     if has_long_outputs:
@@ -106,6 +110,16 @@ def print_counterexample(
         _say_field("onnxruntime", labelled if expected_runtime else ran[actual])
     if is_cut:
         output.say("  These are rounded; --json gives all the values, exactly.")
+
+
+def assignments(values: Mapping[str, Fraction]) -> str:
+    return ", ".join(f"{name}={numbers([value])}" for name, value in values.items())
+
+
+def print_terms(terms: Mapping[str, Fraction]) -> None:
+    if terms:
+        rest = f", ... ({len(terms):,} in all; see --json)" if len(terms) > _SHOWN_TERMS else ""
+        _say_field("terms", assignments(dict(list(terms.items())[:_SHOWN_TERMS])) + rest)
 
 
 def _is_long(field: str) -> bool:

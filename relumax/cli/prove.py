@@ -1,5 +1,6 @@
 """relumax prove"""
 
+import re
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from relumax.verification.decision import Decision
 
 _UNKNOWN_IF_CUT_SHORT = "certificate", "lower", "upper", "parts_at"
+_PASSED_ON = "radius", "within", "distance", "as_run", "counterexample", "time_limit"
 _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may well explain
 
 
@@ -57,12 +59,20 @@ _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may w
     metavar="SECONDS",
     help=f"For the whole command. [default: {REQUIRED_PROOF_SECONDS}]",
 )
+@click.option(
+    "--for",
+    "cases",
+    metavar="NAME=LO..HI",
+    help="Prove the text for each value of a parameter, and name the first that fails.",
+)
+@click.option("--expand", is_flag=True, help="Show each text with its indices written out.")
 @options.source
 @options.as_json
 def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **given: Any) -> int:
     """Prove two functions equal, or show where they differ.
 
-    LEFT alone may be an equation, typed or in a file: "max(x,y) + min(x,y) = x + y".
+    LEFT alone may be an equation or an inequality, typed or in a file:
+    "max(x,y) + min(x,y) = x + y".
     Otherwise RIGHT defaults to the maximum of the inputs. Each side is one of:
 
     \b
@@ -80,31 +90,44 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     if len(sides) > 2:
         raise click.UsageError(f"Got {len(sides)} sides; give two, with each expression in quotes.")
     from relumax.core.rational import exact, fraction
-    from relumax.verification.decision import prove
+    from relumax.verification.decision import prove, prove_each
 
     within, seconds = given["within"], given["time_limit"]
-    named = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
+    named: dict[str, Any] = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
     with (
         proofs.time_limit(seconds, as_json, named | dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)),
         output.progress() as progress,
     ):
-        decision = prove(
-            *sides,
-            box=options.box_parts(given["box"]),
-            radius=given["radius"],
-            within=within,
-            distance=given["distance"],
-            as_run=given["as_run"],
-            certificate=certificate,
-            counterexample=given["counterexample"],
-            time_limit=seconds,
-            reading=options.reading(given),
-            progress=progress,
-        )
+        passed: dict[str, Any] = {key: given[key] for key in _PASSED_ON} | {
+            "box": options.box_parts(given["box"]),
+            "certificate": certificate,
+            "reading": options.reading(given),
+            "progress": progress,
+        }
+        if given["cases"] is None:
+            decision = prove(*sides, **passed)
+        else:
+            parameter, values = _cases(given["cases"])
+            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
+            decision = cases[max(cases)]
+            verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
+            failure = None if decision else max(cases)
+            named["for"] = {"parameter": parameter, "cases": verdicts, "first_failure": failure}
+    if given["expand"]:
+        named["expanded"] = decision.expanded
     margin = fraction(exact(within or 0)) or None
     if as_json:
         output.print_json(_json(decision, margin) | named | {"as_run": given["as_run"]})
     else:
+        if "for" in named:
+            for value, case in cases.items():
+                output.say(f"{parameter} = {value}: {case.verdict}")
+            which = "last case" if decision else "first case that is not proved"
+            output.say(f"The {which} is {parameter} = {max(cases)}:")
+        for text in named.get("expanded", ()):
+            output.say("Written out:")
+            for line in text.splitlines():
+                output.say(f"  {line}", "  ")
         _print(decision, within if margin else None, margin, given["as_run"])
         for noun, asked, written in (
             ("certificate", certificate, decision.certificate),
@@ -118,8 +141,17 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     return {"proved": proved, "refuted": WRONG, "undecided": UNDECIDED}[decision.verdict]
 
 
+def _cases(text: str) -> tuple[str, range]:
+    match = re.fullmatch(r"([^\W\d_]+)=(-?\d{1,9})(?:\.\.(-?\d{1,9}))?", text.replace(" ", ""))
+    if not match:
+        raise click.UsageError(f"--for is {text!r:.40}; write it like n=3..8.")
+    return match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
+
+
 def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
     box, distance = decision.box, decision.proof.distance
+    case = decision.counterexample
+    inputs = dict(zip(decision.variables, case.input, strict=True)) if case else {}
     return {
         "verdict": decision.verdict,
         **output.reading_json(*decision.sources),
@@ -130,6 +162,8 @@ def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
         "upper": proofs.json_bound(decision.upper, is_upper=True),
         "ends_meet": None if decision.lower is None else decision.ends_meet,
         **proofs.proof_json(decision.proof, decision.counterexample),
+        "inputs": {name: proofs.exact_text(value) for name, value in inputs.items()} or None,
+        "terms": {name: proofs.exact_text(value) for name, value in decision.terms.items()} or None,
         "parts_at": decision.parts_at,
         "only_rounding": decision.parting and not decision.parts_at,
         "certificate": str(decision.certificate) if decision.certificate else None,
@@ -167,7 +201,10 @@ def _print(decision: "Decision", within: str | None, margin: Fraction | None, as
             output.say("Only rounding separates them at this input.")
     if case:
         right = "max" if len(decision.sources) == 1 else "right"
-        proofs.print_counterexample(case, right, "left", decision.replay[1])
+        is_named = any(source.is_named for source in decision.sources)
+        names = decision.variables if is_named else ()
+        proofs.print_counterexample(case, right, "left", decision.replay[1], names)
+        proofs.print_terms(decision.terms)
         if is_exact and (not parting.node if parting else _is_tiny(case)):
             output.say(proofs.LAW_ADVICE if decision.on_cells else proofs.WITHIN_ADVICE)
     if decision.verdict == "undecided" and not decision.on_cells:
@@ -179,11 +216,14 @@ def _print(decision: "Decision", within: str | None, margin: Fraction | None, as
 
 def _claim(decision: "Decision", within: str | None, margin: Fraction | None, as_run: bool) -> str:
     claim = "it equals max" if len(decision.sources) == 1 else "they are equal"
+    if any(source.equations and source.equations.inequalities for source in decision.sources):
+        claim = "it holds"
     if decision.upper:
         bound = proofs.rounded_up(decision.upper)
         if margin is not None:
             bound = f"{within}" if Fraction(bound) > margin else f"{bound}, within {within},"
-        claim = f"{'as they run, ' if as_run else ''}they differ by at most {bound}"
+        verb = "it fails" if claim == "it holds" else "they differ"
+        claim = f"{'as they run, ' if as_run else ''}{verb} by at most {bound}"
     if decision.on_cells:
         return f"{claim} on each cell{', within the box' if decision.box else ''}"
     return f"{claim} on {'the box' if decision.box else 'all real inputs'}"

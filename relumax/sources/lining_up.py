@@ -11,10 +11,9 @@ from dataclasses import replace
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.law import Law, LawCell
-from relumax.core.notation import default_names
+from relumax.core.notation import default_names, is_natural, union
 from relumax.core.rational import CONSTANT, Form
 from relumax.formats.loaded import OnnxTensor
-from relumax.formats.text.variables import natural
 from relumax.sources import graphs
 from relumax.sources.names import bare
 from relumax.sources.source import Source
@@ -28,7 +27,7 @@ def lined_up(sources: Sequence[Source], listed: Sequence[str] | None = None) -> 
     if listed:
         sources = _with_new_headings(sources, tuple(listed))
     named = [source for source in sources if source.is_named]
-    variables = tuple(listed or _union([source.variables for source in named]))
+    variables = tuple(listed or union([source.variables for source in named]))
     if not listed and len(named) > 1:
         _check_spellings(named[0].variables, named[1].variables)
     places = _names_of_places([source for source in sources if not source.is_named], variables)
@@ -80,17 +79,6 @@ def _with_new_headings(sources: Sequence[Source], listed: Names) -> list[Source]
     ]
 
 
-def _union(lists: list[Names]) -> list[str]:
-    """An order that is not the natural one was chosen by the user, so it is kept."""
-    chosen = next((names for names in lists if not _is_natural(names)), ())
-    others = set().union(*lists).difference(chosen)
-    return [*chosen, *sorted(others, key=natural)]
-
-
-def _is_natural(names: Sequence[str]) -> bool:
-    return list(names) == sorted(names, key=natural)
-
-
 def _check_spellings(left: Names, right: Names) -> None:
     ours = {bare(name): name for name in left if name not in right}
     for name in right:
@@ -127,7 +115,7 @@ def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names | None:
     if own and set(names) <= set(own):
         return own
     if len(names) != len(numbered):
-        if not set(names) <= set(numbered) or not _is_natural(names):
+        if not set(names) <= set(numbered) or not is_natural(names):
             raise _miscounted(len(numbered), names)
         names = numbered
     if tensors:

@@ -15,7 +15,7 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT
-from relumax.formats import exact_json, identity_file
+from relumax.formats import exact_json, identity_file, tex_reader
 from relumax.formats.documents import read_json
 from relumax.formats.kinds import TABLES, kind_of, kind_of_json
 from relumax.formats.loaded import Loaded, OnnxTensor
@@ -119,6 +119,8 @@ def _of_file(
         kind = kind_of(path)
         if kind == "identity":
             return _of_identity(identity_file.load_identity(path))
+        if kind == "formula":
+            return _of_formula(tex_reader.read(path))
         if kind == "network":
             loaded = formats.read(path, any_bends=any_bends, any_tail=any_tail)
             return _of_network(loaded, _graph_notes(path, loaded))
@@ -153,20 +155,37 @@ def _of_identity(identity: Identity) -> Source:
     return Source(identity, default_names(identity.n))
 
 
+def _of_formula(found: Identity | expression.ParsedText) -> Source:
+    if isinstance(found, Identity):
+        return _of_identity(found)
+    names = found.function.variables
+    is_named = names != default_names(len(names))
+    return Source(found.function, names, is_named, equations=found.equations)
+
+
 def _of_law(law: Law) -> Source:
     return Source(law, law.variables, is_named=law.variables != default_names(law.inputs))
 
 
 def _of_texts(texts: Sequence[str], how: ReadOptions, may_claim: bool) -> Source:
+    found = expression.read(
+        texts, how.variables, as_written=how.as_written, parameters=how.parameters
+    )
     if not may_claim:
-        function = expression.parse(texts, how.variables, as_written=how.as_written)
+        function = expression.function_of(found)
         return Source(function, _names_in(function), is_named=True)
-    found = expression.read(texts, how.variables, as_written=how.as_written)
     parts = [found.function]
     if found.equations:
         parts += [found.equations.left, found.equations.right]
     variables = max(map(_names_in, parts), key=len)
-    return Source(found.function, variables, True, notes=found.notes, equations=found.equations)
+    return Source(
+        found.function,
+        variables,
+        True,
+        notes=found.notes,
+        equations=found.equations,
+        workings=found.workings,
+    )
 
 
 def _names_in(function: Function) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q
 from relumax.formats.loaded import Loaded
-from relumax.formats.text.expression import Equations
+from relumax.formats.text.expression import Equations, Workings
 from relumax.sources.identities import written_out
 
 
@@ -34,6 +34,8 @@ class ReadOptions:
     """A table of the simplices between the points."""
     as_written: bool = False
     """An expression's maximum of maxima keeps its brackets."""
+    parameters: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """Values for a text, in place of its lines such as n = 5."""
 
     def __post_init__(self) -> None:
         listed = self.variables
@@ -73,6 +75,7 @@ class Source:
     """For a network: what else its file tells."""
     equations: Equations | None = None
     """What its text claims."""
+    workings: Workings | None = None
     keeps_order: bool = True
     """False if its file orders the variables in another way than the other side does."""
 

@@ -1,6 +1,6 @@
 """From two sides to a decision, and to a certificate on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -26,7 +26,7 @@ from relumax.proving.witness import Witnesses
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.boxes import box_files, domain_of
 from relumax.verification.certificate import outside_certificate
-from relumax.verification.equations import with_equations
+from relumax.verification.equations import terms_at, with_equations, with_own_sides
 from relumax.verification.opaque import (
     allowing_for_opaque_steps,
     effect_of_roots,
@@ -78,6 +78,16 @@ class Decision:
 
     def __bool__(self) -> bool:
         return self.verdict == "proved"
+
+    @property
+    def terms(self) -> dict[str, Fraction]:
+        """The value of each term that a text defines, at the counterexample."""
+        return terms_at(self.sources, self.counterexample) if self.counterexample else {}
+
+    @property
+    def expanded(self) -> tuple[str, ...]:
+        """Each side that is a text, with its indices written out."""
+        return tuple(source.workings.expanded for source in self.sources if source.workings)
 
     @property
     def upper(self) -> Fraction | None:
@@ -181,6 +191,44 @@ def prove(
     return decision
 
 
+@checked
+def prove_each(
+    left: Given,
+    right: Given | None = None,
+    *,
+    parameter: str,
+    values: Iterable[int],
+    time_limit: float | None = None,
+    reading: ReadOptions | None = None,
+    **options: Any,
+) -> dict[int, Decision]:
+    """`prove` for each value of a text's parameter, up to the first case that is not proved.
+
+    The time limit is for all the cases together. The other options are those of `prove`.
+    """
+    if options.get("certificate"):
+        raise InputError(
+            f"a certificate is for one case.\nSet it with a line like {parameter:.20} = 5."
+        )
+    deadline = Deadline(REQUIRED_PROOF_SECONDS if time_limit is None else time_limit)
+    reading = reading or ReadOptions()
+    cases = {}
+    for value in values:
+        how = replace(reading, parameters={**reading.parameters, parameter: value})
+        try:
+            case = prove(left, right, time_limit=max(deadline.left, 0), reading=how, **options)
+        except InputError as error:
+            raise InputError(f"for {parameter:.20} = {value}: {error}") from error
+        if not any(s.workings and parameter in s.workings.parameters for s in case.sources):
+            raise InputError(f"no side reads {parameter:.20}.\nName a parameter of the text.")
+        cases[value] = case
+        if not case:
+            break
+    if not cases:
+        raise InputError(f"{parameter:.20} has no values.\nGive a rising range, such as 3..8.")
+    return cases
+
+
 def decide(sources: Sequence[Source], request: Request, progress: Progress) -> Decision:
     """`sources` are the left side and, unless it is max, the right one; they are lined up."""
     on_cells = any(source.law for source in sources)
@@ -222,6 +270,7 @@ def decide(sources: Sequence[Source], request: Request, progress: Progress) -> D
         if len(labels) > 1 and proof.point:
             gaps = [abs(a - b) for a, b in zip(case.actual, case.expected, strict=True)]
             notes.append(f"False: {labels[gaps.index(max(gaps))]}.")
+        case = with_own_sides(sources, case)
     written = None
     if request.certificate and isinstance(outcome, Proved) and outcome.certificate:
         progress("writing the certificate")
@@ -304,7 +353,7 @@ def _in_floats(decision: Decision, request: Request, saved: Path | None) -> Deci
     return replace(
         decision,
         proof=replace(decision.proof, point=decision.proof.point and point),
-        counterexample=replace(case, runtime=left),
+        counterexample=replace(with_own_sides(sources, case), runtime=left),
         replay=(left, right),
         counterexample_file=saved,
         lower=decision.lower and gap,

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 
+from relumax.core.equality import Counterexample
 from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.rational import Form
+from relumax.formats.text.expression import values_at
 from relumax.sources import Source
 
 
@@ -40,16 +43,46 @@ def with_equations(sources: Sequence[Source]) -> tuple[Sequence[Source], list[st
         if source.equations:
             lefts.append(source.equations.left)
             rights.append(source.equations.right)
-            labels += [f"the equation in {place}" for place in source.equations.places]
+            for output, place in enumerate(source.equations.places):
+                noun = "inequality" if output in source.equations.inequalities else "equation"
+                labels.append(f"the {noun} in {place}")
     if len(labels) > 1:
         notes.append(f"There are {len(labels):,} equations to prove, one for each output.")
+    if any(source.equations and source.equations.inequalities for source in sources):
+        notes.append("An inequality a >= b is stated as max(b - a, 0) = 0.")
     sides = [
         replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes)),
         replace(
-            sources[1] if len(sources) > 1 else replace(first, notes=()), meaning=_joined(rights)
+            sources[1]
+            if len(sources) > 1
+            else replace(first, notes=(), equations=None, workings=None),
+            meaning=_joined(rights),
         ),
     ]
     return sides, labels
+
+
+def with_own_sides(sources: Sequence[Source], case: Counterexample) -> Counterexample:
+    """If the worst output stands for an inequality, the case is about its two sides alone."""
+    gaps = [abs(a - b) for a, b in zip(case.actual, case.expected, strict=True)]
+    claimed = [source.equations for source in sources if source.equations]
+    sides = [each.inequalities.get(k) for each in claimed for k in range(len(each.places))]
+    place = gaps.index(case.gap) - (len(gaps) - len(sides))  # the sides' own outputs come first
+    if place < 0 or not case.gap or (own := sides[place]) is None:
+        return case
+    left, right = values_at(own, dict(zip(sources[0].variables, case.input, strict=True)))
+    return Counterexample(case.input, (right,), (left,))
+
+
+def terms_at(sources: Sequence[Source], case: Counterexample) -> dict[str, Fraction]:
+    """The value of each defined term. With two texts, its name says which side defines it."""
+    inputs = dict(zip(sources[0].variables, case.input, strict=True))
+    texts = [s.workings for s in sources if s.workings and s.workings.names]
+    return {
+        f"{side} {name}" if len(texts) > 1 else name: value
+        for side, text in zip(("left", "right"), texts, strict=False)
+        for name, value in zip(text.names, values_at(text.terms, inputs), strict=True)
+    }
 
 
 def _joined(functions: Sequence[Function]) -> Function:

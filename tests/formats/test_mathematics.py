@@ -147,7 +147,7 @@ DOUBLING = "f0(a) = |a|\n" + "".join(f"f{i + 1}(a) = f{i}(a) + f{i}(-a)\n" for i
         (r"2\frac12 x", "mixed number"),
         (r"\frac{x}", "lacks"),
         (r"\max_i x_i", "index"),
-        (r"x_{n+1}", "subscript"),
+        (r"x_{n+1}", "n has no value"),
         (r"\sqrt{x}", "sqrt is not read"),
         (r"$2{x + y}$", "unexpected"),
     ],

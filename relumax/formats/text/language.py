@@ -1,11 +1,12 @@
 """The functions that an expression may call, and what may be a name."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relumax.core.function import Program
-from relumax.core.rational import CONSTANT, ONE, Form, combine, scale
+from relumax.core.rational import CONSTANT, MAX_DIGITS, ONE, ZERO, Form, combine, scale
 from relumax.formats.text import spelling
 from relumax.formats.text.lexer import MAX_OF_N, NAME
 
@@ -87,6 +88,17 @@ def _median(program: Program, *forms: Form) -> Form:
     return combine((_ranked(program, k, forms), ONE / len(middle)) for k in middle)
 
 
+def natural_number(form: Form) -> int:
+    value = form.get(CONSTANT, ZERO)
+    if form.keys() - {CONSTANT} or value.denominator != 1 or not 0 <= value <= MAX_DIGITS:
+        raise BadArguments(f"this takes whole numbers from 0 to {MAX_DIGITS:,}", "Give it those")
+    return int(value)
+
+
+def _binomial(program: Program, n: Form, k: Form) -> Form:
+    return scale({CONSTANT: ONE}, ONE * math.comb(natural_number(n), natural_number(k)))
+
+
 EXPRESSIONS = Language(
     {
         "max": Builtin(None, lambda program, *forms: program.maximum(_several(forms))),
@@ -96,7 +108,11 @@ EXPRESSIONS = Language(
         "clip": Builtin(3, _clip),
     },
     "--vars or `# variables:`",
-    unreserved={"median": Builtin(None, _median), "kth_largest": Builtin(None, _kth_largest)},
+    unreserved={
+        "median": Builtin(None, _median),
+        "kth_largest": Builtin(None, _kth_largest),
+        "binom": Builtin(2, _binomial),
+    },
 )
 
 

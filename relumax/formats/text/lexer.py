@@ -13,17 +13,30 @@ OPENING = {"(": ")", "{": "}", "[": "]"}
 """Each bracket, and the one that closes it."""
 CLOSING = tuple(OPENING.values())
 DOTS = "..."
+POSITIVE_PART = "^+"
+LATTICE = "\N{LOGICAL OR}", "\N{LOGICAL AND}"
 MAX_OF_N = re.compile(r"(?P<function>MAX|MIN)_?(?P<n>[1-9]\d{0,2})")
 
 _TOKEN = re.compile(
-    rf"(?P<number>{spelling.FRACTION}|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?)"
-    rf"|(?P<name>{NAME})|(?P<comment>#.*)|(?P<space>[^\S\n]+)|(?P<sign>\*\*|\.\.\.|[:=]=|.|\n)"
+    rf"(?P<number>{spelling.FRACTION}|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)"
+    rf"|(?!(?<=\))_\+)(?P<name>{NAME})|(?P<comment>#.*)|(?P<space>[^\S\n]+)"
+    r"|(?P<sign>\*\*|\.\.\.?|[:=<>!]=|[_^]\+|.|\n)"
 )
-_ELLIPSES = "\N{HORIZONTAL ELLIPSIS}", "\N{MIDLINE HORIZONTAL ELLIPSIS}"
+_SYNONYMS = {
+    "\N{HORIZONTAL ELLIPSIS}": DOTS,
+    "\N{MIDLINE HORIZONTAL ELLIPSIS}": DOTS,
+    "\N{LESS-THAN OR EQUAL TO}": "<=",
+    "\N{GREATER-THAN OR EQUAL TO}": ">=",
+    "\N{NOT EQUAL TO}": "!=",
+    "\N{ELEMENT OF}": "in",
+    "\N{SUBSET OF OR EQUAL TO}": "subseteq",
+    "_+": POSITIVE_PART,
+    "**": "^",
+}
 _LAYOUT = re.compile(
     # An equation's number is certain only where it stands after the mathematics.
     r"\$\$ *\(\d+\) *$|[$&~]|\{\}|\\[,;:! ()\[\]]|\\(left|right)\."
-    r"|\\(q?quad|displaystyle|textstyle|nonumber|notag)(?![a-zA-Z])"
+    r"|\\(q?quad|displaystyle|textstyle|nonumber|notag|limits)(?![a-zA-Z])"
     r"|\\(label|tag|hspace)\*?\{[^{}\n]*\}"
     r"|\\(begin|end)\{(equation|align|aligned|split|gather|multline|eqnarray)\*?\}",
     re.M,
@@ -33,11 +46,13 @@ _SIZED = re.compile(
     r"\\(?P<size>left|right|[bB]igg?[lr]?) *(?P<brace>\{)?"
     r"(?P<bracket>[()\[\]|]|\\[{}]|\\[lr]?vert)(?(brace)\})"
 )
-_FONT = r"\\(?:mathsf|mathrm|mathit|operatorname\*?|text|textsf|textrm) *\{ *"
+_FONT = r"\\(?:mathsf|mathfrak|mathrm|mathit|operatorname\*?|text|textsf|textrm) *\{ *"
 _WORD = re.compile(rf"{_FONT}(?P<inner>{_FONT})?(?P<word>[^\W\d_]+\d*) *\}}(?(inner)\}})")
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.?)")
 _STEM = re.compile(r"[^\W\d_][^\W_]*")
-_SUBSCRIPT = re.compile(r"_(\{(?P<braced>[^{}\n]*)\}|(?P<bare>\w+))")
+_SUBSCRIPT = re.compile(r"_(\{ *(?P<braced>\w[\w, ]*)\}|(?P<bare>\w+))")
+_POSITIVE_PART = re.compile(r"[_^](\+|\{ *\+ *\})")
+_SCRIPT = re.compile(r"[_^]")
 _ARGUMENT = re.compile(r"\s*([{a-zA-Z0-9])")
 _SIGNS = {
     "cdot": "*",
@@ -46,9 +61,17 @@ _SIGNS = {
     "}": "}",
     "vert": "|",
     "coloneqq": ":=",
+    "vee": LATTICE[0],
+    "wedge": LATTICE[1],
+    "lt": "<",
+    "gt": ">",
+    **dict.fromkeys(["le", "leq", "leqslant"], "<="),
+    **dict.fromkeys(["ge", "geq", "geqslant"], ">="),
+    **dict.fromkeys(["ne", "neq"], "!="),
+    **{word: word for word in ("in", "notin", "subseteq", "setminus")},
     **dict.fromkeys(["dots", "ldots", "cdots", "dotsc", "dotsb"], DOTS),
 }
-_FUNCTIONS = "max", "min"
+_FUNCTIONS = {"max": "max", "min": "min", "sum": "sum", "bigvee": "max", "bigwedge": "min"}
 _FRACTIONS = "frac", "tfrac", "dfrac"
 # What a fraction adds after each of its arguments.
 _AFTER_NUMERATOR, _AFTER_DENOMINATOR = ")/(", "))"
@@ -87,7 +110,7 @@ def plain_tokens(text: str) -> Iterator[Token]:
 
 
 def _token(match: re.Match[str]) -> Token:
-    return Token(match.lastgroup or "", DOTS if match[0] in _ELLIPSES else match[0], match.start())
+    return Token(match.lastgroup or "", _SYNONYMS.get(match[0], match[0]), match.start())
 
 
 class Latex:
@@ -122,6 +145,13 @@ class Latex:
             return [Token("break", "\n", self._at - 1)]
         if self._take(_LAYOUT):
             return []
+        if self._take(_POSITIVE_PART):
+            return [Token("sign", POSITIVE_PART, at)]
+        if script := self._take(_SCRIPT):
+            if re.compile(r"\d\d").match(self._text, self._at):
+                cause = f"in LaTeX, only one character after {script[0]} belongs to it"
+                self._fail(Token("sign", script[0], at), cause, "Put the number in braces")
+            return signs(script[0] + "(", at) + self._argument(")")
         if sized := self._take(_SIZED):
             return _bracket(sized["size"], sized["bracket"].lstrip("\\"), at)
         if word := self._take(_WORD):
@@ -146,28 +176,33 @@ class Latex:
         if word in ("lvert", "rvert"):
             return _bracket("", word, at)
         if word in _FUNCTIONS:
-            if self._text.startswith("_", self._at):
-                self._fail(command, f"\\{word} over an index is not read", "List its arguments")
-            return [Token("name", word, at)]
+            return [Token("name", _FUNCTIONS[word], at)]
+        if word in ("emptyset", "varnothing"):
+            return signs("{}", at)
+        if word in ("binom", "tbinom", "dbinom"):
+            return [Token("name", "binom", at), *signs("(", at), *self._argument(",")]
+        if word == "subset":
+            remedy = "Write \\subseteq, and for a proper subset add a condition like |S| < n"
+            self._fail(command, "\\subset may allow the whole set, or not", remedy)
         if word in _FRACTIONS:
             is_numeric = re.compile(r"\s*(\d|\{\d+\})\s*(\d|\{\d+\})").match(self._text, self._at)
             if self._last.text.isdecimal() and is_numeric:
                 cause = "this may be a mixed number, or a product"
                 self._fail(command, cause, "Write + or \\cdot before the fraction")
             product = "*" if self._last.kind == "name" else ""  # as opposed to a call
-            return _signs(product + "((", at) + self._argument(_AFTER_NUMERATOR)
+            return signs(product + "((", at) + self._argument(_AFTER_NUMERATOR)
         letter = _greek(word)
         if letter is None:
-            remedy = "Use \\max, \\min, \\frac, \\cdot, \\dots and brackets, or plain text"
+            remedy = "Use \\max, \\min, \\sum, \\frac, \\cdot, \\dots and brackets, or plain text"
             self._fail(command, f"the command \\{word:.20} is not read", remedy)
         return [self._name(letter, at)]
 
     def _argument(self, closing: str) -> list[Token]:
-        """Of a fraction: a group in braces, or a single character."""
+        """Of a command or a script: a group in braces, or a single character."""
         match = self._take(_ARGUMENT)
         if not match:
             place = Token("sign", "", self._at)
-            self._fail(place, "the fraction lacks an argument", "Write it like \\frac{x}{2}")
+            self._fail(place, "this lacks an argument", "Put it in braces, as in \\frac{x}{2}")
         if match[1] == "{":
             self._groups.append(closing)
             return []
@@ -176,27 +211,27 @@ class Latex:
 
     def _after_argument(self, closing: str, at: int) -> list[Token]:
         if closing == _AFTER_NUMERATOR:
-            return _signs(closing, at) + self._argument(_AFTER_DENOMINATOR)
-        return _signs(closing, at)
+            return signs(closing, at) + self._argument(_AFTER_DENOMINATOR)
+        if closing == ",":  # of a binomial coefficient
+            return signs(closing, at) + self._argument(")")
+        return signs(closing, at)
 
     def _name(self, stem: str, at: int) -> Token:
         """x_1 and x_{1} are x1, and T_{a,b} is T_a_b."""
         token = Token("name", stem, at)
-        subscript = self._take(_SUBSCRIPT)
+        subscript = None if stem in _FUNCTIONS else self._take(_SUBSCRIPT)
         if not subscript:
             return token
         index = subscript["bare"] or subscript["braced"].replace(" ", "").replace(",", "_")
         if len(subscript["bare"] or "") > 1 and stem != "kth":
             cause = "in LaTeX, only one character after _ is the subscript"
             self._fail(token, cause, "Put the subscript in braces, as in x_{12}")
-        if not re.fullmatch(r"\w+", index):
-            self._fail(token, "this subscript is not read", "Write a number, as in x_{12}")
         joint = "" if index.isdecimal() and not stem[-1].isdecimal() else "_"
         return Token("name", stem + joint + index, at)
 
 
-def _signs(signs: str, at: int) -> list[Token]:
-    return [Token("sign", sign, at) for sign in signs]
+def signs(characters: str, at: int) -> list[Token]:
+    return [Token("sign", sign, at) for sign in characters]
 
 
 def _bracket(size: str, bracket: str, at: int) -> list[Token]:
@@ -205,8 +240,8 @@ def _bracket(size: str, bracket: str, at: int) -> list[Token]:
     if bracket == "lvert" or (is_bar and size.endswith(("left", "l"))):
         return [Token("name", "abs", at), Token("sign", "(", at)]
     if bracket == "rvert" or (is_bar and size.endswith(("right", "r"))):
-        return _signs(")", at)
-    return _signs("|" if is_bar else bracket, at)
+        return signs(")", at)
+    return signs("|" if is_bar else bracket, at)
 
 
 def _greek(word: str) -> str | None:

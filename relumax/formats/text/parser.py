@@ -1,5 +1,6 @@
 """From the tokens of one expression to its value in a program."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,8 +10,8 @@ from relumax.core.errors import InputError
 from relumax.core.function import Program
 from relumax.core.rational import CONSTANT, MAX_DIGITS, ONE, ZERO, Form, Q, add_to, scale
 from relumax.formats.text import spelling
-from relumax.formats.text.language import NOT_FINITE, BadArguments, Language
-from relumax.formats.text.lexer import OPENING, Token
+from relumax.formats.text.language import NOT_FINITE, BadArguments, Language, natural_number
+from relumax.formats.text.lexer import LATTICE, OPENING, POSITIVE_PART, Token
 from relumax.formats.text.statements import Definition
 from relumax.formats.text.tokens import Text
 
@@ -19,7 +20,6 @@ MAX_EXPANSION = 500_000  # symbols and coefficients that names bring in; a few s
 # A digit takes over three bits, so a number this long can still be written and read back.
 _MAX_BITS = 3 * MAX_DIGITS
 _DIGITS = re.compile("[0-9]+")
-_INEQUALITIES = "<", ">", "≤", "≥"
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Scope:
     program: Program
     language: Language
     definitions: Mapping[str, Definition]
+    misprint: str | None = None
     terms: dict[str, Form] = field(default_factory=dict)
     """The values of the definitions without parameters."""
     expanded: int = 0
@@ -72,17 +73,39 @@ class Parser:
         return form
 
     def _sum(self, depth: int) -> Form:
-        total = self._product(depth)
+        is_signed = self.tokens[-1].text == "-"
+        first = self._factor(depth)
+        if self.tokens[-1].text in LATTICE and not is_signed:
+            return self._lattice(first, depth)
+        total = self._product(first, depth)
         while self.tokens[-1].text in ("+", "-"):
-            add_to(total, self._product(depth))
+            add_to(total, self._product(self._factor(depth), depth))
+        if self.tokens[-1].text in LATTICE:
+            self._refuse_precedence(self.tokens[-1], self.tokens[-1].text)
         return total
 
-    def _product(self, depth: int) -> Form:
-        form = self._factor(depth)
+    def _lattice(self, first: Form, depth: int) -> Form:
+        """Authors rank these signs differently among the others, so they stand alone."""
+        sign = self.tokens[-1]
+        forms = [first]
+        while self._take(sign.text):
+            forms.append(self._factor(depth))
+        following = self.tokens[-1]
+        if following.kind == "name" or following.text in ("+", "-", "*", "/", "(", *LATTICE):
+            self._refuse_precedence(following, sign.text)
+        return (
+            self.program.maximum(forms) if sign.text == LATTICE[0] else self.program.minimum(forms)
+        )
+
+    def _refuse_precedence(self, token: Token, sign: str) -> NoReturn:
+        cause = f"{sign} may bind before the operation beside it, or after"
+        self._fail(token, cause, f"Write it like (a {sign} b) + c, or like a {sign} (b + c)")
+
+    def _product(self, form: Form, depth: int) -> Form:
         follows_divisor = False
         while True:
             token = self.tokens[-1]
-            is_implied = token.kind == "name" or token.text in ("(", "[")
+            is_implied = token.kind in ("name", "index") or token.text in ("(", "[")
             if token.text == "|":
                 is_implied = self._opens_bars(form, depth)
             if self._take("/"):
@@ -105,7 +128,7 @@ class Parser:
         following = self.tokens[-2]
         return (
             self.bars_depth != depth
-            or following.kind in ("name", "number")
+            or following.kind in ("name", "number", "index")
             or following.text == "("
         )
 
@@ -137,6 +160,39 @@ class Parser:
         while self.tokens[-1].text in ("+", "-"):
             if self.tokens.pop().text == "-":
                 sign = -sign
+        form = self._atom(depth)
+        while self.tokens[-1].text in (POSITIVE_PART, "!", "^"):
+            form = self._postfix(self.tokens.pop(), form, depth)
+        return scale(form, sign)
+
+    def _postfix(self, token: Token, form: Form, depth: int) -> Form:
+        if token.text == POSITIVE_PART:
+            return self.program.maximum([{}, form])
+        if token.text == "!":
+            if self.tokens[-1].text == "!":
+                self._fail(
+                    token, "this may be a double factorial, or two", "Write (n!)!, or a product"
+                )
+            try:
+                value = ONE * math.factorial(natural_number(form))
+            except BadArguments as error:
+                self._fail(token, *error.args)
+        elif _has_variables(form):
+            self._fail(token, "a power is not linear", "Multiply only by numbers")
+        else:
+            value = self._power(token, form.get(CONSTANT, ZERO), self._factor(depth + 1))
+        return self._multiply(token, {CONSTANT: ONE}, {CONSTANT: value})
+
+    def _power(self, token: Token, base: Q, exponent: Form) -> Q:
+        power = exponent.get(CONSTANT, ZERO)
+        if _has_variables(exponent) or power.denominator != 1 or (power < 0 and not base):
+            self._fail(token, "this power is not linear, or no fraction", "Use a whole exponent")
+        bits = max(abs(base.numerator), base.denominator).bit_length()
+        if abs(power) * max(bits - 1, 1) > _MAX_BITS:
+            self._fail(token, "this number has too many digits", "Use a shorter one")
+        return ONE * base ** int(power)
+
+    def _atom(self, depth: int) -> Form:
         token = self.tokens[-1]
         if depth > MAX_NESTING:
             self._fail(token, f"brackets nest deeper than the limit of {MAX_NESTING}", "Flatten it")
@@ -146,6 +202,8 @@ class Parser:
             self._close(closing, f"an operator or {closing}")
         elif self._take("|"):
             form = self._bars(depth + 1)
+        elif token.kind == "index":
+            form = scale({CONSTANT: ONE}, Q(self.tokens.pop().text))
         elif token.kind == "number":
             self.number_ending_at[token.end] = self.tokens.pop()
             try:
@@ -156,7 +214,7 @@ class Parser:
             form = self._named(self.tokens.pop(), depth)
         else:
             self._unexpected("a number, a variable or (")
-        return scale(form, sign)
+        return form
 
     def _named(self, name: Token, depth: int) -> Form:
         if name.text.lower() in NOT_FINITE:
@@ -229,7 +287,10 @@ class Parser:
             return {self.scope.nodes[name.text]: ONE}
         shown = name.text[:20] if name.text.isascii() else spelling.quoted(name.text)
         if self.tokens[-1].text == "(":
-            self._fail(name, f"{shown} is no function", f"Use {', '.join(self.language.functions)}")
+            remedy = f"Use {', '.join(self.language.functions)}"
+            if self.scope.misprint:
+                remedy = f"Is it a misprint? {self.scope.misprint}"
+            self._fail(name, f"{shown} is no function", remedy)
         remedy = f"Add it to {self.language.variables_from}"
         self._fail(name, f"{shown} is not among the variables", remedy)
 
@@ -262,12 +323,6 @@ class Parser:
 
     def _unexpected(self, expected: str) -> NoReturn:
         token = self.tokens[-1]
-        if token.text == "^" and self.tokens[-2].text == "+":
-            self._fail(token, "this sign for the positive part is not read", "Write relu(x)")
-        if token.text in ("^", "**"):
-            self._fail(token, "a power is not linear", "Multiply only by numbers")
-        if token.text in _INEQUALITIES:
-            self._fail(token, "an inequality is not read", "For a >= b, claim max(a, b) = a")
         if not token.text:
             self._fail(token, "the expression stops short", f"Write {expected}")
         self._fail(token, f"unexpected {spelling.quoted(token.text)}", f"Write {expected}")

@@ -1,14 +1,14 @@
-"""Writing out `x1, ..., x5`, `|x1| + ... + |x5|` and `MAX_5(x)`."""
+"""Which term, over which range, the dots stand for in `x1, ..., x5` or `|x1| + ... + |xn|`."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from string import digits
 
-from relumax.core.function import MAX_VARIABLES
-from relumax.formats.text.lexer import CLOSING, DOTS, MAX_OF_N, OPENING, Token
-from relumax.formats.text.tokens import EQUALS, Text
+from relumax.formats.text.lexer import CLOSING, OPENING, Token
+from relumax.formats.text.tokens import RELATIONS, Text
 
-MAX_ADDED_TOKENS = 500_000  # a few seconds of reading
 _LOWERED = "₀₁₂₃₄₅₆₇₈₉"
 _LOWER = str.maketrans(digits, _LOWERED)
 _LIFT = str.maketrans(_LOWERED, digits)
@@ -25,97 +25,120 @@ class Implied(Token):
     between: tuple[str, str]
 
 
-def written_out(text: Text) -> list[Token]:
-    tokens = text.tokens
-    names = {token.text for token in tokens if token.kind == "name"}
-    done: list[Token] = []
-    position = 0
-    while position < len(tokens):
-        token = tokens[position]
-        read = 1
-        if token.text == DOTS:
-            done += _between(text, done, position)
-        elif token.kind == "name" and MAX_OF_N.fullmatch(token.text):
-            call, read = _of_vector(text, position, names)
-            done += call
-        else:
-            done.append(token)
-        position += read
-        if len(done) - position > MAX_ADDED_TOKENS:
-            cause = f"written out, this passes the limit of {MAX_ADDED_TOKENS:,} more symbols"
-            text.fail(token, cause, "Use shorter ranges")
-    return done
+@dataclass(frozen=True)
+class Computed(Token):
+    """A name whose index was worked out, so that a range which ends in it may be short or empty."""
+
+    stem: str
 
 
-def _of_vector(text: Text, position: int, names: set[str]) -> tuple[list[Token], int]:
-    """The tokens for MAX_n, and how many they replace. In plain text, MAX5 alone is a name."""
-    name, *rest = text.tokens[position : position + 4]
-    match = MAX_OF_N.fullmatch(name.text)
-    assert match
-    signs = [token.text for token in rest]
-    if signs[::2] == ["(", ")"] and rest[1].kind == "name":
-        stem, read = signs[1], 4
-    elif text.is_latex and signs[0] not in OPENING:
-        stem, read = "x", 1
-    else:
-        return [name], 1
-    indices = range(1, int(match["n"]) + 1)
-    # Plain text keeps x_1 and x1 apart, so follow the text's own spelling.
-    is_joined = any(f"{stem}{index}" in names for index in indices)
-    if not is_joined and any(f"{stem}_{index}" in names for index in indices):
-        stem += "_"
-    if f"{stem}0" in names and f"{stem}{indices[-1]}" not in names:
-        cause = f"this may count from {stem:.20}0, or from {stem:.20}1"
-        text.fail(name, cause, "List the arguments, as in max(x0, ..., x4) or max(x1, ..., x5)")
-    call = [replace(name, text=match["function"].lower())] if len(indices) > 1 else []
-    for index in indices:
-        call.append(Token("sign", "(" if index == 1 else ",", name.at))
-        call.append(replace(name, text=f"{stem}{index}"))
-    return [*call, Token("sign", ")", name.at)], read
+@dataclass(frozen=True)
+class Listing(Token):
+    """A function of a range, whose one argument is therefore no vector."""
 
 
-def _between(text: Text, before: list[Token], position: int) -> list[Token]:
-    """The terms that the dots stand for, with the separators between them."""
-    tokens = text.tokens
-    dots, separator = tokens[position], tokens[position + 1]
-    if separator.text not in (",", "+") or not before or before[-1].text != separator.text:
+@dataclass(frozen=True)
+class Rising(Computed):
+    """A name whose index rises from term to term."""
+
+    final: str | None
+
+    def raised(self, step: int) -> Token:
+        index = str(_index(self) + step)
+        name = self.stem + (index.translate(_LOWER) if self.text[-1] in _LOWERED else index)
+        if self.final is None:
+            return Token("name", name, self.at)
+        return Implied("name", name, self.at, (self.text, self.final))
+
+
+@dataclass(frozen=True)
+class Run:
+    term: list[Token]
+    steps: range
+    joint: str
+    last: list[Token]
+    """The last term, with the joint before it."""
+    end: int
+
+
+def run_at(text: Text, before: list[Token], tokens: list[Token], position: int) -> Run:
+    """For the dots at this position. `before` loses its last joint, and the terms past the end."""
+    dots, joint = tokens[position], tokens[position + 1].text
+    if joint not in (",", "+") or not before or before.pop().text != joint:
         text.fail(dots, "the dots need a comma or + on both sides", _REMEDY)
-    first = _term_ending(before, len(before) - 1, separator.text)
+    first = _term_ending(before, len(before), joint)
     end = position + 2 + len(first)
     last = tokens[position + 2 : end]
-    is_whole = end < len(tokens) and tokens[end].text in (*_ends(separator.text), *CLOSING, "|")
-    start = len(before) - 1 - len(first)
+    is_whole = end < len(tokens) and tokens[end].text in (*_ends(joint), *CLOSING, "|")
+    start = len(before) - len(first)
     lead = before[start - 1].text if start else ""
     steps = _steps(first, last)
-    if steps is None or steps < 1 or not is_whole or lead == "-":
+    may_be_short = any(isinstance(token, Computed) for token in last)
+    if steps is None or (steps < 1 and not may_be_short) or not is_whole or lead == "-":
         text.fail(dots, "the terms around the dots must differ only in a rising index", _REMEDY)
-    stride = None
-    if lead == separator.text:
-        stride = _steps(_term_ending(before, start - 1, separator.text), first)
-    if stride is not None and stride > 1:
+    previous = _term_ending(before, start - 1, joint) if lead == joint else []
+    shown = _steps(previous, first) or 0
+    if shown < 0 and steps < 0:
+        text.fail(dots, "the index falls here", _REMEDY)
+    shown = max(shown, 0)
+    stride = shown or 1
+    pairs = list(zip(first, last, strict=True))
+    rising = {_index(a) for a, b in pairs if a.text != b.text}
+    is_block = not steps or (len(rising) == max(rising) - min(rising) + 1 == stride)
+    if stride > 1 and (not is_block or steps % stride):
         text.fail(dots, f"the index may rise by 1, or by {stride}", "List every term")
-    rising = {_index(a.text) for a, b in zip(first, last, strict=True) if a.text != b.text}
-    if stride != 1 and len(rising) > 1:  # as in x1 + x2, ..., x4 + x5
+    if not shown and len(rising) > 1:  # as in x1 + x2, ..., x4 + x5
         cause = "the dots may stand for neighbours, for separate blocks, or for all pairs"
-        remedy = "For neighbours write the second term too; for the others list every term"
-        text.fail(dots, cause, remedy)
-    if steps >= MAX_VARIABLES or steps * len(first) > MAX_ADDED_TOKENS:
-        cause = f"this passes the limit of {MAX_VARIABLES:,} terms or {MAX_ADDED_TOKENS:,} symbols"
-        text.fail(dots, cause, "Use a shorter range")
-    if steps == 1:  # nothing lies between, so one separator is enough
-        before.pop()
-    terms: list[Token] = []
-    for step in range(1, steps):
-        terms.append(separator)
-        for token, final in zip(first, last, strict=True):
-            terms.append(token if token.text == final.text else _raised(token, final, step))
-    return terms[1:]
+        text.fail(dots, cause, "Write the second term too, or a sum or maximum over an index")
+    if steps > 0:
+        term = [a if a.text == b.text else _rising(a, b) for a, b in pairs]
+        return Run(term, range(stride, steps, stride), joint, tokens[position + 1 : end], end)
+    for excess in range(steps, 0, stride):
+        term = _term_ending(before, len(before), joint)
+        if _steps(term, last) != excess:
+            text.fail(dots, "this range ends before it starts", "Leave out that case")
+        del before[len(before) - len(term) :]
+        if before and before[-1].text == joint:
+            before.pop()
+        elif joint == "+":
+            before.append(Token("index", "0", dots.at))
+        elif tokens[end].text == joint:
+            end += 1
+    if joint == ",":
+        _mark_caller(before)
+    return Run([], range(0), joint, [], end)
+
+
+def _rising(name: Token, final: Token) -> Rising:
+    return Rising("name", name.text, name.at, _stem(name) or "", final.text)
+
+
+def _mark_caller(before: list[Token]) -> None:
+    depth = 0
+    for at in reversed(range(1, len(before))):
+        depth += (before[at].text in CLOSING) - (before[at].text in OPENING)
+        if depth < 0:
+            caller = before[at - 1]
+            before[at - 1] = Listing(caller.kind, caller.text, caller.at)
+            return
+
+
+def are_one_run(names: Sequence[str]) -> bool:
+    """Such as a, b, c or x1, x2, x3, in any order. Two may be the start of three."""
+    tokens = [Token("name", name, 0) for name in names]
+    if all(len(name) == 1 for name in names):
+        places = sorted(map(ord, names))
+    elif len(stems := set(map(_stem, tokens))) == 1 and None not in stems:
+        places = sorted(map(_index, tokens))
+    else:
+        return False
+    return len(names) > 2 and all(b == a + 1 for a, b in pairwise(places))
 
 
 def _ends(separator: str) -> tuple[str, ...]:
     """What may stand beside a term."""
     signs = ("+", "-") if separator == "+" else ()
-    return ",", ";", "", *EQUALS, *signs
+    return ",", ";", "", *RELATIONS, *signs
 
 
 def _term_ending(tokens: list[Token], end: int, separator: str) -> list[Token]:
@@ -148,23 +171,18 @@ def _steps(first: list[Token], last: list[Token]) -> int | None:
     for one, other in zip(first, last, strict=True):
         if one.text == other.text:
             continue
-        low, high = _INDEXED.fullmatch(one.text), _INDEXED.fullmatch(other.text)
-        if one.kind != "name" or not low or not high or low["stem"] != high["stem"]:
+        if one.kind != "name" or _stem(one) is None or _stem(one) != _stem(other):
             return None
-        rises.add(_index(other.text) - _index(one.text))
-    return rises.pop() if len(rises) == 1 else None
+        rises.add(_index(other) - _index(one))
+    return None if len(rises) > 1 or not first else max(rises, default=0)
 
 
-def _index(name: str) -> int:
-    match = _INDEXED.fullmatch(name)
-    assert match
-    return int(match["index"].translate(_LIFT))
-
-
-def _raised(name: Token, final: Token, step: int) -> Token:
+def _stem(name: Token) -> str | None:
+    if isinstance(name, Computed) and "-" in name.text:
+        return name.stem if "_" not in name.text[len(name.stem) :] else None
     match = _INDEXED.fullmatch(name.text)
-    assert match
-    index = str(_index(name.text) + step)
-    if name.text[-1] in _LOWERED:
-        index = index.translate(_LOWER)
-    return Implied(name.kind, match["stem"] + index, name.at, (name.text, final.text))
+    return match["stem"] if match else None
+
+
+def _index(name: Token) -> int:
+    return int(name.text[len(_stem(name) or "") :].translate(_LIFT))

@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import NoReturn
 
 from relumax.formats.text.language import Language
-from relumax.formats.text.lexer import CLOSING, OPENING, Token
-from relumax.formats.text.ranges import written_out
-from relumax.formats.text.tokens import EQUALS, Text
+from relumax.formats.text.lexer import Token
+from relumax.formats.text.tokens import INEQUALITIES, RELATIONS, Text, split
 
 
 @dataclass(frozen=True, eq=False)
 class Sentence:
     text: Text
     sides: tuple[list[Token], ...]
-    """Between its equals signs. Each side holds the token that ends it."""
+    """Between its signs of equality or inequality. Each side holds the token that ends it."""
 
     @property
     def first(self) -> Token:
@@ -60,10 +60,13 @@ class Document:
     """Each after those that it uses."""
     subject: Definition | None
     """In a text of definitions alone, the one that the others lead up to."""
+    misprint: str | None
+    """What a definition that no line uses suggests."""
 
 
-def document(texts: Sequence[Text], listed: Collection[str], language: Language) -> Document:
-    statements = [statement for text in texts for statement in _statements(text)]
+def document(
+    statements: Sequence[Sentence], listed: Collection[str], language: Language
+) -> Document:
     expressions = [statement for statement in statements if len(statement.sides) == 1]
     lines_with: Counter[str] = Counter()
     for statement in statements:
@@ -94,13 +97,34 @@ def document(texts: Sequence[Text], listed: Collection[str], language: Language)
     subject = None
     if definitions and not expressions and not claims:
         subject = _subject(unused)
-    for found in unused:
-        if found is not subject and not found.vector and found.line.sign.text == "=":
-            _refuse_unused(found)
+    idle = [found for found in unused if found is not subject]
+    vectors = {found.vector for found in definitions.values()}
+    undefined = [
+        name
+        for name in sorted(lines_with)
+        if name not in {*definitions, *vectors} and not language.call(name, is_called=True)
+    ]
+    for found in idle:
+        if not found.vector and found.line.sign.text == "=":
+            _refuse_unused(found, _misprint(found.name, undefined))
+    misprints = [_misprint(found.name, undefined) for found in idle]
     if claims and expressions:
         cause = "this expression stands beside an equation"
         expressions[0].fail(cause, "Make it an equation too, or remove it")
-    return Document(expressions, claims, definitions, subject)
+    return Document(expressions, claims, definitions, subject, next(filter(None, misprints), None))
+
+
+def _misprint(unused: str, undefined: Sequence[str]) -> str | None:
+    """With the names most like it."""
+
+    def likeness(name: str) -> tuple[bool, float]:
+        return name[0].isupper() == unused[0].isupper(), SequenceMatcher(None, unused, name).ratio()
+
+    best = max(map(likeness, undefined), default=None)
+    names = [name for name in undefined if likeness(name) == best]
+    if not names:
+        return None
+    return f"{unused:.20} is defined and never used; used and never defined: {', '.join(names):.40}"
 
 
 def _subject(unused: list[Definition]) -> Definition:
@@ -113,39 +137,31 @@ def _subject(unused: list[Definition]) -> Definition:
     return found
 
 
-def _refuse_unused(found: Definition) -> NoReturn:
+def _refuse_unused(found: Definition, misprint: str | None = None) -> NoReturn:
     cause = f"no other line uses {found.name:.20}, so this may be a definition or a claim"
-    found.line.fail(cause, "Write := to define it, or == to claim it")
+    remedy = "Write := to define it, or == to claim it"
+    found.line.fail(cause, f"{remedy}. Or is it a misprint? {misprint}" if misprint else remedy)
 
 
-def _statements(text: Text) -> Iterator[Sentence]:
-    sides: list[list[Token]] = [[]]
-    depth = 0
-    for token in written_out(text):
-        side = sides[-1]
-        if token.text in (";", ""):
-            if side and depth == 0 and side[-1].text in (",", "."):  # it ends a sentence
-                side.pop()
-            side.append(token)
-            if len(sides) > 1 or len(side) > 1:
-                yield Sentence(text, tuple(sides))
-            sides = [[]]
-            continue
-        side.append(token)
-        if token.text in OPENING:
-            depth += 1
-        elif token.text in CLOSING:
-            depth -= 1
-        elif token.text in EQUALS and depth == 0:
-            if token.text == ":=" and len(sides) > 1:
-                text.fail(token, ":= stands inside a chain", "Give the definition its own line")
-            sides.append([])
+def sentence(text: Text, line: list[Token]) -> Sentence:
+    """The line holds the token that ends it."""
+    parts, signs = split(line[:-1], RELATIONS)
+    for place, sign in enumerate(signs):
+        if sign.text == ":=" and place:
+            text.fail(sign, ":= stands inside a chain", "Give the definition its own line")
+        if sign.text in ("<", ">"):
+            remedy = f"Claim {sign.text}=, perhaps with a margin as in a >= b + 1/100"
+            text.fail(sign, "a strict inequality is not decided", remedy)
+    ends = [*signs, line[-1]]
+    return Sentence(text, tuple([*part, end] for part, end in zip(parts, ends, strict=True)))
 
 
 def _as_definition(statement: Sentence, language: Language) -> Definition | None:
     """If it starts like `P =` or `m(a, b) =`."""
     name, *rest = statement.sides[0]
     rest = rest[:-1]
+    if statement.sign.text in INEQUALITIES:
+        return None
     if name.kind != "name" or language.call(name.text, is_called=bool(rest)):
         return None
     if not rest:

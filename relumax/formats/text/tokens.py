@@ -1,14 +1,15 @@
 """Splitting an expression's text into numbers, names and signs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NoReturn
 
 from relumax.core.errors import InputError
 from relumax.formats.text import lexer, spelling
 from relumax.formats.text.lexer import CLOSING, OPENING, Token
 
-EQUALS = "=", ":=", "=="
+INEQUALITIES = "<=", ">=", "<", ">"
+RELATIONS = "=", ":=", "==", *INEQUALITIES
 _OPERATORS = "+", "-", "*", "/"
 _EQUATION_NUMBER = re.compile(r"\([1-9]\d*(\.\d+)*[ab]?\)(?P<ends_line>(?=[ .,;]*(#.*)?$))?", re.M)
 # After a bracket that starts an output, these show that it holds a number of the formula.
@@ -17,6 +18,23 @@ _AFTER_OPERAND = re.compile(r" *([*/+;]|- *\n)|\s*\Z")
 _PROSE = re.compile(r"^ *((where|with|and)[:,]?|(Claim|Lemma|Theorem|Proposition) \d+\.) *$", re.M)
 # Enough of the line to find the place by.
 _EXCERPT_LENGTH = 16
+
+
+def split(
+    tokens: list[Token], separators: Collection[str], at_any_depth: bool = False
+) -> tuple[list[list[Token]], list[Token]]:
+    """The parts between the separators outside brackets, and those separators."""
+    parts: list[list[Token]] = [[]]
+    found = []
+    depth = 0
+    for token in tokens:
+        depth += (token.text in OPENING) - (token.text in CLOSING)
+        if token.text in separators and (depth == 0 or at_any_depth):
+            found.append(token)
+            parts.append([])
+        else:
+            parts[-1].append(token)
+    return parts, found
 
 
 class Text:
@@ -59,11 +77,11 @@ class Text:
             elif token.text == "\n":
                 if token.kind != "break":  # LaTeX's own, within a line
                     line += 1
-                is_open = last.text in (";", *_OPERATORS, *EQUALS)
+                is_open = last.text in (";", *_OPERATORS, *RELATIONS)
                 if line_break is None and depth <= 0 and not is_open:
                     line_break = Token("break", ";", token.at)
             elif token.kind != "space":
-                if line_break and token.text not in ("*", "/", *EQUALS):
+                if line_break and token.text not in ("*", "/", *RELATIONS):
                     self._check_new_output(token)
                     last = line_break
                     yield line_break
@@ -90,7 +108,7 @@ class Text:
     def _check_equation_number(self, bracket: Token, last: Token) -> None:
         """A formula copied from a paper may bring its number along, before or after it."""
         match = _EQUATION_NUMBER.match(self.plain, bracket.at)
-        if not match or last.text in (*_OPERATORS, *EQUALS):
+        if not match or last.text in (*_OPERATORS, *RELATIONS):
             return
         if last.text == ";" and not _AFTER_OPERAND.match(self.plain, match.end()):
             may_be_label = True

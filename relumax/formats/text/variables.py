@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from relumax.core.errors import InputError
+from relumax.core.notation import natural
 from relumax.formats.text import spelling
 from relumax.formats.text.declaration import declared
 from relumax.formats.text.language import EXPRESSIONS, Language, is_name, may_be_listed
@@ -124,22 +125,11 @@ def _spans_a_matrix(ends: tuple[str, str], known: Collection[str]) -> bool:
 
 def _check_undefined(uses: list[Use], defined: Collection[str]) -> None:
     """A name of the same family as defined ones was probably not meant as a new variable."""
-    # m_ij is a scheme beside x_i and x_j; x_min beside x1 is only a name.
-    indices = {use.name.text[-1] for use in uses if re.fullmatch(r".+_[a-z]", use.name.text)}
-    scheme_of = {}
-    for word in defined:
-        stem, _, subscript = word.partition("_")
-        if subscript and set(subscript) <= {*indices, "_"}:
-            scheme_of[stem] = word
     for use in uses:
         name = use.name
         if isinstance(name, Implied) and all(end in defined for end in name.between):
             cause = f"the dots after this bring in {name.text:.20}, which is not defined"
             use.text.fail(name, cause, "List every term")
-        stem = name.text.rstrip("0123456789_")
-        if stem in scheme_of and name.text[-1].isdecimal():
-            cause = f"{scheme_of[stem]:.20} is one name, so it does not define {name.text:.20}"
-            use.text.fail(name, cause, "Define a function, as in m(a, b) = max(a, b)")
 
 
 def _declared(texts: list[Text], used: list[str]) -> list[str] | None:
@@ -164,22 +154,3 @@ def _check_distinct(uses: list[Use], names: list[str]) -> None:
         for use in uses:
             if use.name.text == name:
                 use.text.fail(use.name, cause, "Spell them alike, or list both as variables")
-
-
-@dataclass(frozen=True, order=True)
-class _NameRun:
-    """Letters, and the number after them. A longer number is a larger one."""
-
-    letters: str
-    length: int
-    digits: str
-
-
-def natural(name: str) -> tuple[list[_NameRun], str]:
-    """x2 comes before x10, in subscripts too."""
-    flat = "".join(
-        spelling.appearance(character) if character.isdigit() else character
-        for character in name.lower()
-    )
-    runs = re.findall(r"(\D*)0*(\d*)", flat)
-    return [_NameRun(letters, len(digits), digits) for letters, digits in runs], name
