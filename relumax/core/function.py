@@ -196,7 +196,7 @@ class Function:
 
     __radd__, __rmul__ = __add__, __mul__
     __rpow__ = __mod__ = __rmod__ = __floordiv__ = __rfloordiv__ = __pow__
-    __le__ = __gt__ = __ge__ = __lt__
+    __bool__ = __le__ = __gt__ = __ge__ = __lt__
     __hash__ = object.__hash__
     __array_ufunc__ = None  # numpy then leaves an operator with one of its numbers to us
 
