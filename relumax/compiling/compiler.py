@@ -292,6 +292,7 @@ def _refusal(job: Job, depth: int, routes: list[Route], bends: Bends) -> Refusal
     # Hinges without one that bends would have been a route.
     lower = proved_bound(function, options, bends, is_bent=bool(bends))
     if depth >= lower.depth:
+        subject += " with integer weights" if options.weights == "integer" else ""
         return Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
     cause = NOT_AFFINE.source if depth == 0 else lower.source
     return Refusal("proved impossible", cause, f"Try {remedy}.")
