@@ -165,6 +165,7 @@ def valid_arguments():
         relumax.maximum: [Function.parse("x"), 0],
         relumax.minimum: [Function.parse("x"), 0],
         relumax.prove: ["x"],
+        relumax.prove_each: ["n * x"],
         relumax.rewrite: ["a.onnx", "b.onnx"],
         relumax.save: [network, "a.json"],
         relumax.save_identity: [relumax.load_identity(MAX5), "a.json"],
@@ -197,13 +198,16 @@ def test_every_argument_of_every_function_refuses_a_wrong_type(tmp_path, monkeyp
     table = valid_arguments()
     public = [getattr(package, name) for package in (relumax, geometry) for name in package.__all__]
     assert set(filter(inspect.isfunction, public)) <= set(table)
+    keywords = {relumax.prove_each: {"parameter": "n", "values": [1]}}
     unrefused = []
     for function, arguments in table.items():
         signature = inspect.signature(function)
         for name, parameter in signature.parameters.items():
             if "bool" in str(parameter.annotation):  # anything is true or false
                 continue
-            bound = signature.bind(*arguments)
+            if parameter.kind is parameter.VAR_KEYWORD:  # they are passed on
+                continue
+            bound = signature.bind(*arguments, **keywords.get(function, {}))
             bound.apply_defaults()
             is_many = parameter.kind is parameter.VAR_POSITIONAL
             bound.arguments[name] = [object()] if is_many else object()
