@@ -78,7 +78,7 @@ class IndexSet:
     def _links(self, conditions: Tokens) -> list[_Link]:
         links: list[_Link] = []
         waiting: list[Tokens] = []  # the i of "i, j in S"
-        for clause in split(_with_ranges(conditions), [","])[0]:
+        for clause in split(_with_ranges(conditions), [",", ":"])[0]:
             parts, signs = split(clause, _RELATIONS)
             if not all(parts):
                 self._fail("a condition on the index is incomplete")

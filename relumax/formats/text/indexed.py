@@ -15,7 +15,16 @@ from relumax.core.rational import CONSTANT, ZERO
 from relumax.formats.text import ranges
 from relumax.formats.text.index_sets import IndexSet, Indices, Tokens
 from relumax.formats.text.language import EXPRESSIONS
-from relumax.formats.text.lexer import CLOSING, DOTS, LATTICE, MAX_OF_N, OPENING, Token, signs
+from relumax.formats.text.lexer import (
+    CLOSING,
+    DOTS,
+    LATTICE,
+    MAX_OF_N,
+    OPENING,
+    POSITIVE_PART,
+    Token,
+    signs,
+)
 from relumax.formats.text.parser import Parser, Scope
 from relumax.formats.text.ranges import Computed, Listing, Rising
 from relumax.formats.text.tokens import RELATIONS, Text, split
@@ -158,6 +167,8 @@ class Writer:
         if following == "(" and re.fullmatch("[^_]+_", name.text):
             inside, end = self._group(tokens, at + 1)
             return self._ranked(name, name.text[:-1], self._integer(inside, indices)), end
+        if following == "(" and name.text in self.parameters:
+            return [name, *signs("*", name.at)], at + 1
         name = self._with_letters(name, indices)
         if MAX_OF_N.fullmatch(name.text):
             return self._of_vector(name, tokens, at)
@@ -212,7 +223,9 @@ class Writer:
         following = _text_at(tokens, end)
         if following in LATTICE:
             self._two_scopes(binder, following)
-        if binder.text == "sum" and following in ("+", "-") and body[0].text not in OPENING:
+        beyond = body[self._group(body, 0)[1] :] if body[0].text in OPENING else body
+        is_closed = all(token.text == POSITIVE_PART for token in beyond)
+        if binder.text == "sum" and following in ("+", "-") and not is_closed:
             after = tokens[end : _term_end(tokens, end)]
             if not any(
                 token.text in _BINDERS and _text_at(after, place + 1) == "_"
@@ -220,7 +233,7 @@ class Writer:
             ):
                 self._two_scopes(binder, following)
         is_braced = body[0].text == "{" or (binder.text != "sum" and body[0].text == "(")
-        if is_braced and self._group(body, 0)[1] == len(body):
+        if is_braced and not beyond:
             body = body[1:-1]
         return self._bound(binder, conditions, body, indices), end
 
@@ -316,7 +329,9 @@ class Writer:
                 if is_matrix and len(parts) == 1:
                     values = each
                     continue
-                if len(parts) > 1 or self.arities.get(stem) or not set(each) <= set(range(10)):
+                may_be_product = part[0] in "23456789" or set(part) & self.parameters.keys()
+                are_digits = set(each) <= set(range(10))
+                if len(parts) > 1 or self.arities.get(stem) or may_be_product or not are_digits:
                     cause = f"{part:.20} may be several indices, one number, or a product"
                     self.text.fail(name, cause, "Put a comma between them, or *")
                 return Token("name", stem + "".join(map(str, each)), name.at)

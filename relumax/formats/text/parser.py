@@ -167,6 +167,12 @@ class Parser:
 
     def _postfix(self, token: Token, form: Form, depth: int) -> Form:
         if token.text == POSITIVE_PART:
+            precedes_operand = (
+                self.tokens[-1].kind in ("name", "index") or self.tokens[-1].text == "("
+            )
+            if precedes_operand and not (self.text.is_latex or _has_variables(form)):
+                cause = "this may be a positive part, or a power"
+                self._fail(token, cause, "Write relu(2) n, or 2^n")
             return self.program.maximum([{}, form])
         if token.text == "!":
             if self.tokens[-1].text == "!":
