@@ -108,7 +108,7 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
             decision = prove(*sides, **passed)
         else:
             parameter, values = _cases(given["cases"])
-            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
+            cases = prove_each(parameter, values, *sides, **passed)
             decision = cases[max(cases)]
             verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
             failure = None if decision else max(cases)
@@ -142,7 +142,7 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
 
 
 def _cases(text: str) -> tuple[str, range]:
-    match = re.fullmatch(r"([^\W\d_]+)=(-?\d{1,9})(?:\.\.(-?\d{1,9}))?", text.replace(" ", ""))
+    match = re.fullmatch(r"([^\W\d_]+)=(-?\d{1,4})(?:\.\.(-?\d{1,4}))?", text.replace(" ", ""))
     if not match:
         raise click.UsageError(f"--for is {text!r:.40}; write it like n=3..8.")
     return match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
