@@ -108,7 +108,7 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
             decision = prove(*sides, **passed)
         else:
             parameter, values = _cases(given["cases"])
-            cases = prove_each(parameter, values, *sides, **passed)
+            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
             decision = cases[max(cases)]
             verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
             failure = None if decision else max(cases)

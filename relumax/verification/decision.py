@@ -1,6 +1,6 @@
 """From two sides to a decision, and to a certificate on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
@@ -193,11 +193,11 @@ def prove(
 
 @checked
 def prove_each(
-    parameter: str,
-    values: Sequence[int],
     left: Given,
     right: Given | None = None,
     *,
+    parameter: str,
+    values: Iterable[int],
     time_limit: float | None = None,
     reading: ReadOptions | None = None,
     **options: Any,

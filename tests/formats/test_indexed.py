@@ -204,7 +204,7 @@ def test_a_refusal_points_out_the_misprint(text):
 
 
 def test_each_case_is_proved_up_to_the_first_that_fails(run):
-    cases = relumax.prove_each("n", range(1, 5), "n = 9; " + EXCLUSION)
+    cases = relumax.prove_each("n = 9; " + EXCLUSION, parameter="n", values=range(1, 5))
     assert [len(case.variables) for case in cases.values() if case] == [1, 2, 3, 4]
     claim = "sum(|x[i]| for i in 1..n) <= 3max(|x[i]| for i in 1..n)"
     result = run("prove", claim, "--for", "n=2..6", "--json", "--expand")
