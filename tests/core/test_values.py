@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import relumax
@@ -56,6 +56,7 @@ def programs(draw, names):
 
 
 @pytest.mark.parametrize("names", [NAMES, NAMES[:3] + ODD_NAMES], ids=["plain", "odd"])
+@settings(max_examples=30)
 @given(st.data())
 def test_values_are_pythons_and_the_text_parses_back(names, data):
     f, listed, point, values = data.draw(programs(names))

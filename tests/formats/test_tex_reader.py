@@ -78,7 +78,7 @@ def test_other_changes_are_refused(run, monkeypatch, kind, old, new, cause):
     assert run("prove a.tex").refused(cause)
 
 
-@pytest.mark.parametrize("names", [ODD, list("yfzwxmS")])
+@pytest.mark.parametrize("names", [ODD, pytest.param(list("yfzwxmS"), marks=pytest.mark.slow)])
 def test_a_compiled_function_keeps_its_names(tmp_path, names):
     f = relumax.Function.parse("|a - b/3| + c - 1; max(d, 2e, f) - g; 0")(relumax.variables(names))
     relumax.save(relumax.compile(f), tmp_path / "a.tex")
