@@ -238,3 +238,12 @@ def test_only_a_proof_is_true():
 def test_pandas_numbers_the_rows_and_columns_of_an_array(tmp_path):
     (tmp_path / "array.csv").write_text(",0,1,2\n0,1,0,0\n1,0,2,5\n")
     assert relumax.prove(tmp_path / "array.csv", "max(x, 2y + 5)")
+
+
+def test_a_compiled_network_keeps_its_names():
+    network = relumax.compile(relumax.Function.parse("max(b, 2a)", ["b", "a"]))
+    with pytest.raises(relumax.InputError, match="by its name"):
+        relumax.prove(network, "max(a, 2b)")
+    assert relumax.prove(network, "max(b, 2a)", reading=relumax.ReadOptions(["b", "a"]))
+    composed = relumax.compile("relu(u)")(relumax.compile("max(x2, 2x3)"))
+    assert (relumax.Function.parse("x2") - composed)(1, 0) == 0

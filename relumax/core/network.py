@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -76,6 +76,8 @@ class Network:
 
     layers: tuple[Layer, ...]
     divisors: tuple[Q, ...] = ()
+    names: tuple[str, ...] = field(default=(), compare=False)
+    """Of the inputs, if it was composed from a network that has them. No file keeps them."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.layers, Sequence) or not all(
@@ -120,7 +122,7 @@ class Network:
     @property
     def variables(self) -> tuple[str, ...]:
         """The names of the inputs."""
-        return default_names(self.inputs)
+        return self.names or default_names(self.inputs)
 
     @property
     def outputs(self) -> int:
@@ -176,7 +178,7 @@ class Network:
         *hidden, last = given[0].undivided().layers
         first, *rest = self.layers
         joint = Layer((*last.factors, *first.factors))
-        return Network((*hidden, joint, *rest), self.divisors)
+        return Network((*hidden, joint, *rest), self.divisors, given[0].variables)
 
     def evaluate(self, x: ArrayLike) -> Array:
         """In float64: [rows, inputs] gives [rows, outputs], and [inputs] gives [outputs]."""

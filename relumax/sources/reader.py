@@ -97,7 +97,10 @@ def _source(
     if isinstance(given, Source):
         return given
     if isinstance(given, Network):
-        return _of_network(Loaded.of(given))
+        source = _of_network(Loaded.of(given))
+        # It goes by place, as its file would, but that may not move a name that it was given.
+        is_named = given.variables != source.variables
+        return replace(source, headings=(*given.variables, "") if is_named else ())
     if isinstance(given, Identity):
         return _of_identity(identity_file.well_formed(given))
     if isinstance(given, Function):

@@ -78,7 +78,8 @@ def test_a_lattice_network_has_the_size_of_its_formula(encoding, count, minima, 
 @given(networks(inputs=(1, 3), depth=(1, 3), factors=1))
 def test_what_is_recovered_is_the_same_function(network):
     function = Function.from_network(network)
-    assert_equal(recovered(function, budget()) or function, network)
+    found = recovered(function, budget())
+    assert_equal(function if found is None else found, network)
 
 
 def test_a_dense_network_is_no_lattice():

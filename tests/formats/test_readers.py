@@ -38,7 +38,7 @@ def test_order_of_variables():
         ("x/(1 - 1)", "column 2.*zero"),
         ("x^2", "column 2.*power"),
         ("1 + mxa(x, y)", "column 5.*mxa"),
-        ("max(x, y", "column 9.*stops short"),
+        ("max(x, y", "column 4.*not closed"),
         ("max(x,, y)", "column 7"),
         ("abs(x, y)", "column 1.*2 arguments"),
         ("x\ny $ 2", "line 2, column 3"),
