@@ -105,7 +105,12 @@ def read(
         subject = lines.subject
         inputs = subject.parameters if subject else ()
         uses = list(_uses(lines, language))
-        names = variables_of(texts, uses, variables, language, inputs, lines.definitions)
+        bound = {index for each in written for index in each.writer.bound}
+        defined = [
+            *lines.definitions,
+            *(name for each in written for name in each.writer.parameters),
+        ]
+        names = variables_of(texts, uses, variables, language, inputs, defined, bound)
         if not any(each.writer.needs_variables for each in written):
             break
     assert names is not None

@@ -41,8 +41,8 @@ class WrittenOut:
             [*_unpunctuated(part), end] for part, end in zip(parts, ends, strict=False) if part
         ]
         lines = [x for x in lines if len(x) > 1 and not (x[0].text in given and self._sets(x))]
-        settings = self._settings(lines, listed)
         self._families = self._find_families(lines)
+        settings = self._settings(lines, listed)
         writer.arities = {stem: len(family.letters) for stem, family in self._families.items()}
         self._wanted: dict[str, tuple[str, list[int]]] = {}
         special = [*settings.values(), *(family.line for family in self._families.values())]
@@ -76,10 +76,17 @@ class WrittenOut:
             and len(line) > len("n=;")
         )
 
+    def _may_be_parameter(self, name: str) -> bool:
+        """A word, or a small letter with a number as in n_1, unless that starts a recursion."""
+        numbered = re.fullmatch(r"([a-z])_?\d", name)
+        return numbered[1] not in self._families if numbered else name.isalpha()
+
     def _settings(self, lines: list[Tokens], listed: Collection[str]) -> dict[str, Tokens]:
         """In any order, since a paper says `where i = 4a + b` afterwards."""
         settings: dict[str, Tokens] = {}
-        waiting = [line for line in lines if line[0].text.isalpha() and line[0].text not in listed]
+        waiting = [
+            x for x in lines if self._may_be_parameter(x[0].text) and x[0].text not in listed
+        ]
         while ready := [line for line in waiting if self._sets(line)]:
             for line in ready:
                 if (value := self.writer.constant(line[2:-1], {})) is not None:

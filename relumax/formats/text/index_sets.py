@@ -2,13 +2,15 @@
 
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations, permutations
 from typing import Any, NoReturn
 
 from relumax.core.function import MAX_VARIABLES
-from relumax.formats.text.lexer import DOTS, Token
+from relumax.formats.text.lexer import DOTS, Token, signs
+from relumax.formats.text.ranges import check_step, stride_of
 from relumax.formats.text.tokens import Text, split
 
 Value = int | frozenset[int] | tuple[int, ...]
@@ -50,8 +52,8 @@ class IndexSet:
     check_size: Callable[[int], None]
 
     def members(self, conditions: Tokens, outer: Indices) -> list[Indices]:
-        links = self._links(conditions)
         known = {*outer, *self.parameters}
+        links = self._links(_with_own_bounds(conditions, known))
         found = [outer]
         tests = []
         has_index = False
@@ -79,16 +81,17 @@ class IndexSet:
         links: list[_Link] = []
         waiting: list[Tokens] = []  # the i of "i, j in S"
         for clause in split(_with_ranges(conditions), [",", ":"])[0]:
-            parts, signs = split(clause, _RELATIONS)
+            parts, relations = split(clause, _RELATIONS)
             if not all(parts):
                 self._fail("a condition on the index is incomplete")
-            if not signs:
+            if not relations:
                 waiting.append(clause)
                 continue
-            if waiting and signs[0].text not in ("in", "subseteq"):
+            is_range = relations[0].text == "=" and any(token.text == ".." for token in parts[1])
+            if waiting and relations[0].text not in ("in", "subseteq") and not is_range:
                 break
-            links += [_Link(name, signs[0].text, parts[1]) for name in waiting]
-            links += map(_Link, parts, [sign.text for sign in signs], parts[1:])
+            links += [_Link(name, relations[0].text, parts[1]) for name in waiting]
+            links += map(_Link, parts, [sign.text for sign in relations], parts[1:])
             waiting = []
         if waiting:
             self._fail(f"the index {waiting[0][0].text:.20} has no range")
@@ -158,7 +161,7 @@ class IndexSet:
             self._fail(f"a set is needed in place of {value}")
         return value
 
-    def _value(self, tokens: Tokens, indices: Indices) -> Value:
+    def _value(self, tokens: Tokens, indices: Indices, shows_step: bool = False) -> Value:
         whole, *removed = split(tokens, ["setminus"])[0]
         if not whole:
             self._fail("a condition on the index is incomplete")
@@ -167,19 +170,23 @@ class IndexSet:
         first, last = tokens[0].text, tokens[-1].text
         if len(tokens) == 1 and first in indices:
             return indices[first]
-        if len(ends := split(tokens, [".."])[0]) == 2:
-            return self._range(self.integer(ends[0], indices), self.integer(ends[1], indices))
+        ends, dots = split(tokens, [".."])
+        if len(ends) == 2:
+            low, high = (self.integer(end, indices) for end in ends)
+            if dots[0].kind == "dots" and not shows_step:
+                check_step(self.text, dots[0], stride_of(ends[0]), stride_of(ends[1]), high - low)
+            return self._range(low, high)
         if (first, last) == ("[", "]"):
             return self._range(1, self.integer(tokens[1:-1], indices))
         if (first, last) != ("{", "}"):
             return self.integer(tokens, indices)
         members: set[int] = set()
         for item in filter(None, split(_with_ranges(tokens[1:-1]), [","])[0]):
-            value = self._value(item, indices)
+            value = self._value(item, indices, shows_step=bool(members))
             if isinstance(value, int):
                 members.add(value)
                 continue
-            run = self._set(item, indices)
+            run = value if isinstance(value, frozenset) else self._set(item, indices)
             if members and (not run or max(members) + 1 != min(run)):
                 self._fail("these dots may go in steps of 1, or in the steps before them")
             members |= run
@@ -206,13 +213,30 @@ def _is_known(tokens: Tokens, known: set[str]) -> bool:
     return all(token.text in known for token in tokens if token.kind == "name")
 
 
+def _with_own_bounds(conditions: Tokens, known: set[str]) -> Tokens:
+    """With both bounds for each new name, if they start like 1 <= i, j <= n or 1 <= i != j <= n."""
+    parts, found = split(conditions, [*_RELATIONS, ",", ":"])
+    shape = re.match(r"<=? (!= |(, )+)<=?( [,:]|$)", " ".join(sign.text for sign in found))
+    count = len(shape[1].split()) + 1 if shape else 0
+    names = parts[1 : count + 1]
+    if not shape or any(len(name) != 1 or _is_known(name, known) for name in names):
+        return conditions
+    done: Tokens = []
+    for name in names:
+        done += [*parts[0], found[0], *name, found[count], *parts[count + 1]]
+        done += signs(",", found[0].at)
+    if found[1].text == "!=":
+        done += [*names[0], found[1], *names[1], done[-1]]
+    return done[:-1] + conditions[sum(len(part) + 1 for part in parts[: count + 2]) - 1 :]
+
+
 def _with_ranges(tokens: Tokens) -> Tokens:
     """With `1..n` for `1, ..., n`."""
     done: Tokens = []
     for token in tokens:
         done.append(token)
         if [each.text for each in done[-3:]] == [",", DOTS, ","]:
-            done[-3:] = [Token("sign", "..", token.at)]
+            done[-3:] = [Token("dots", "..", token.at)]
     return done
 
 

@@ -33,6 +33,7 @@ MAX_ADDED_TOKENS = 500_000  # a few seconds of reading
 _MAX_INDEX = 10**9
 _MAX_NESTING = 30  # of binders and subscripts
 _BINDERS = "sum", "max", "min"
+_RANKS = {"(": "smallest", "[": "largest"}
 
 
 class Writer:
@@ -45,6 +46,8 @@ class Writer:
         """The parameters that were read."""
         self.arities: dict[str, int] = {}
         """The number of indices of each family."""
+        self.bound: set[str] = set()
+        """The indices of all its binders."""
         self.needs_variables = False
         self.notes: set[str] = set()
         self._names = {token.text for token in text.tokens if token.kind == "name"}
@@ -147,26 +150,26 @@ class Writer:
             return self._index(tokens, at, indices)
         if name.text in _BINDERS and following == "_":
             return self._typeset_binder(tokens, at, indices)
-        if name.text in _BINDERS and following == "(":
+        if name.text in _BINDERS and following in ("(", "{"):
             inside, end = self._group(tokens, at + 1)
-            body, *conditions = split(inside, ["for"])[0]
+            body, *conditions = split(inside, ["for", ":"])[0]
             if conditions:
                 joined = [t for each in conditions for t in signs(",", name.at) + each][1:]
                 return self._bound(name, joined, body, indices), end
         if following == "_":
             inside, end = self._group(tokens, at + 2)
-            if inside and inside[0].text == "(" and self._group(inside, 0)[1] == len(inside):
-                return self._ranked(name, name.text, self._integer(inside, indices)), end
+            if _text_at(inside, 0) in _RANKS and self._group(inside, 0)[1] == len(inside):
+                return self._ranked(name, name.text, inside, indices), end
             return self._subscripted(name, inside, indices), end
+        if following in _RANKS and re.fullmatch("[^_]+_", name.text):
+            end = self._group(tokens, at + 1)[1]
+            return self._ranked(name, name.text[:-1], tokens[at + 1 : end], indices), end
         if following == "[" and not self.text.is_latex:
             inside, end = self._group(tokens, at + 1)
             return self._subscripted(name, inside, indices), end
         if following == "[" and _text_at(tokens, at + 2) in indices:
             cause = "in LaTeX, these brackets may hold an index, or a factor"
             self.text.fail(name, cause, "Write x_{i} for the one, or x \\cdot i for the other")
-        if following == "(" and re.fullmatch("[^_]+_", name.text):
-            inside, end = self._group(tokens, at + 1)
-            return self._ranked(name, name.text[:-1], self._integer(inside, indices)), end
         if following == "(" and name.text in self.parameters:
             return [name, *signs("*", name.at)], at + 1
         name = self._with_letters(name, indices)
@@ -213,7 +216,7 @@ class Writer:
         if _text_at(tokens, start) == "^":
             upper, start = self._group(tokens, start + 1)
             _, found = split(conditions, ["=", ","])
-            if [sign.text for sign in found] != ["="]:
+            if not re.fullmatch(",*=", "".join(sign.text for sign in found)):
                 self.text.fail(binder, "an upper limit needs a start", "Write it like _{i=1}^{n}")
             conditions = [*conditions, Token("sign", "..", binder.at), *upper]
         end = _term_end(tokens, start)
@@ -257,30 +260,69 @@ class Writer:
             self.text.fail(binder, f"this is the {binder.text} of no terms", "Leave out that case")
         terms = self._repeated(binder, body, members, joint)
         self._ended.update(members[0].keys() - indices.keys() if members else ())
+        self.bound.update(self._ended)
         return _gathered(binder, terms or [Token("index", "0", binder.at)])
 
     def _subscripted(self, name: Token, inside: Tokens, indices: Indices) -> Tokens:
         parts = split(inside, [","])[0]
         if not all(parts):
             self.text.fail(name, "this subscript is incomplete", "Write it like x_{i+1} or x[i+1]")
+        if any(part[0].text == "[" for part in parts):
+            cause = "these square brackets may be a rank, or hold an index"
+            self.text.fail(name, cause, "Write x_{[k]} alone for the one, or leave them out")
         for token in inside:
             self._check_in_scope(token, token.text, indices)
         values = [self._integer(part, indices) for part in parts]
-        words = [token.text for token in inside]
-        if len(parts) == 1 and re.search(r"\) \w+ \(", " ".join(words)):
-            cause = "this subscript may be two indices, or a product"
-            self.text.fail(name, cause, "Put a comma between them, or *")
-        computed = self._computed(name, name.text, values)
+        if len(parts) == 1 and self._is_side_by_side(inside, indices):
+            if not inside[0].text.isdecimal():
+                self._two_indices(name)
+            if self.text.is_latex:
+                self._check_multiple(name, name.text, inside[0].text, values[0])
+        computed = self._computed(name, name.text, values, ranges.stride_of(parts[-1]))
         if MAX_OF_N.fullmatch(computed.text):
             self.text.fail(name, "this size is not read", "Write \\max_{i=1}^{n+1} x_i")
         return [computed]
 
-    def _computed(self, at: Token, stem: str, values: Sequence[int]) -> Computed:
+    def _is_side_by_side(self, index: Tokens, indices: Indices) -> bool:
+        """Whether it is factors with no sign between them, as in i s(i), (i + 1)j or 2(j + 1)."""
+        if split(index, ["+", "-", "*", "/", "^"])[1]:
+            return False
+        words = split(index, {token.text for token in index if token.kind != "sign"})[1]
+        numbers = [
+            word
+            for word in words
+            if not isinstance(indices.get(word.text), tuple)
+            and not EXPRESSIONS.call(word.text, True)
+        ]
+        brackets = split(index, [")"])[1]  # each function has its own
+        return len(numbers) + len(brackets) > 1
+
+    def _check_multiple(self, name: Token, stem: str, factor: str, product: int) -> None:
+        """x_{2j} is a multiple of j, unless something in the text shows a row and a column."""
+
+        def has(pattern: str) -> bool:
+            return any(re.fullmatch(pattern, other) for other in self._names)
+
+        if (
+            int(factor) < 2
+            or has(rf"[^_]+_1[^\W\d_]|{stem}_([^\W\d_]\w|\w+_\w+)")
+            or has(rf"{stem}_?{factor}{product // int(factor)}")
+            or (has(rf"{stem}_?[1-9][1-9]") and not has(rf"{stem}_?\d"))
+        ):
+            self._two_indices(name)
+
+    def _two_indices(self, name: Token) -> NoReturn:
+        cause = "this subscript may be two indices, or a product"
+        self.text.fail(name, cause, "Put a comma between them, or *")
+
+    def _computed(
+        self, at: Token, stem: str, values: Sequence[int], stride: int | None = None
+    ) -> Computed:
         """Plain text keeps x_1 and x1 apart, so this follows the text's own spelling."""
         is_apart = f"{stem}_" in self._stems and stem not in self._stems
         if len(values) > 1 or stem[-1].isdecimal() or is_apart:
             stem += "_"
-        return Computed("name", stem + "_".join(map(str, values)), at.at, stem)
+        return Computed("name", stem + "_".join(map(str, values)), at.at, stem, stride=stride)
 
     def _check_in_scope(self, token: Token, letter: str, indices: Indices) -> None:
         if letter in self._ended and letter not in indices and letter not in self.parameters:
@@ -297,6 +339,10 @@ class Writer:
             for index in letter if parts else [letter]:
                 self._check_in_scope(name, index, indices)
         known = {*indices, *self.parameters}
+        for index in known:
+            if "_" in index and f"_{index}_" in f"{name.text}_":
+                cause = f"this may have the index {index:.20}, or each of its parts"
+                self.text.fail(name, cause, f"Write {stem:.20}[{index:.20}], or rename the index")
         words = [part for part in parts if not part.isdecimal()]
         letters = {c for part in words for c in ([part] if part in known else part) if c.isalpha()}
         if not (stem and letters and all(parts)):
@@ -316,14 +362,13 @@ class Writer:
         values = []
         for part in parts:
             multiple = re.fullmatch(r"([2-9]|[1-9]\d+)(\D)", part)
+            stride = int(multiple[1]) if multiple else 1 if part in known else None
             if part in known or part.isdecimal():
                 values.append(value(part))
             elif multiple and (len(parts) > 1 or not is_matrix):
-                pair = re.compile(rf"{stem}_(1\D|[^\W\d_]\w)")
-                if len(parts) == 1 and any(map(pair.fullmatch, self._names)):
-                    cause = f"{part} may be two indices, or a product"
-                    self.text.fail(name, cause, "Put a comma between them, or *")
                 values.append(value(*multiple.groups()))
+                if len(parts) == 1:
+                    self._check_multiple(name, stem, multiple[1], values[0])
             else:
                 each = list(map(value, part))
                 if is_matrix and len(parts) == 1:
@@ -335,7 +380,7 @@ class Writer:
                     cause = f"{part:.20} may be several indices, one number, or a product"
                     self.text.fail(name, cause, "Put a comma between them, or *")
                 return Token("name", stem + "".join(map(str, each)), name.at)
-        return self._computed(name, stem, values)
+        return self._computed(name, stem, values, stride)
 
     def _of_vector(self, name: Token, tokens: Tokens, at: int) -> tuple[Tokens, int]:
         """MAX_n. In plain text, MAX5 alone is a name."""
@@ -361,8 +406,9 @@ class Writer:
         entry = Rising("name", first.text, at.at, first.stem, None)
         return self._repeated(at, [entry], [{_STEP[0].text: k} for k in range(n)], ",")
 
-    def _ranked(self, name: Token, stem: str, k: int) -> Tokens:
-        """The k-th smallest of x1 to xn, which are all the variables with this stem."""
+    def _ranked(self, name: Token, stem: str, rank: Tokens, indices: Indices) -> Tokens:
+        """x_(k) or x_[k] among x1 to xn, which are all the variables with this stem."""
+        k, order = self._integer(rank[1:-1], indices), _RANKS[rank[0].text]
         self.needs_variables = True
         n = self.parameters.get("n")
         self.used.add("n")
@@ -372,19 +418,26 @@ class Writer:
         found = [v for v in self.variables if re.fullmatch(rf"{stem}_?\d+", v)]
         numbers = sorted(int(v[len(stem) :].lstrip("_")) for v in found)
         count = len(found)
-        if numbers != list(range(1, count + 1)) or n not in (None, count) or not 1 <= k <= count:
-            cause = f"it is unclear among which variables this is number {k} from below"
+        # A larger parameter may be their true number. Beside n, only one that the rank reads.
+        read = {token.text for token in rank}
+        sizes = [size for word, size in self.parameters.items() if n is None or word in read]
+        is_counted = n in (None, count) and max(sizes, default=0) <= count
+        if numbers != list(range(1, count + 1)) or not is_counted or not 1 <= k <= count:
+            cause = f"it is unclear among which variables this is the k-th {order}"
+            if max(sizes, default=0) > count:
+                cause += f": {count}, or {max(sizes)}"
             remedy = (
                 f"For {stem:.20}1 to {stem:.20}n add a line like n = 5, or write kth_largest(...)"
             )
             self.text.fail(name, cause, remedy)
-        self.notes.add(f"{stem}_(k) is the k-th smallest of {', '.join(found):.200}.")
+        written = f"{stem}_{rank[0].text}k{rank[-1].text}"
+        self.notes.add(f"{written} is the k-th {order} of {', '.join(found):.200}.")
         self.spend(name, 2 * count)
         entries = [t for v in found for t in (*signs(",", name.at), Token("name", v, name.at))]
         if count == 1:
             return _gathered(Token("name", "max", name.at), entries[1:])
-        rank = Token("index", str(count + 1 - k), name.at)
-        return _gathered(Token("name", "kth_largest", name.at), [rank, *entries])
+        place = Token("index", str(k if order == "largest" else count + 1 - k), name.at)
+        return _gathered(Token("name", "kth_largest", name.at), [place, *entries])
 
     def _cyclic(self, binder: Token, body: Tokens, indices: Indices, joint: str) -> Tokens:
         """Over the rotations of all the variables."""

@@ -50,16 +50,19 @@ _FONT = r"\\(?:mathsf|mathfrak|mathrm|mathit|operatorname\*?|text|textsf|textrm)
 _WORD = re.compile(rf"{_FONT}(?P<inner>{_FONT})?(?P<word>[^\W\d_]+\d*) *\}}(?(inner)\}})")
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.?)")
 _STEM = re.compile(r"[^\W\d_][^\W_]*")
-_SUBSCRIPT = re.compile(r"_(\{ *(?P<braced>\w[\w, ]*)\}|(?P<bare>\w+))")
+_SUBSCRIPT = re.compile(r"_(\{ *(?P<braced>[^\W_](?:[^\W_]|[, ])*)\}|(?P<bare>\w+))")
 _POSITIVE_PART = re.compile(r"[_^](\+|\{ *\+ *\})")
+_NEGATIVE_PART = re.compile(r"\^(-|\{ *- *\})")
+_ELL = re.compile(r"\\ell(?![a-zA-Z])(?=(?P<subscript>_?))")
 _SCRIPT = re.compile(r"[_^]")
-_ARGUMENT = re.compile(r"\s*([{a-zA-Z0-9])")
+_ARGUMENT = re.compile(r"\s*([{a-zA-Z0-9\N{SCRIPT SMALL L}])")
 _SIGNS = {
     "cdot": "*",
     "times": "*",
     "{": "{",
     "}": "}",
     "vert": "|",
+    "mid": ":",
     "coloneqq": ":=",
     "vee": LATTICE[0],
     "wedge": LATTICE[1],
@@ -115,7 +118,7 @@ def _token(match: re.Match[str]) -> Token:
 
 class Latex:
     def __init__(self, text: str, fail: Fail) -> None:
-        self._text = text
+        self._text = _ELL.sub(_as_letter, text)
         self._fail = fail
         self._at = 0
         self._groups: list[str] = []
@@ -147,6 +150,9 @@ class Latex:
             return []
         if self._take(_POSITIVE_PART):
             return [Token("sign", POSITIVE_PART, at)]
+        if self._take(_NEGATIVE_PART):
+            cause = "a negative part may be max(-x, 0), or min(x, 0)"
+            self._fail(Token("sign", "^", at), cause, "Write the one that you mean")
         if script := self._take(_SCRIPT):
             if re.compile(r"\d\d").match(self._text, self._at):
                 cause = f"in LaTeX, only one character after {script[0]} belongs to it"
@@ -228,6 +234,12 @@ class Latex:
             self._fail(token, cause, "Put the subscript in braces, as in x_{12}")
         joint = "" if index.isdecimal() and not stem[-1].isdecimal() else "_"
         return Token("name", stem + joint + index, at)
+
+
+def _as_letter(ell: re.Match[str]) -> str:
+    """Padded, so that places stay as they are, on the side that has no subscript."""
+    pad = str.rjust if ell["subscript"] else str.ljust
+    return pad("\N{SCRIPT SMALL L}", len(ell[0]))
 
 
 def signs(characters: str, at: int) -> list[Token]:

@@ -1,13 +1,14 @@
 """Which term, over which range, the dots stand for in `x1, ..., x5` or `|x1| + ... + |xn|`."""
 
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from string import digits
 
-from relumax.formats.text.lexer import CLOSING, OPENING, Token
-from relumax.formats.text.tokens import RELATIONS, Text
+from relumax.formats.text.lexer import CLOSING, LATTICE, OPENING, Token
+from relumax.formats.text.tokens import RELATIONS, Text, split
 
 _LOWERED = "₀₁₂₃₄₅₆₇₈₉"
 _LOWER = str.maketrans(digits, _LOWERED)
@@ -30,6 +31,8 @@ class Computed(Token):
     """A name whose index was worked out, so that a range which ends in it may be short or empty."""
 
     stem: str
+    stride: int | None = field(default=None, kw_only=True)
+    """Of its last index, as `stride_of` gives it."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,35 @@ class Run:
     end: int
 
 
+def stride_of(index: list[Token]) -> int | None:
+    """The step that its form suggests: 2 for 2n - 1, 0 for an uneven one as in 2^n or s(n), and
+    None for a number."""
+    factors = []
+    for term in split(index, ["+", "-"])[0]:
+        if any(token.kind == "name" for token in term):
+            has_factor = term[0].text.isdecimal()
+            rest = [token for token in term[has_factor:] if token.text not in ("*", "(", ")")]
+            is_sum = all(b.text in "+-" or a.text in "+-" for a, b in pairwise(rest))
+            if not is_sum:
+                return 0
+            factors.append(int(term[0].text) if has_factor else 1)
+    return math.gcd(*factors) if factors else None
+
+
+def check_step(text: Text, dots: Token, first: int | None, last: int | None, rise: int) -> None:
+    """For dots with only their ends to go by, and the strides of those. The start may have the
+    form of the end in x_2, ..., x_{2n}, but not in x_1, ..., x_{2n} or x_{n+1}, ..., x_{2n}."""
+    if last in (None, 1) or not rise:
+        return
+    if not last or (first != 1 and rise % last == 0):
+        cause = f"the index may rise by 1, or {f'by {last}' if last else 'as its last form does'}"
+        text.fail(dots, cause, "Write the second term too, or a sum or maximum over an index")
+
+
 def run_at(text: Text, before: list[Token], tokens: list[Token], position: int) -> Run:
     """For the dots at this position. `before` loses its last joint, and the terms past the end."""
     dots, joint = tokens[position], tokens[position + 1].text
-    if joint not in (",", "+") or not before or before.pop().text != joint:
+    if joint not in (",", "+", *LATTICE) or not before or before.pop().text != joint:
         text.fail(dots, "the dots need a comma or + on both sides", _REMEDY)
     first = _term_ending(before, len(before), joint)
     end = position + 2 + len(first)
@@ -90,6 +118,9 @@ def run_at(text: Text, before: list[Token], tokens: list[Token], position: int) 
     if not shown and len(rising) > 1:  # as in x1 + x2, ..., x4 + x5
         cause = "the dots may stand for neighbours, for separate blocks, or for all pairs"
         text.fail(dots, cause, "Write the second term too, or a sum or maximum over an index")
+    for a, b in pairs:
+        if not shown and a.text != b.text and isinstance(b, Computed):
+            check_step(text, dots, a.stride if isinstance(a, Computed) else None, b.stride, steps)
     if steps > 0:
         term = [a if a.text == b.text else _rising(a, b) for a, b in pairs]
         return Run(term, range(stride, steps, stride), joint, tokens[position + 1 : end], end)
@@ -137,7 +168,7 @@ def are_one_run(names: Sequence[str]) -> bool:
 
 def _ends(separator: str) -> tuple[str, ...]:
     """What may stand beside a term."""
-    signs = ("+", "-") if separator == "+" else ()
+    signs = ("+", "-") if separator == "+" else (separator,)
     return ",", ";", "", *RELATIONS, *signs
 
 

@@ -33,6 +33,7 @@ def variables_of(
     language: Language,
     parameters: Sequence[str],
     defined: Collection[str],
+    indices: Collection[str],
 ) -> tuple[str, ...]:
     """Those that the caller lists, or a comment, or else the parameters and the names in use."""
     words = {use.name.text for use in uses}
@@ -51,9 +52,10 @@ def variables_of(
         for use in uses:
             if use.name.text not in parameters and use.name.text in known:
                 _check_one_reading(use, known)
+                _check_bound(use, indices)
     elif len({name for name in listed if may_be_listed(name, language)}) < len(listed):
         raise InputError("the variables must be distinct names, such as x,y,z.")
-    _check_exponents(texts, [*(listed or used), *defined])
+    _check_exponents(texts, [*(listed or used), *defined, *indices])
     return tuple(listed or used)
 
 
@@ -107,6 +109,16 @@ def _check_one_reading(use: Use, known: set[str]) -> None:
         use.text.fail(name, cause, f"List every term, or for one index the variables: {_LISTING}")
 
 
+def _check_bound(use: Use, indices: Collection[str]) -> None:
+    """Beside a binder, the j of x_j is more likely an index without a range than part of a name."""
+    name = use.name.text
+    has_letter = any(re.fullmatch(r"\d*(\D\d*){1,2}", part) for part in name.split("_")[1:])
+    if indices and (has_letter or name in indices):
+        cause = f"{name:.20} may need a value for its index, or be a variable"
+        remedy = f"Bind the index, define a family like d_i = ..., or list it with {_LISTING}"
+        use.text.fail(use.name, cause, remedy)
+
+
 def _is_product(word: str, known: Collection[str]) -> bool:
     """Two symbols, as in ax or x1x2; or more, if each has an index or is a name of the text."""
     symbols = _SYMBOL.findall(word)
@@ -146,8 +158,12 @@ def _declared(texts: list[Text], used: list[str]) -> list[str] | None:
 def _check_distinct(uses: list[Use], names: list[str]) -> None:
     """Two names that look alike were probably meant as one, unless the user lists both."""
     seen: dict[str, str] = {}
+    # x_{1,2} and x_{12} may be one entry. x_{1,12} and x_{11,2} are two.
+    entries = {n.replace("_", ""): n for n in names if re.fullmatch(r"[^_]+(_\d+){2,}", n)}
     for name in names:
-        twin = seen.setdefault(_joined(spelling.appearance(name)), name)
+        twin = seen.setdefault(
+            entries.get(_joined(name)) or _joined(spelling.appearance(name)), name
+        )
         if twin == name:
             continue
         cause = f"{spelling.quoted(name)} looks like {spelling.quoted(twin)}, and may be the same"
