@@ -6,6 +6,7 @@ from .construct.counts import Point as Point
 from .construct.counts import Row as Row
 from .core.affine import Affine as Affine
 from .core.errors import InputError as InputError
+from .core.errors import Mismatch as Mismatch
 from .core.errors import NotReluNetwork as NotReluNetwork
 from .core.errors import Refusal as Refusal
 from .core.errors import RelumaxError as RelumaxError
@@ -22,7 +23,6 @@ from .formats.identity_file import load_identity as load_identity
 from .formats.identity_file import save_identity as save_identity
 from .formats.points import interpolate as interpolate
 from .formats.storage import Claim as Claim
-from .rewriting.driver import Mismatch as Mismatch
 from .rewriting.driver import Rewrite as Rewrite
 from .rewriting.driver import rewrite as rewrite
 from .searching.driver import Search as Search

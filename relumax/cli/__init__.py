@@ -25,9 +25,17 @@ from relumax.cli import (
     verify,
 )
 from relumax.cli.options import with_grouped_help
-from relumax.cli.status import CLOSED_PIPE, INTERRUPTED, REFUSED, SIGNALLED, SUCCESS, UNDECIDED
+from relumax.cli.status import (
+    CLOSED_PIPE,
+    INTERRUPTED,
+    REFUSED,
+    SIGNALLED,
+    SUCCESS,
+    UNDECIDED,
+    WRONG,
+)
 from relumax.cli.supervisor import Ending, Parent, supervised
-from relumax.core.errors import Refusal, RelumaxError, first_line
+from relumax.core.errors import Mismatch, Refusal, RelumaxError, first_line
 
 _LAST_STANDARD_STREAM = 2  # stderr
 _MORE_MEMORY = "Allow more memory, or ask for a smaller network (more layers need fewer neurons)."
@@ -158,7 +166,7 @@ def _status_of(ending: Ending) -> int:
 
 
 def _run(words: Sequence[str], parent: Parent | None) -> int:
-    """Run a command, and turn every failure into a short message and a status other than 1."""
+    """Run a command, and turn every failure into a short message and its status."""
     try:
         return cli.main(words, "relumax", standalone_mode=False, obj=parent) or SUCCESS
     except click.exceptions.NoArgsIsHelpError as error:
@@ -179,7 +187,8 @@ def _run(words: Sequence[str], parent: Parent | None) -> int:
         if isinstance(error, OSError) and not _is_out_of_memory(error):
             _drop_output()
         kind = error.kind if isinstance(error, Refusal) else None
-        raise _Failure(_message(error), kind=kind) from None
+        status = WRONG if isinstance(error, Mismatch) else REFUSED
+        raise _Failure(_message(error), status, kind) from None
 
 
 def _message(error: Exception) -> str:

@@ -51,14 +51,10 @@ def command(file: Path, out: Path, as_json: bool, **given: Any) -> int:
     These are MaxPool, GlobalMaxPool, ReduceMax, ReduceMin, Max and Min. The rest of the model
     stays as it is.
     """
-    from relumax.rewriting.driver import Mismatch, rewrite
+    from relumax.rewriting.driver import rewrite
 
-    try:
-        with output.progress() as progress:
-            result = rewrite(file, out, progress=progress, **given)
-    except Mismatch as error:
-        click.echo(f"error: {error}", err=True)
-        return status.WRONG
+    with output.progress() as progress:
+        result = rewrite(file, out, progress=progress, **given)
     if as_json:
         output.print_json(_report(result, out))
     elif result.chain:

@@ -28,6 +28,10 @@ class Refusal(RelumaxError):
         self.cause = cause
 
 
+class Mismatch(RelumaxError):
+    """A rewritten model does not behave like the original, so it was not written."""
+
+
 def first_line(error: BaseException, limit: int = _QUOTED_CHARACTERS) -> str:
     """Another library's error, short enough to quote in one of ours."""
     lines = str(error).strip().splitlines()

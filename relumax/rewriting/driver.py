@@ -13,7 +13,7 @@ from onnx import external_data_helper
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
-from relumax.core.errors import InputError, RelumaxError, first_line
+from relumax.core.errors import InputError, Mismatch, first_line
 from relumax.core.files import PathLike, check_outputs, extension, reading, staged
 from relumax.core.progress import Progress, silent
 from relumax.formats import input_files
@@ -29,10 +29,6 @@ from relumax.rewriting.plain import Chain, TooDense, convolutional_chain, dense_
 from relumax.rewriting.tensor_facts import NONNEGATIVE, TOLERANCES, Bounds
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
 from relumax.sampling.closeness import AsRun
-
-
-class Mismatch(RelumaxError):
-    """The rewritten model does not behave like the original, so it was not written."""
 
 
 @dataclass(frozen=True)

@@ -208,6 +208,13 @@ def test_the_first_version_of_certificates_is_still_checked(run):
     assert run("verify proof.json --time-limit 0").status == 3
 
 
+def test_the_second_version_of_certificates_is_still_checked(run):
+    shutil.copy(FIXTURES / "proof-v2.json", "bound.json")
+    assert standalone("bound.json").returncode == 0
+    claim = run("verify bound.json --json").json["claim"]
+    assert "is within" in claim and "as it runs in float32" in claim
+
+
 def test_a_wrong_certificate_names_its_step(run):
     document = json.loads(Path("proof.json").read_text())
     document["steps"][0]["right"]["outputs"] = [{"0": "1"}]

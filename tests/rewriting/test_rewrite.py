@@ -227,6 +227,7 @@ def test_a_model_that_changes_is_not_written(run, monkeypatch):
     save_small(*nodes, node("Cast", ["e"], ["y"], to=1), shape=(50, 7))
     result = run("rewrite a.onnx --out b.onnx")
     assert result.status == 1 and "equality" in result.err and os.listdir() == ["a.onnx"]
+    assert run("rewrite a.onnx --out b.onnx --json").json["status"] == 1
     assert run("rewrite a.onnx --out b.onnx --no-check").status == 0
     onnx.save(cnn("Neg"), "a.onnx")
     with monkeypatch.context() as patch:
