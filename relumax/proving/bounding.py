@@ -129,7 +129,8 @@ class Bounding:
 
     def _halve(self, goal: float, deadline: Deadline) -> None:
         deadline.check()
-        room = (self.walk.batch(self._has_symbols) + 1) // 2
+        batch = self.walk.batch(self._has_symbols)
+        room = max(batch // 2, 1)
         worst: list[_Piece] = []
         while self._open and self._open[0].bound > goal and len(worst) < room:
             worst.append(heapq.heappop(self._open))
@@ -139,7 +140,8 @@ class Bounding:
             low, high = piece.ends[piece.axis]
             ends[2 * at, piece.axis, 1] = ends[2 * at + 1, piece.axis, 0] = (low + high) / 2
         try:
-            halves = self._enclosed(ends, self.deadline)
+            batches = (ends[at : at + batch] for at in range(0, len(ends), batch))
+            halves = [half for boxes in batches for half in self._enclosed(boxes, self.deadline)]
         except GaveUp:
             self._open = sorted([*self._open, *worst])
             raise
@@ -217,7 +219,8 @@ def quick_distance(first: Network, second: Network, box: Domain) -> Q:
     bounding = bounding_of(Equality(first, second, box), Deadline())
     bounding.climb()
     boxes = min(_QUICK_WORK // (1 + second.nonzeros), _QUICK_BOXES)
-    bounding.reaches(_TIGHT * bounding.seen if boxes > 1 else inf, Deadline(), boxes)
+    with suppress(TooManySymbols):  # for a part of the box, so the bound so far stands
+        bounding.reaches(_TIGHT * bounding.seen if boxes > 1 else inf, Deadline(), boxes)
     return exact(bounding.bound)
 
 

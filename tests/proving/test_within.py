@@ -278,6 +278,14 @@ def test_an_overflow_bounds_nothing_and_cells_take_over():
     assert isinstance(decided(first, second, 10**401, ends), Proved)
 
 
+@pytest.mark.parametrize("numbers", [1, 30, 100, 300, 1000])
+def test_a_quick_bound_stands_wherever_the_symbols_outgrow_the_memory(monkeypatch, numbers):
+    monkeypatch.setattr(zonotopes, "_MAX_NUMBERS", numbers)
+    first, second = near_pair((2, 3, 2, 1), 0)
+    bound = quick_distance(first, second, Domain.box((-2, 3), first.inputs))
+    assert bound >= max(gap(first, second, (x, y)) for x in (-2, 0, 3) for y in (-2, 0, 3)) > 0
+
+
 def table(pieces, variables):
     rng = random.Random(0)
     rows = [
