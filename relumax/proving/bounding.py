@@ -28,7 +28,9 @@ _LEAST_BOUND = 2.0**-500  # and it counts underflow in other steps, which stays 
 _STARTS, _STEPS = 32, 20  # of a climb; each step is 0.7 times as long as the one before
 _CLIMB_NUMBERS = 5_000_000  # nodes times starts times steps: well under a second
 _MAX_OPEN_NUMBERS = 20_000_000  # ends of the boxes that are still open, which bounds the memory
-_QUICK_WORK = 2_000_000  # weights times boxes: a fraction of a second
+_QUICK_WORK = 20_000_000  # weights times boxes: about a second in intervals
+_SYMBOLS_GAIN = 10  # with symbols, a tenth of the boxes gives a bound that is as tight
+_QUICK_SLACK = 1.02  # over a distance that occurs: a small network gets there in milliseconds
 _QUICK_BOXES = 2000  # a small network needs no more
 _TIGHT = 1.25  # a bound within this factor of a distance that occurs is not worth more work
 
@@ -75,7 +77,7 @@ class Bounding:
         """How many have been enclosed."""
         self.seen, self.point = 0.0, self.box.mean(axis=1)
         """About the largest difference so far, and where."""
-        self._has_symbols = False
+        self.has_symbols = False
         self._numbers = count()
         self._open: list[_Piece] = []
 
@@ -91,7 +93,7 @@ class Bounding:
             splits.append(piece.axis if piece.halves else None)
             pending += reversed(piece.halves or ())
         partners = [list(pair) for pair in self.pairing.partners.items()]
-        found = {"partners": partners, "symbols": self._has_symbols, "splits": splits}
+        found = {"partners": partners, "symbols": self.has_symbols, "splits": splits}
         return {"step": "enclosures", **found}
 
     def reaches(self, goal: float, deadline: Deadline, boxes: float = inf) -> bool:
@@ -123,13 +125,13 @@ class Bounding:
         if self.bound > goal:
             with suppress(TooManySymbols):
                 self.walk.bounds(self.box[None], True, deadline.check)
-                self._has_symbols = True
+                self.has_symbols = True
                 self._open = self._enclosed(self.box[None], deadline)
         self._root = self._open[0]
 
     def _halve(self, goal: float, deadline: Deadline) -> None:
         deadline.check()
-        batch = self.walk.batch(self._has_symbols)
+        batch = self.walk.batch(self.has_symbols)
         room = max(batch // 2, 1)
         worst: list[_Piece] = []
         while self._open and self._open[0].bound > goal and len(worst) < room:
@@ -151,7 +153,7 @@ class Bounding:
             heapq.heappush(self._open, half)
 
     def _enclosed(self, boxes: Array, deadline: Deadline) -> list[_Piece]:
-        found = self.walk.bounds(boxes, self._has_symbols, deadline.check)
+        found = self.walk.bounds(boxes, self.has_symbols, deadline.check)
         self.boxes += len(boxes)
         widths = boxes[..., 1] - boxes[..., 0]
         is_loose = found.looseness.any(axis=1, keepdims=True)
@@ -218,9 +220,14 @@ def quick_distance(first: Network, second: Network, box: Domain) -> Q:
     """A bound on the box, after a small and fixed amount of work."""
     bounding = bounding_of(Equality(first, second, box), Deadline())
     bounding.climb()
-    boxes = min(_QUICK_WORK // (1 + second.nonzeros), _QUICK_BOXES)
+    boxes = _QUICK_WORK // (1 + second.nonzeros)
+    first_goal = _QUICK_SLACK * bounding.seen if boxes > 1 else inf
+    bounding.reaches(first_goal, Deadline(), boxes=1)  # which settles whether symbols are used
+    boxes = min(boxes // _SYMBOLS_GAIN if bounding.has_symbols else boxes, _QUICK_BOXES)
     with suppress(TooManySymbols):  # for a part of the box, so the bound so far stands
-        bounding.reaches(_TIGHT * bounding.seen if boxes > 1 else inf, Deadline(), boxes)
+        while bounding.boxes < boxes:  # the goal rises whenever a larger distance is seen
+            if bounding.reaches(_QUICK_SLACK * bounding.seen, Deadline(), boxes):
+                break
     return exact(bounding.bound)
 
 

@@ -286,6 +286,12 @@ def test_a_quick_bound_stands_wherever_the_symbols_outgrow_the_memory(monkeypatc
     assert bound >= max(gap(first, second, (x, y)) for x in (-2, 0, 3) for y in (-2, 0, 3)) > 0
 
 
+def test_the_quick_bound_of_a_small_network_is_within_a_few_per_cent():
+    first, second = near_pair((2, 3, 2, 1), 0)
+    bound = quick_distance(first, second, Domain.box((-2, 3), first.inputs))
+    assert isinstance(decided(first, second, bound * Q(97, 100)), Refuted)
+
+
 def table(pieces, variables):
     rng = random.Random(0)
     rows = [
