@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from typing import Protocol
 
 from relumax import checker
-from relumax.core.deadline import Deadline, GaveUp
+from relumax.core.deadline import Deadline, GaveUp, OutOfTime
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side
 from relumax.core.errors import InputError
 from relumax.core.identity import Identity
@@ -53,6 +54,17 @@ class Attempt:
         self.method = ""
         self.learnt = ""
         """For the reason, if the claim stays undecided."""
+
+    def limited_tick(self, most_looks: int) -> checker.Tick:
+        """Ends the strategy's turn after so many calls, or when its time is up."""
+        looks = count()
+
+        def tick() -> None:
+            self.turn.check()
+            if next(looks) > most_looks:
+                raise OutOfTime
+
+        return tick
 
     @property
     def is_plain(self) -> bool:

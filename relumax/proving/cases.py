@@ -1,7 +1,6 @@
 """The complete strategies, which go case by case through what the steps so far have left."""
 
 from contextlib import suppress
-from itertools import count
 
 from relumax import checker
 from relumax.core.deadline import Deadline, OutOfTime
@@ -50,14 +49,7 @@ def by_cells(attempt: Attempt) -> Outcome:
 
 
 def by_few_cells(attempt: Attempt) -> Outcome:
-    looks = count()
-
-    def tick() -> None:
-        attempt.turn.check()
-        if next(looks) > _FEW_LOOKS:
-            raise OutOfTime
-
-    return _split(attempt, tick)
+    return _split(attempt, attempt.limited_tick(_FEW_LOOKS))
 
 
 def _split(attempt: Attempt, tick: checker.Tick) -> Outcome:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from math import inf, nextafter
 
 from relumax import checker
-from relumax.core.deadline import GaveUp, OutOfTime
+from relumax.core.deadline import GaveUp
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side
 from relumax.core.errors import InputError
@@ -115,13 +114,7 @@ def by_few_cells(attempt: Attempt) -> Outcome | None:
     """What symbolic maxima leave of the difference may be small, however large the sides are."""
     if not isinstance(attempt.claim.right, Law):
         attempt.bundles.sweep()
-    looks = count()
-
-    def tick() -> None:
-        attempt.turn.check()
-        if next(looks) > _FEW_LOOKS:
-            raise OutOfTime
-
+    tick = attempt.limited_tick(_FEW_LOOKS)
     return by_cells(attempt, tick) if variables_left(attempt) <= BOX_VARIABLES else None
 
 

@@ -26,11 +26,6 @@ class ProofReport:
     """If proved: the sides differ by at most this, which is 0 unless a tolerance was allowed."""
 
     @staticmethod
-    def timed(attempt: Callable[[], Outcome]) -> "ProofReport":
-        proof, _ = ProofReport.with_outcome(attempt)
-        return proof
-
-    @staticmethod
     def with_outcome(attempt: Callable[[], Outcome]) -> tuple["ProofReport", Outcome]:
         """The outcome holds the certificate, which is too large to keep in every report."""
         start = time.monotonic()

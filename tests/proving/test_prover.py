@@ -31,7 +31,9 @@ TINY = exact(Fraction(1, 2**70))
 
 
 def prove_max(network, deadline):
-    return ProofReport.timed(lambda: relumax.proving.decide(Equality.to_max(network), deadline))
+    claim = Equality.to_max(network)
+    proof, _ = ProofReport.with_outcome(lambda: relumax.proving.decide(claim, deadline))
+    return proof
 
 
 def decide(network):

@@ -5,7 +5,6 @@ if that value is the maximum of the cut. The cut's values are sampled as free va
 not matter which neurons are dead or which member always wins. A window is only a guess.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -49,12 +48,6 @@ class Fanin:
             total = sum((values[part] * number(c) for part, c in step.row), zero)
             values[value] = np.maximum(total, zero) if step.is_relu else total
         return np.asarray(values[value])
-
-    def rectified_inputs(self) -> set[int]:
-        """Those that are read by one step alone, which is a ReLU."""
-        readers = Counter(part for step in self.steps for part, _ in step.row)
-        relus = {part for step in self.steps if step.is_relu for part, _ in step.row}
-        return {part for part in relus if part < self.inputs and readers[part] == 1}
 
 
 @dataclass(frozen=True)
