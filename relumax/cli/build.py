@@ -9,8 +9,6 @@ import click
 from relumax.cli import options, output
 
 if TYPE_CHECKING:
-    from relumax.construct.advice import LongBuild
-    from relumax.construct.paper import ClaimUses
     from relumax.workflows.building import BuildReport
 
 
@@ -26,78 +24,42 @@ def command(n: int, out: Path | None, as_json: bool, **given: Any) -> None:
     from relumax.formats.storage import Storage
     from relumax.workflows.building import build_file
 
+    def announce(note: str) -> None:
+        click.echo(f"note: {note}", err=True)
+
     request, storage = options.planning_options(given), Storage(given["dtype"], given["layout"])
     with output.progress() as progress:
-        built = build_file(n, out, request, given["identities"], storage, progress, _announce)
+        built, written = build_file(
+            n, out, request, given["identities"], storage, progress, announce
+        )
     if as_json:
-        output.print_json(_json(n, built) | output.written_json(out, built.written))
+        size = output.size_json(n, built.widths)
+        output.print_json(size | asdict(built) | output.written_json(out, written))
     else:
-        _print_plan(n, built)
-        _print_comparison(built)
-        output.say_saved(out, built.written, f"max{n}.onnx")
+        _print_report(n, built)
+        output.say_saved(out, written, f"max{n}.onnx")
 
 
-def _announce(build: "LongBuild") -> None:
-    click.echo(
-        f"note: an estimated {build.estimate:,} neurons, which will take about "
-        f"{build.effort.seconds:,.0f} s and {build.effort.memory / 1e9:.1f} GB.",
-        err=True,
-    )
-    if build.quick:
-        layers = output.plural(build.quick.hidden_layers, "layer")
-        neurons = output.plural(build.quick.neurons, "neuron")
-        click.echo(f"{build.quick.flags} is quick: {layers} and about {neurons}.", err=True)
-
-
-def _json(n: int, built: "BuildReport") -> dict[str, Any]:
-    uses = built.uses
-    return output.size_json(n, built.network.widths) | {
-        "weights": built.weights,
-        "plan": built.plan,
-        "claims_used": {"claim_4": uses.claim_5, **asdict(uses)} if uses else None,
-        "unused_identities": built.unused_identities,
-        "smaller": asdict(built.smaller) if built.smaller else None,
-        "estimated_neurons": built.estimate,
-        "paper_depth": built.paper_depth,
-        "tree_layers": len(built.tree_widths),
-        "tree_neurons": sum(built.tree_widths),
-        "lower_bound": built.bound.depth,
-        "lower_bound_weights": built.bound.weights,
-        "lower_bound_source": built.bound.source,
-    }
-
-
-def _claims_text(uses: "ClaimUses") -> str:
-    if not uses.claim_5:
-        return "Claims used: none. At this depth, taking pairs is enough."
-    return (
-        f"Claims used: 4 and 5 ({output.plural(uses.claim_5, 'time')}), "
-        f"6 ({output.plural(uses.claim_6, 'time')}), 7 ({output.plural(uses.claim_7, 'time')})."
-    )
-
-
-def _print_plan(n: int, built: "BuildReport") -> None:
-    output.say_size("Max of ", n, built.network.widths)
+def _print_report(n: int, built: "BuildReport") -> None:
+    output.say_size("Max of ", n, built.widths)
     for line in built.plan:
         output.say(f"  {line}", "    ")
-    if built.uses:
-        output.say(_claims_text(built.uses), "  ")
+    if uses := built.claims_used:
+        five, six, seven = (output.plural(uses[f"claim_{k}"], "time") for k in (5, 6, 7))
+        used = f"4 and 5 ({five}), 6 ({six}), 7 ({seven})"
+        unused = "none. At this depth, taking pairs is enough"
+        output.say(f"Claims used: {used if any(uses.values()) else unused}.", "  ")
     for path in built.unused_identities:
         output.say(f"The best plan does not use {path}; `export` writes that identity's network.")
-
-
-def _print_comparison(built: "BuildReport") -> None:
-    network, bound = built.network, built.bound
+    bound_weights = built.lower_bound_weights.removesuffix(" weights")
+    rows = [
+        ["This network", len(built.widths), sum(built.widths), built.weights, ""],
+        ["Binary tree", built.tree_layers, built.tree_neurons, "integer", ""],
+        ["Paper's depth", built.paper_depth, "", "dyadic", "Theorem 1"],
+        ["Lower bound", built.lower_bound, "", bound_weights, built.lower_bound_source],
+    ]
     output.say()
-    output.table(
-        ["", ">Layers", ">Neurons", "Weights", "Source"],
-        [
-            ["This network", network.depth, network.neurons, built.weights, ""],
-            ["Binary tree", len(built.tree_widths), sum(built.tree_widths), "integer", ""],
-            ["Paper's depth", built.paper_depth, "", "dyadic", "Theorem 1"],
-            ["Lower bound", bound.depth, "", bound.weights.removesuffix(" weights"), bound.source],
-        ],
-    )
+    output.table(["", ">Layers", ">Neurons", "Weights", "Source"], rows)
     output.say()
     if built.smaller:
         output.say(

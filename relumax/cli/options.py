@@ -67,11 +67,8 @@ class Count(click.ParamType):  # type: ignore[type-arg]
         text = str(value).strip().lower()
         if text in self.words:
             return text
-        head, *thousands = text.replace("_", ",").split(",")
-        digits = head + "".join(thousands)
-        in_threes = all(len(part) == 3 for part in thousands)
-        tidy = digits.isdecimal() and len(digits) <= _MAX_DIGITS and in_threes
-        if not tidy or int(digits) < self.least:
+        digits = re.sub(r"(?<=\d)[,_](?=\d{3}(?!\d))", "", text)
+        if not digits.isdecimal() or len(digits) > _MAX_DIGITS or int(digits) < self.least:
             others = "".join(f", or '{word}'" for word in self.words)
             self.fail(f"{value!r:.40}; give a whole number from {self.least}{others}.", param, ctx)
         return int(digits)

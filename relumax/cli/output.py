@@ -79,20 +79,14 @@ def plural(count: int, noun: str) -> str:
 
 
 def say_size(lead: str, inputs: int, widths: Sequence[int]) -> None:
-    counts = (
-        plural(inputs, "input"),
-        plural(len(widths), "hidden layer"),
-        plural(sum(widths), "neuron"),
-    )
-    line = lead + ", ".join(counts)
+    counts = plural(len(widths), "hidden layer"), plural(sum(widths), "neuron")
+    line = f"{lead}{plural(inputs, 'input')}, {', '.join(counts)}"
     listed = " + ".join(f"{size:,}" for size in widths)
-    in_one_line = f"{line} ({listed})"
-    if len(widths) < 2:
-        say(line, "  ")
-    elif len(in_one_line) <= width():
-        say(in_one_line)
-    else:
-        say(line, "  ")
+    if len(widths) > 1 and len(f"{line} ({listed})") <= width():
+        say(f"{line} ({listed})")
+        return
+    say(line, "  ")
+    if len(widths) > 1:
         say(f"  widths: {listed}", "  ")
 
 
@@ -163,19 +157,19 @@ def say_written(path: Path, written: "Written", was_read_exactly: bool = True) -
     amount = f"{size / 1e6:,.1f} MB" if size >= 10**6 else f"{size / 1e3:.1f} kB"
     details = ", ".join(filter(None, [written.layout, written.dtype, amount]))
     beside = f", and beside it {', '.join(written.companions)}" if written.companions else ""
+    wrote = f"Wrote {path} ({details}){beside}."
     if written.rounding:
-        say(f"Wrote {path} ({details}){beside}.")
+        say(wrote)
         say(
             f"Rounded: {plural(written.rounding.count, 'number')} did not fit {written.dtype}, by "
             f"a relative {written.rounding.largest:.1e} at most. A .json file stays exact.",
             colour="yellow",
         )
-    elif written.is_picture:
-        say(f"Wrote {path} ({details}).")
-    elif not was_read_exactly:
-        say(f"Wrote {path} ({details}){beside}. It holds the rounded roots.")
     else:
-        say(f"Wrote {path} ({details}){beside}. Every stored number is exact.")
+        holds = (
+            "Every stored number is exact." if was_read_exactly else "It holds the rounded roots."
+        )
+        say(wrote if written.is_picture else f"{wrote} {holds}")
     for note in written.notes:
         say(note, colour="yellow")
 

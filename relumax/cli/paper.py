@@ -1,6 +1,7 @@
 """relumax paper"""
 
 import shlex
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -40,18 +41,15 @@ def command() -> None:
 
 def _report(name: str, out: Path | None, as_json: bool, **sizes: int) -> None:
     """Without --out and --json the text stands alone, so that it can be redirected to a file."""
-    from relumax.construct.claims import write_claim
+    from relumax.construct.claims import paper_text
+    from relumax.core import files
 
-    statement = write_claim(name, out, **sizes)
+    statement = paper_text(name, **sizes)
+    if out:
+        files.extension(out, [".txt"], "write")
+        files.write_text(out, statement.text)
     if as_json:
-        output.print_json(
-            {
-                "title": statement.title,
-                "inputs": statement.inputs,
-                "text": statement.text,
-                "file": str(out) if out else None,
-            }
-        )
+        output.print_json(asdict(statement) | {"file": str(out) if out else None})
     elif out:
         reader = "compile" if name == "term" else "prove"
         output.say(f"{statement.title}, on {output.plural(statement.inputs, 'input')}.", "  ")

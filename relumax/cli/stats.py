@@ -1,9 +1,10 @@
 """relumax stats"""
 
 import csv
+import io
 import re
-import sys
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,17 +14,6 @@ from relumax.cli import options, output
 
 if TYPE_CHECKING:
     from relumax.construct.counts import Point, Row
-
-_COLUMNS = [
-    ">n",
-    ">Tree\nlayers",
-    ">Tree\nneurons",
-    ">Our\nlayers",
-    ">Our\nneurons",
-    ">Paper's\ndepth",
-    "Weights",
-    ">Dyadic\nlower bound",
-]
 
 
 def _range(context: click.Context, option: click.Parameter, text: str | None) -> range | None:
@@ -42,25 +32,16 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
 @click.argument("file", type=options.PATH, required=False)
 @click.option("--range", "span", callback=_range, metavar="A..B", help="Every n from A to B.")
 @click.option("--n", "n", type=options.Count(1), help="One n, layer by layer.")
-@click.option(
-    "--frontier", "by_depth", is_flag=True, help="With --n: the fewest neurons at each depth."
-)
+@click.option("--frontier", is_flag=True, help="With --n: the fewest neurons at each depth.")
 @options.planning()
 @options.identity
 @options.storage
 @click.option("--plot", type=options.PATH, metavar="FILE", help="Also draw: .png, .svg, .pdf.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV and nothing else.")
 @options.as_json
-def command(
-    file: Path | None,
-    span: range | None,
-    n: int | None,
-    by_depth: bool,
-    as_csv: bool,
-    as_json: bool,
-    **given: Any,
-) -> None:
+def command(file: Path | None, span: range | None, n: int | None, **given: Any) -> None:
     """Count layers and neurons, for some n or in a file."""
+    by_depth, as_csv, as_json = map(given.pop, ["frontier", "as_csv", "as_json"])
     if [file, span, n].count(None) != 2:
         raise click.UsageError("Give exactly one of FILE, --range A..B and --n N.")
     if as_csv and as_json:
@@ -84,28 +65,25 @@ def command(
     records = [*map(asdict, rows), *map(asdict, points)]
     if as_json:
         output.print_json([record | reading for record in records])
-        return
-    if as_csv:
+    elif as_csv:
         _print_csv(records)
-        return
-    if n and by_depth:
-        _print_frontier(n, points)
+    elif points:
+        _print_frontier(points)
     else:
-        _print_rows(rows, is_file=file is not None)
-        output.say()
+        _print_rows(rows, "File's" if file else "Our")
         if span:
             _print_summary(rows)
         else:
             _print_layers(rows[0])
-    if given["plot"]:
+    if given["plot"] and not (as_json or as_csv):
         output.say(f"Wrote {given['plot']}.")
 
 
-def _print_frontier(n: int, points: list["Point"]) -> None:
-    from relumax.construct.assemble import widths
+def _print_frontier(points: list["Point"]) -> None:
     from relumax.construct.plan import tree
 
-    common = f"relumax build --n {n} "
+    baseline = tree(points[0].n)
+    common = f"relumax build --n {baseline.n} "
     rows = []
     for point in points:
         estimate = f"{point.estimated_neurons:,} (estimate)"
@@ -114,32 +92,31 @@ def _print_frontier(n: int, points: list["Point"]) -> None:
         rows.append([point.hidden_layers, neurons, point.weights, flags])
     output.table([">Layers", ">Neurons", "Weights", f"{common}..."], rows)
     output.say()
-    baseline = widths(tree(n))
-    output.say(
-        f"A binary tree has {output.plural(len(baseline), 'layer')} and "
-        f"{output.plural(sum(baseline), 'neuron')}."
-    )
+    size = output.plural(baseline.depth, "layer"), output.plural(baseline.estimate, "neuron")
+    output.say(f"A binary tree has {' and '.join(size)}.")
 
 
-def _print_csv(rows: list[dict[str, Any]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(rows[0])
-    for row in rows:
-        writer.writerow(map(_csv_cell, row.values()))
+def _print_csv(records: list[dict[str, Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(records[0])
+    for record in records:
+        cells = record.values()
+        writer.writerow(" ".join(map(str, c)) if isinstance(c, tuple) else c for c in cells)
+    click.echo(text.getvalue(), nl=False)
 
 
-def _csv_cell(value: Any) -> Any:
-    return " ".join(map(str, value)) if isinstance(value, tuple) else value
-
-
-def _print_rows(rows: list["Row"], is_file: bool) -> None:
+def _print_rows(rows: list["Row"], whose: str) -> None:
     first = rows[0]
     if first.tree_layers is None:  # not max, so there is nothing to compare it with
-        cells = [first.n, first.outputs, first.hidden_layers, first.neurons, first.weights]
-        output.table([">Inputs", ">Outputs", ">Layers", ">Neurons", "Weights"], [cells])
-        return
-    columns = [name.replace("Our", "File's") if is_file else name for name in _COLUMNS]
-    output.table(columns, map(_cells, rows))
+        columns = [">Inputs", ">Outputs", ">Layers", ">Neurons", "Weights"]
+        cells = [[first.n, first.outputs, first.hidden_layers, first.neurons, first.weights]]
+    else:
+        columns = [">n", ">Tree\nlayers", ">Tree\nneurons", f">{whose}\nlayers"]
+        columns += [f">{whose}\nneurons", ">Paper's\ndepth", "Weights", ">Dyadic\nlower bound"]
+        cells = list(map(_cells, rows))
+    output.table(columns, cells)
+    output.say()
 
 
 def _cells(row: "Row") -> list[Any]:
@@ -154,9 +131,8 @@ def _print_summary(rows: list["Row"]) -> None:
         return f"{low:,} to {high:,}" if high > low else f"{low:,}"
 
     summary = []
-    built = [row for row in rows if not row.refused]
-    for depth in sorted({len(row.widths) for row in built}):
-        alike = [row for row in built if len(row.widths) == depth]
+    for depth in sorted({len(row.widths) for row in rows if not row.refused}):
+        alike = [row for row in rows if row.hidden_layers == depth]
         inputs = between([row.n for row in alike])
         neurons = between([sum(row.widths) for row in alike])
         shallower = sum((row.tree_layers or 0) > depth for row in alike)
@@ -166,7 +142,7 @@ def _print_summary(rows: list["Row"]) -> None:
 
 def _print_layers(row: "Row") -> None:
     names = [*range(1, len(row.widths) + 1), "output"]
-    sizes = zip(names, (*row.widths, row.outputs), row.nonzeros, strict=True)
+    sizes = zip_longest(names, (*row.widths, row.outputs), row.nonzeros, fillvalue="-")
     output.table([">Layer", ">Width", ">Non-zeros"], sizes)
     output.say()
     if row.skips:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from relumax.construct.assemble import widths
 from relumax.construct.plan import Fuse, Paper, Plan, Stack
-from relumax.construct.request import Options, fitting, neighbours
+from relumax.construct.request import Options, fitting, layers, neighbours
 from relumax.construct.sheets import FEW_HINGES
 
 _LONG_SECONDS = 30
@@ -12,50 +12,44 @@ _LARGE_BYTES = 10**9
 _MUCH_SMALLER = 1.5  # times the neurons; below it the other weights are not worth a line
 _COUNTED = 20_000  # neurons; an alternative up to here is counted in a moment
 
-
-@dataclass(frozen=True)
-class Effort:
-    seconds: float
-    memory: float
-    """In bytes."""
-
-    def __add__(self, other: "Effort") -> "Effort":
-        return Effort(self.seconds + other.seconds, self.memory + other.memory)
-
-    def __mul__(self, count: float) -> "Effort":
-        return Effort(self.seconds * count, self.memory * count)
-
-    @property
-    def is_large(self) -> bool:
-        return self.seconds > _LONG_SECONDS or self.memory > _LARGE_BYTES
-
-
 # For one neuron, built and written, from the builds in docs/results.md.
-_IN_ARRAYS = Effort(7e-6, 800)
-_OF_THE_PAPER = Effort(35e-6, 1800)
-_OF_A_LEAF = Effort(65e-6, 3200)  # its inputs are maxima, so each of its rows is longer
-_ONE_BY_ONE = Effort(80e-6, 2500)
+_SECONDS_ONE_BY_ONE, _BYTES_ONE_BY_ONE = 80e-6, 4000
+_SECONDS_IN_ARRAYS, _BYTES_IN_ARRAYS = 7e-6, 800
 _PAPER_SHARE = 0.43  # of the recursion's own estimate, once equal gates are merged
 
 
-def effort(plan: Plan) -> Effort:
-    """A rough forecast for building the plan and writing its file."""
+def long_build_note(plan: Plan, options: Options) -> str | None:
+    """If the plan will take long or much memory: how much, and the nearest request that won't."""
+    effort = _large_effort(plan)
+    if effort is None:
+        return None
+    note = f"an estimated {plan.estimate:,} neurons, which will take {effort}."
+    for flags, other in neighbours(plan.n, plan.depth, options):
+        if not _large_effort(other):
+            size = f"{layers(other.depth)} and about {other.estimate:,} neurons"
+            return f"{note}\n{flags} is quick: {size}."
+    return note
+
+
+def _large_effort(plan: Plan) -> str | None:
+    """A rough forecast for building the plan and writing its file; None if it is small."""
+    singly = _one_by_one(plan)
+    in_arrays = plan.estimate - singly
     if isinstance(plan, Paper):
-        return _OF_THE_PAPER * plan.estimate * _PAPER_SHARE
-    return _effort(plan)
+        singly = round(singly * _PAPER_SHARE)
+    seconds = singly * _SECONDS_ONE_BY_ONE + in_arrays * _SECONDS_IN_ARRAYS
+    memory = singly * _BYTES_ONE_BY_ONE + in_arrays * _BYTES_IN_ARRAYS
+    is_large = seconds > _LONG_SECONDS or memory > _LARGE_BYTES
+    return f"about {seconds:,.0f} s and {memory / 1e9:.1f} GB" if is_large else None
 
 
-def _effort(plan: Plan) -> Effort:
-    if isinstance(plan, Stack):  # each part is built once, and then copied
-        total = _effort(plan.top)
-        for part in plan.parts:
-            total += _effort(part.plan) + _IN_ARRAYS * part.plan.estimate * (part.copies - 1)
-        return total
+def _one_by_one(plan: Plan) -> int:
+    """The neurons that are neither in a sheet nor in a further copy of a block."""
+    if isinstance(plan, Stack):
+        return _one_by_one(plan.top) + sum(_one_by_one(block) for block, _ in plan.parts)
     if isinstance(plan, Fuse):
-        hinges = plan.identity.hinge_count
-        own = (_IN_ARRAYS if hinges > FEW_HINGES else _ONE_BY_ONE) * hinges
-        return sum(map(_effort, plan.unions), own)
-    return (_OF_A_LEAF if isinstance(plan, Paper) else _ONE_BY_ONE) * plan.estimate
+        return min(plan.identity.hinge_count, FEW_HINGES) + sum(map(_one_by_one, plan.unions))
+    return plan.estimate
 
 
 @dataclass(frozen=True)
@@ -65,33 +59,11 @@ class Alternative:
     neurons: int
 
 
-@dataclass(frozen=True)
-class LongBuild:
-    estimate: int
-    effort: Effort
-    quick: Alternative | None
-    """The nearest request that takes little effort."""
-
-
-def long_build(plan: Plan, options: Options) -> LongBuild | None:
-    """None unless the plan will take long, or much memory."""
-    if not effort(plan).is_large:
-        return None
-    for flags, other in neighbours(plan.n, plan.depth, options):
-        if not effort(other).is_large:
-            neurons = sum(widths(other)) if other.estimate <= _COUNTED else other.estimate
-            return LongBuild(plan.estimate, effort(plan), Alternative(flags, other.depth, neurons))
-    return LongBuild(plan.estimate, effort(plan), None)
-
-
 def smaller_alternative(plan: Plan, neurons: int, options: Options) -> Alternative | None:
     """A much smaller network with rational weights and no more layers, if there is one."""
-    if options.method != "auto":
-        return None
     other = fitting(plan.n, replace(options, depth=plan.depth, weights="rational"))
-    if other is None or other is plan or other.estimate > _COUNTED:
+    if options.method != "auto" or other is None or other is plan or other.estimate > _COUNTED:
         return None
     count = sum(widths(other))
-    if _MUCH_SMALLER * count > neurons:
-        return None
-    return Alternative("--weights rational", other.depth, count)
+    is_much_smaller = _MUCH_SMALLER * count <= neurons
+    return Alternative("--weights rational", other.depth, count) if is_much_smaller else None

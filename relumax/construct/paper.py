@@ -8,13 +8,11 @@ Two economies keep n = 29 within reach. Claim 5 is used only until pairing up th
 leaves few enough for the remaining layers, and equal gates and equal terms are merged.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, reduce
 
 from relumax.construct.plan import Paper
-from relumax.construct.sheets import FEW_HINGES, sum_of_maxima
 from relumax.core.circuit import Circuit, Items
 from relumax.core.equation_2 import HALVES, TERMS, Sum
 from relumax.core.progress import Progress, silent
@@ -33,26 +31,9 @@ _FIRST_USE = _LATER_USE + 4
 """The same in the first term, with a neuron more for each of the four items that it reads."""
 
 
-@dataclass
-class ClaimUses:
-    """How often the recursion has used each claim. Pairing plain items is none of them."""
-
-    claim_5: int = 0
-    """Terms replaced by nine, each by equation (2), which is Claim 4."""
-    claim_6: int = 0
-    """Maxima of plain items on which a chain of Claim 5 began."""
-    claim_7: int = 0
-    """Terms T_{a,b} with a > 0, whose sums a layer computed."""
-
-
 def reach(depth: int) -> int:
     """Inputs that `depth` layers handle. Each Claim 5 turns three plain items into one item."""
     return (3**depth + 1) // 2
-
-
-def claim_5_uses(items: int, layers_left: int) -> int:
-    """The least k with k + ceil((items - 3k) / 2) <= reach(layers_left - 1)."""
-    return max(0, items - 2 * reach(layers_left - 1))
 
 
 def is_within_reach(sums: Term, plain: Term, layers_left: int) -> bool:
@@ -68,7 +49,8 @@ def paper_plan(n: int, depth: int, nonnegative: bool = False) -> Paper | None:
     items = n
     estimate = 0
     for layers_left in range(depth, 0, -1):
-        uses = claim_5_uses(items, layers_left)
+        # The least k with k + ceil((items - 3k) / 2) <= reach(layers_left - 1).
+        uses = max(0, items - 2 * reach(layers_left - 1))
         twos, left_over = divmod(items - 3 * uses, 2)
         if layers_left == 1:
             estimate += terms + 2  # a hinge for each term, and one carry for their sum
@@ -79,20 +61,18 @@ def paper_plan(n: int, depth: int, nonnegative: bool = False) -> Paper | None:
             estimate += terms * (_LATER_USE * uses + twos)
         terms = min(terms * 9 ** min(uses, _HOPELESS_USES), _HOPELESS)
         items = uses + twos + left_over
-    return Paper(n, depth, min(estimate, _HOPELESS), nonnegative=nonnegative)
+    return Paper(n, depth, min(estimate, _HOPELESS), nonnegative)
 
 
 LEAF_DEPTH = 3
-_LEAF_NEURONS = {13: 7329, 14: 58608}
+_LEAF_NEURONS = {13: 7329, 14: 58604}
 """In three layers the recursion reaches two inputs further than fused dyadic identities do. Its
 own estimates are twice too high for a planner, so these are counts, which a test checks."""
 
 
 def leaf(n: int, nonnegative: bool = False) -> Paper | None:
     """The recursion as a part of a larger plan, where nothing else has dyadic weights."""
-    if n not in _LEAF_NEURONS:
-        return None
-    return Paper(n, LEAF_DEPTH, _LEAF_NEURONS[n], nonnegative=nonnegative)
+    return Paper(n, LEAF_DEPTH, _LEAF_NEURONS[n], nonnegative) if n in _LEAF_NEURONS else None
 
 
 class PaperRecursion:
@@ -103,9 +83,11 @@ class PaperRecursion:
         circuit: Circuit,
         items: Items,
         progress: Progress = silent,
-        uses: ClaimUses | None = None,
+        uses: Counter[int] | None = None,
     ) -> None:
-        self.uses = uses or ClaimUses()
+        self.uses = Counter[int]() if uses is None else uses
+        """By the number of a claim. 5: terms replaced by nine, each by Claim 4. 6: chains of such
+        steps. 7: terms whose sums a layer computed. Pairing plain items is none of them."""
         self.circuit = circuit
         self.items = items
         self.progress = progress
@@ -118,8 +100,6 @@ class PaperRecursion:
         terms: dict[Term, Q] = {tuple(items): ONE}
         for done in range(depth):
             layer = start + done + 1
-            if done == depth - 1 and len(terms) > FEW_HINGES:  # each term has at most two items
-                return sum_of_maxima(self.circuit, self.items.forms, terms, layer)
             self.progress(f"layer {layer}: Claim 5 on {len(terms):,} terms")
             merged: defaultdict[Term, Q] = defaultdict(Q)
             for term, coefficient in terms.items():
@@ -137,7 +117,8 @@ class PaperRecursion:
 
         Returns the nine (sign, w, z): w takes one layer, and z is at most one plain item.
         """
-        self.uses.claim_5 += 1
+        self.uses[4] += 1
+        self.uses[5] += 1
         return self._nine_terms((x1, x2, x3, x4), layer)
 
     def _equation_2(self, x: Term, layer: int) -> list[tuple[int, int, Term]]:
@@ -160,7 +141,7 @@ class PaperRecursion:
             yield 1, sums, plain
             return
         if not sums:
-            self.uses.claim_6 += 1
+            self.uses[6] += 1
         x1, x2, x3, x4 = plain[:4]
         for sign, w, z in self.claim_5(x1, x2, x3, x4, layer):
             expanded = self.claim_6((*sums, w), plain[4:] + z, layers_left, layer)
@@ -170,7 +151,7 @@ class PaperRecursion:
     def claim_7(self, sums: Term, plain: Term, layer: int) -> Term:
         """After one layer the a sums are plain items, and the b plain ones have been paired."""
         if sums:
-            self.uses.claim_7 += 1
+            self.uses[7] += 1
         gates = [self.gate(a, b, layer) for a, b in zip(plain[::2], plain[1::2], strict=False)]
         left_over = plain[2 * len(gates) :]
         return (*gates, *left_over, *sums)

@@ -1,14 +1,13 @@
 """Plans: which moves build max of n. A plan is a small value, made without touching weights."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from relumax.construct.bounds import tree_depth
+from relumax.construct.sheets import is_huge
 from relumax.core.identity import Identity
 
 Item = TypeVar("Item")
@@ -16,12 +15,23 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """With no further move: max(a) = a, or max(a, b) = a + ReLU(b - a)."""
+
     n: int
     depth: int
     estimate: int
-    """Neurons. Exact for small plans; large fused ones share more than is counted here."""
-    nonnegative: bool = field(default=False, kw_only=True)
+    """Neurons. Exact for trees and small plans; large fused ones share more than is counted."""
+    nonnegative: bool
     """Whether it is for inputs that are never negative. Its network is wrong on others."""
+
+    @property
+    def carry(self) -> int:
+        """Neurons that take v through a layer: ReLU(v) - ReLU(-v), or ReLU(v) alone if v >= 0."""
+        return 1 if self.nonnegative else 2
+
+    def cost_at(self, depth: int) -> int:
+        """The estimate, with the carries that take the result on to this depth."""
+        return self.estimate + self.carry * (depth - self.depth)
 
 
 class BlockRun(NamedTuple):
@@ -32,27 +42,13 @@ class BlockRun(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Single(Plan):
-    """max(x) = x."""
-
-
-@dataclass(frozen=True, eq=False)
-class MaxOfTwo(Plan):
-    """max(a, b) = a + ReLU(b - a): one hinge and one carried value."""
-
-
-@dataclass(frozen=True, eq=False)
 class Stack(Plan):
     """The maximum of the maxima of consecutive blocks. Depths add, and so do neurons."""
 
     parts: tuple[BlockRun, ...]
     """From left to right; shallower ones are carried up to the deepest."""
+    block_depth: int
     top: Plan
-
-    @property
-    def block_depth(self) -> int:
-        """The layers below `top`."""
-        return self.depth - self.top.depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,74 +77,68 @@ class Fuse(Plan):
             yield union, first if i == j else first + second
 
 
-@dataclass(frozen=True, eq=False)
 class Paper(Plan):
     """The paper's recursion; see `paper.py`."""
 
 
-def carry_cost(nonnegative: bool) -> int:
-    """Neurons that take v through a layer: ReLU(v) - ReLU(-v), or ReLU(v) alone if v >= 0."""
-    return 1 if nonnegative else 2
+def stack(parts: Sequence[BlockRun], top: Plan) -> Stack:
+    n = sum(copies * block.n for block, copies in parts)
+    below = max(block.depth for block, _ in parts)
+    estimate = top.estimate + sum(copies * block.cost_at(below) for block, copies in parts)
+    return Stack(n, below + top.depth, estimate, top.nonnegative, tuple(parts), below, top)
+
+
+def fuse(identity: Identity, sizes: tuple[int, ...], unions: Sequence[Plan]) -> Fuse:
+    below, first = max(union.depth for union in unions), unions[0]
+    last_layer = identity.hinge_count + first.carry  # the carry is for the linear part
+    estimate = last_layer + sum(union.cost_at(below) for union in unions)
+    return Fuse(sum(sizes), below + 1, estimate, first.nonnegative, identity, sizes, tuple(unions))
 
 
 @cache
 def tree(n: int, nonnegative: bool = False) -> Plan:
-    """The binary tree: the maxima of two neighbours, layer after layer.
-
-    It takes ceil(log2 n) layers and about 3n neurons. The estimate is that for signed inputs.
-    """
-    if n <= 1:
-        return Single(n=1, depth=0, estimate=0, nonnegative=nonnegative)
+    """The binary tree: the maxima of two neighbours, in ceil(log2 n) layers of about 3n neurons."""
+    if n == 1:
+        return Plan(n, 0, 0, nonnegative)
     if n == 2:
-        return MaxOfTwo(n=2, depth=1, estimate=3, nonnegative=nonnegative)
+        return Plan(n, 1, 1 + tree(1, nonnegative).carry, nonnegative)
     twos, left_over = divmod(n, 2)
-    top = tree(twos + left_over, nonnegative)
     parts = [BlockRun(tree(2, nonnegative), twos)]
     if left_over:
         parts.append(BlockRun(tree(1, nonnegative), 1))
-    estimate = 3 * twos + 2 * left_over + top.estimate
-    return Stack(n, top.depth + 1, estimate, tuple(parts), top, nonnegative=nonnegative)
+    return stack(parts, tree(twos + left_over, nonnegative))
 
 
 def plain(identity: Identity) -> Plan:
     """The identity as it stands, on single inputs."""
-    unions = tuple(tree(1) if i == j else tree(2) for i, j in identity.pairs)
-    # Each input is carried through the first layer, and the linear part through the second.
-    carries = carry_cost(nonnegative=False) * (identity.n + 1)
-    estimate = identity.hinge_count + identity.comparisons + carries
-    depth = 2 if identity.comparisons else 1
-    return Fuse(identity.n, depth, estimate, identity, (1,) * identity.n, unions)
+    return fuse(identity, (1,) * identity.n, [tree(len({i, j})) for i, j in identity.pairs])
 
 
-def _subplans(plan: Plan) -> tuple[Plan, ...]:
+def is_huge_identity(plan: Plan) -> bool:
+    """Whether it is a huge identity as it stands, which is counted exactly without building it."""
+    is_plain = isinstance(plan, Fuse) and plan.n == plan.identity.n and is_huge(plan.identity)
+    return is_plain and not plan.nonnegative  # or the last carry would hang on the weights' signs
+
+
+@cache
+def moves_in(plan: Plan) -> frozenset[Plan]:
+    """The plan, and every plan within it."""
+    inner: Sequence[Plan] = ()
     if isinstance(plan, Stack):
-        return (*(part.plan for part in plan.parts), plan.top)
-    if isinstance(plan, Fuse):
-        return plan.unions
-    return ()
+        inner = [plan.top, *(part.plan for part in plan.parts)]
+    elif isinstance(plan, Fuse):
+        inner = plan.unions
+    return frozenset([plan]).union(*map(moves_in, inner))
 
 
-@cache
-def uses_the_paper(plan: Plan) -> bool:
-    return isinstance(plan, Paper) or any(map(uses_the_paper, _subplans(plan)))
+def identities_in(plan: Plan) -> set[Identity]:
+    return {move.identity for move in moves_in(plan) if isinstance(move, Fuse)}
 
 
-@cache
-def identities_in(plan: Plan) -> frozenset[Identity]:
-    found = {plan.identity} if isinstance(plan, Fuse) else set()
-    for subplan in _subplans(plan):
-        found |= identities_in(subplan)
-    return frozenset(found)
-
-
-@cache
 def plan_weights(plan: Plan) -> str:
     """The smallest of "integer", "dyadic" and "rational" that holds the plan's weights."""
-    if isinstance(plan, Fuse):
-        own = "dyadic" if plan.identity.dyadic else "rational"
-    elif isinstance(plan, Paper) and plan.depth < tree_depth(plan.n):
-        own = "dyadic"  # Claim 5 brings halves; at a tree's depth it is never used.
-    else:
-        own = "integer"
-    rings = [own, *map(plan_weights, _subplans(plan))]
-    return max(rings, key=["integer", "dyadic", "rational"].index)
+    identities = identities_in(plan)
+    if not all(identity.dyadic for identity in identities):
+        return "rational"
+    # The paper's Claim 5 brings halves, but at a tree's depth it is never used.
+    return "dyadic" if identities or plan.depth < tree_depth(plan.n) else "integer"

@@ -9,7 +9,7 @@ from typing import Literal
 from relumax.construct.bounds import LowerBound, ceil_log, lower_bound, paper_depth, tree_depth
 from relumax.construct.catalogue import catalogue
 from relumax.construct.paper import paper_plan
-from relumax.construct.plan import Plan, tree, uses_the_paper
+from relumax.construct.plan import Paper, Plan, is_huge_identity, moves_in, tree
 from relumax.construct.planner import Planner
 from relumax.core.arguments import check_range
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
@@ -71,13 +71,11 @@ def choose(n: int, options: Options) -> Plan:
     n = int(n)
     if n > MAX_INPUTS:
         cause = f"n = {n:,} is over the limit of {MAX_INPUTS:,}"
-        limit = tree(MAX_INPUTS).estimate
-        raise Refusal(
-            "too large", cause, f"Try --n {MAX_INPUTS} --method tree --max-neurons {limit}."
-        )
+        flags = f"--n {MAX_INPUTS} --method tree --max-neurons {tree(MAX_INPUTS).estimate}"
+        raise Refusal("too large", cause, f"Try {flags}.")
     plan = fitting(n, options)
     if plan is None:
-        raise refusal(n, options)
+        raise Refusal(*obstacle(n, options), _remedy(n, options))
     return plan
 
 
@@ -110,56 +108,46 @@ def cheapest(n: int, depth: int, options: Options) -> Plan | None:
         return planned(dyadic=True) or planned(dyadic=True, leaves=True) or whole
     dyadic = planned(dyadic=True) or whole
     rational = planned(dyadic=False) or whole
-    if dyadic is None:
-        return rational
-    if rational is None or dyadic.estimate <= rational.estimate:
-        return dyadic
-    affordable = min(options.max_neurons, _DYADIC_PREMIUM * rational.estimate)
-    if options.weights == "auto" and dyadic.estimate <= affordable:
-        return dyadic
-    return rational
+    if dyadic is None or rational is None:
+        return rational or dyadic
+    premium = _DYADIC_PREMIUM if options.weights == "auto" else 1
+    affordable = min(options.max_neurons, premium * rational.estimate)
+    return dyadic if dyadic.estimate <= max(rational.estimate, affordable) else rational
 
 
-def refusal_kind(n: int, options: Options) -> RefusalKind:
-    """Why a request has no fitting plan."""
+def obstacle(n: int, options: Options) -> tuple[RefusalKind, str]:
+    """Why a request has no fitting plan: the kind of refusal, and its cause."""
     depth = _depths(n, options)[-1]
-    if cheapest(n, depth, options):
-        return "too large"
-    return "proved impossible" if depth < bound_for(n, options).depth else "no construction here"
-
-
-def refusal(n: int, options: Options) -> Refusal:
-    """The same in words, with the nearest requests that work."""
-    depth = _depths(n, options)[-1]
-    kind = refusal_kind(n, options)
     subject = f"max of {n:,} in {layers(depth)}"
+    if plan := cheapest(n, depth, options):
+        size = f"{'' if is_huge_identity(plan) else 'an estimated '}{rough(plan.estimate)}"
+        cause = f"{subject} takes {size} neurons, over the limit of {options.max_neurons:,}"
+        is_ninefold = any(isinstance(move, Paper) for move in moves_in(plan))
+        if options.weights == "dyadic" and options.method == "auto" and is_ninefold:
+            cause += ", since binary fractions reach so far only by the paper's ninefold recursion"
+        return "too large", cause
+    bound = bound_for(n, options)
+    if depth < bound.depth:
+        needs = f"needs {layers(bound.depth)} ({bound.source})"
+        return "proved impossible", f"max of {n:,} with {bound.weights} {needs}"
+    builder = "the paper's method" if options.method == "paper" else "relumax"
+    weights = " with dyadic weights" if options.weights == "dyadic" else ""
+    return "no construction here", f"{builder} cannot build {subject}{weights}"
+
+
+def _remedy(n: int, options: Options) -> str:
+    """The nearest requests that work."""
+    depth = _depths(n, options)[-1]
     remedies = []
     for flags, _ in neighbours(n, depth, options):
         remedies.append(flags)
         if flags.startswith("--depth"):  # the nearest is enough
             break
     plan = cheapest(n, depth, options)
-    if plan:
-        cause = (
-            f"{subject} takes an estimated {rough(plan.estimate)} neurons, "
-            f"over the limit of {options.max_neurons:,}"
-        )
-        if options.weights == "dyadic" and options.method == "auto" and uses_the_paper(plan):
-            cause += ", since binary fractions reach so far only by the paper's ninefold recursion"
-        if plan.estimate <= BUILDABLE:
-            remedies.append(f"--max-neurons {plan.estimate}")
-    elif kind == "proved impossible":
-        bound = bound_for(n, options)
-        cause = f"max of {n:,} with {bound.weights} needs {layers(bound.depth)} ({bound.source})"
-    elif options.method == "paper":
-        cause = f"the paper's method does not reach {subject}"
-    elif options.weights == "dyadic":
-        cause = f"relumax cannot build {subject} with dyadic weights"
-    else:
-        cause = f"relumax cannot build {subject}"
-    if not remedies:
-        remedies.append(f"--method tree --depth {tree_depth(n)} --max-neurons {tree(n).estimate}")
-    return Refusal(kind, cause, f"Try {', or '.join(remedies)}.")
+    if plan and plan.estimate <= BUILDABLE:
+        remedies.append(f"--max-neurons {plan.estimate}")
+    last_resort = f"--method tree --depth {tree_depth(n)} --max-neurons {tree(n).estimate}"
+    return f"Try {', or '.join(remedies) or last_resort}."
 
 
 def bound_for(n: int, options: Options) -> LowerBound:

@@ -174,6 +174,12 @@ class Affine:
             values,
         )
 
+    @staticmethod
+    def stacked(maps: Sequence[Affine]) -> Affine:
+        """The outputs of all the maps, which have the same inputs."""
+        copies = Affine.from_rows(maps[0].inputs, [{i: 1} for m in maps for i in range(m.inputs)])
+        return Affine.side_by_side([(each, 1) for each in maps]) @ copies
+
     @property
     def outputs(self) -> int:
         return len(self.starts) - 1
@@ -281,9 +287,6 @@ class Affine:
         """(W, b) in float64, with W a scipy sparse array."""
         from scipy.sparse import csr_array
 
-        entries = self.floats()
-        owners = self.owners
-        is_bias = self.columns == CONSTANT
-        bias = np.bincount(owners[is_bias], entries[is_bias], minlength=self.outputs)
-        places = (owners[~is_bias], self.columns[~is_bias])
-        return csr_array((entries[~is_bias], places), (self.outputs, self.inputs)), bias
+        places = self.owners, self.columns + 1  # of [b | W]
+        matrix = csr_array((self.floats(), places), (self.outputs, self.inputs + 1))
+        return matrix[:, 1:], matrix[:, [0]].toarray().ravel()

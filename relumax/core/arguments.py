@@ -19,29 +19,20 @@ from relumax.core.errors import InputError
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-_ACCEPTED: dict[Any, Any] = {
-    int: Integral,
-    float: (Real, Decimal),
-    Fraction: (Real, Decimal),
-    Sequence: Iterable,
-    os.PathLike: os.PathLike,
-    Callable: Callable,
-    Mapping: Mapping,
-    Iterable: Iterable,
-    str: str,
-    range: range,
-    NoneType: NoneType,
+_KINDS: dict[Any, tuple[Any, str]] = {
+    int: (Integral, "a whole number"),
+    float: ((Real, Decimal), "a number"),
+    Fraction: ((Real, Decimal), "a number"),
+    str: (str, "text"),
+    range: (range, "a range"),
+    NoneType: (NoneType, "None"),
+    os.PathLike: (os.PathLike, "a path"),
+    Callable: (Callable, "a Python function"),
+    Mapping: (Mapping, "a dictionary"),
+    Sequence: (Iterable, "a list"),
+    Iterable: (Iterable, "a list"),
 }
-_WORDS: dict[Any, str] = {
-    int: "a whole number",
-    float: "a number",
-    Fraction: "a number",
-    os.PathLike: "a path",
-    Callable: "a Python function",
-    Mapping: "a dictionary",
-    str: "text",
-    NoneType: "None",
-}
+"""For an annotation: the types that pass, and what to call them. Our own classes need no row."""
 
 
 def checked(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -75,15 +66,13 @@ def _fits(value: Any, hint: Any) -> bool:
         return any(_fits(value, part) for part in parts)
     if kind is Literal:
         return isinstance(value, tuple(map(type, parts))) and value in parts
-    if kind is int and isinstance(value, bool):
-        return False
     if kind in (Sequence, Iterable) and parts:
         if isinstance(value, list | tuple):
             return all(_fits(item, parts[0]) for item in value)
         if isinstance(value, str):  # "xy" has always served for the names x and y
             return parts[0] in (str, Any)
-    if kind in _ACCEPTED:
-        return isinstance(value, _ACCEPTED[kind])
+    if kind in _KINDS:
+        return isinstance(value, _KINDS[kind][0]) and not (kind is int and isinstance(value, bool))
     is_ours = inspect.isclass(kind) and kind.__module__.startswith("relumax.")
     return isinstance(value, kind) if is_ours else True
 
@@ -94,9 +83,9 @@ def _words(hint: Any) -> str:
         return " or ".join(dict.fromkeys(map(_words, parts)))
     if kind is Literal:
         return " or ".join(map(repr, parts))
-    if kind in (Sequence, Iterable):
-        return "a list" if parts in ((), (Any,)) else f"a list (each item {_words(parts[0])})"
-    if kind in _WORDS:
-        return _WORDS[kind]
+    if kind in (Sequence, Iterable) and parts not in ((), (Any,)):
+        return f"a list (each item {_words(parts[0])})"
+    if kind in _KINDS:
+        return _KINDS[kind][1]
     name = getattr(kind, "__name__", str(kind))
     return f"an {name}" if name[0] in "AEIOU" else f"a {name}"

@@ -6,13 +6,12 @@ span needs carrying, so this is linear algebra: take cheap basis vectors first.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
+from relumax.core.circuit import Circuit
 from relumax.core.rational import (
     CONSTANT,
     ONE,
-    ZERO,
     Form,
     add_to,
     is_dyadic,
@@ -23,18 +22,6 @@ from relumax.core.rational import (
 
 _PIVOT_RANGE = 4
 """A pivot is at least 1/4 of its form's largest coefficient, so that weights stay small."""
-
-
-@dataclass(frozen=True)
-class Carries:
-    """Neurons are numbered with the hinges first, then the carries."""
-
-    arguments: list[Form]
-    """What each carry is the ReLU of."""
-    reading: dict[int, Form]
-    """Substituting this for the nodes of a needed form gives the form in neurons..."""
-    extra: dict[int, Form]
-    """...plus this, by the form's position, for the few that need more."""
 
 
 class _Echelon:
@@ -50,13 +37,10 @@ class _Echelon:
         """The form with each pivot replaced by its residue: empty if it lies in the span."""
         rest: Form = {}
         for variable, coefficient in form.items():
-            residue = self.residue.get(variable)
-            if residue is None and variable not in rest:
-                rest[variable] = coefficient
-            elif residue is None:
+            if variable in self.residue:
+                add_to(rest, self.residue[variable], coefficient)
+            else:
                 add_to(rest, {variable: coefficient})
-            elif residue:
-                add_to(rest, residue, coefficient)
         return rest
 
     def add(self, rest: Form) -> bool:
@@ -91,84 +75,61 @@ class _Echelon:
         return True
 
 
-class _Neurons:
-    """The carries of one layer. Each method adds some, and returns a form in the neurons."""
+class Carries:
+    """Takes the `needed` forms past a layer whose hinges have the given arguments."""
 
-    def __init__(self, hinges: Sequence[Form], nonnegative: Container[int]) -> None:
-        self.hinges = hinges
-        self.nonnegative = nonnegative
-        self.arguments: list[Form] = []
+    def __init__(self, circuit: Circuit, needed: Iterable[Form], hinges: Sequence[Form]) -> None:
+        self._circuit = circuit
+        self.neurons = list(hinges)
+        """What each neuron of the layer is the ReLU of: the hinges, then the carries."""
+        span, awkward = _span_of(needed, circuit.integer)
+        cheap, meanings = self._take_cheap_forms(span)
+        for pivot, residue in span.residue.items():
+            if pivot not in cheap.residue:
+                meanings[pivot] = self._carry(subtract({pivot: ONE}, residue))  # a basis vector
+        self.reading = {CONSTANT: {CONSTANT: ONE}}
+        """Substituting this for the nodes of a needed form gives the form in neurons..."""
+        for pivot in span.residue:
+            self.reading[pivot] = substitute(cheap.reduce({pivot: ONE}), meanings)
+        self.extra = {position: self._carry(rest) for position, rest in awkward.items()}
+        """...plus this, by the form's position, for the few that need more."""
 
-    def relu(self, argument: Form) -> Form:
-        neuron = len(self.hinges) + len(self.arguments)
-        self.arguments.append(argument)
-        return {neuron: ONE}
+    def _take_cheap_forms(self, span: _Echelon) -> tuple[_Echelon, dict[int, Form]]:
+        """Carry as much of the span as forms that cost one neuron can.
 
-    def carry(self, form: Form) -> Form:
+        A form in the span is known by its coefficients at the pivots. Each that is taken gets a
+        label. Returns the pivots, solved in labels where possible, and each label in neurons.
+        """
+        nodes = [{node: ONE} for node in span.residue if node in self._circuit.nonnegative]
+        cheap = _Echelon(span.integer)
+        meanings: dict[int, Form] = {}
+        for hinge, form in enumerate(nodes + self.neurons, -len(nodes)):  # below 0 for a node
+            if len(cheap.residue) == len(span.residue):
+                break
+            lies_in_span = span.reduce(form).keys() <= {CONSTANT}
+            if not lies_in_span:
+                continue
+            label = CONSTANT - 1 - len(meanings)  # below every node, so that it is never a pivot
+            equation = {node: value for node, value in form.items() if node in span.residue}
+            if cheap.add(cheap.reduce(equation | {label: -ONE})):
+                meanings[label] = self._relu(form) if hinge < 0 else self._carry_beside(hinge)
+        return cheap, meanings
+
+    def _relu(self, argument: Form) -> Form:
+        self.neurons.append(argument)
+        return {len(self.neurons) - 1: ONE}
+
+    def _carry(self, form: Form) -> Form:
         """v = ReLU(v) - ReLU(-v), whose second neuron is not needed if v >= 0."""
-        if all(coefficient > 0 and node in self.nonnegative for node, coefficient in form.items()):
-            return self.relu(form)
-        return subtract(self.relu(form), self.relu(scale(form, -ONE)))
+        if self._circuit.is_nonnegative(form):
+            return self._relu(form)
+        return subtract(self._relu(form), self._relu(scale(form, -ONE)))
 
-    def carry_beside(self, hinge: int) -> Form:
+    def _carry_beside(self, hinge: int) -> Form:
         """The hinge's argument v less its constant c: ReLU(v) - ReLU(-v) - c, with one neuron."""
-        argument = self.hinges[hinge]
-        total = subtract({hinge: ONE}, self.relu(scale(argument, -ONE)))
-        add_to(total, {CONSTANT: -argument.get(CONSTANT, ZERO)})
-        return total
-
-
-@dataclass(frozen=True, slots=True)
-class _Offer:
-    """A form that one neuron carries: a hinge's argument, or a node that is never negative."""
-
-    form: Form
-    hinge: int | None = None
-
-
-def choose_carries(
-    needed: Iterable[Form], hinges: Sequence[Form], nonnegative: Container[int], integer: bool
-) -> Carries:
-    """Carry the `needed` forms past a layer whose hinges have the given arguments."""
-    span, awkward = _span_of(needed, integer)
-    neurons = _Neurons(hinges, nonnegative)
-    cheap, meanings = _take_offers(span, neurons)
-    for pivot, residue in span.residue.items():
-        if pivot not in cheap.residue:
-            basis_vector = subtract({pivot: ONE}, residue)
-            meanings[pivot] = neurons.carry(basis_vector)
-    reading = {pivot: substitute(cheap.reduce({pivot: ONE}), meanings) for pivot in span.residue}
-    reading[CONSTANT] = {CONSTANT: ONE}
-    extra = {position: neurons.carry(rest) for position, rest in awkward.items()}
-    return Carries(neurons.arguments, reading, extra)
-
-
-def _take_offers(span: _Echelon, neurons: _Neurons) -> tuple[_Echelon, dict[int, Form]]:
-    """Carry as much of the span as forms that cost one neuron can.
-
-    A form in the span is known by its coefficients at the pivots. Each offer that is taken gets a
-    label. Returns the pivots solved in labels, as far as they can be, and each label in neurons.
-    """
-    offers = [_Offer({node: ONE}) for node in span.residue if node in neurons.nonnegative]
-    offers += [_Offer(argument, hinge) for hinge, argument in enumerate(neurons.hinges)]
-    cheap = _Echelon(span.integer)
-    meanings: dict[int, Form] = {}
-    for offer in offers:
-        if len(cheap.residue) == len(span.residue):
-            break
-        lies_in_span = span.reduce(offer.form).keys() <= {CONSTANT}
-        if not lies_in_span:
-            continue
-        label = CONSTANT - 1 - len(meanings)  # below every node, so that it is never a pivot
-        equation = {node: value for node, value in offer.form.items() if node in span.residue}
-        equation[label] = -ONE
-        if not cheap.add(cheap.reduce(equation)):
-            continue
-        if offer.hinge is None:
-            meanings[label] = neurons.relu(offer.form)
-        else:
-            meanings[label] = neurons.carry_beside(offer.hinge)
-    return cheap, meanings
+        argument = self.neurons[hinge]
+        constant = {CONSTANT: argument[CONSTANT]} if CONSTANT in argument else {}
+        return subtract({hinge: ONE}, self._relu(scale(argument, -ONE)) | constant)
 
 
 def _span_of(needed: Iterable[Form], integer: bool) -> tuple[_Echelon, dict[int, Form]]:
@@ -182,11 +143,7 @@ def _span_of(needed: Iterable[Form], integer: bool) -> tuple[_Echelon, dict[int,
             put_off[position] = rest
 
     # The span has grown since, and may hold some of them by now.
-    awkward: dict[int, Form] = {}
-    for position, form in put_off.items():
-        rest = span.reduce(form)
-        if rest:
-            awkward[position] = rest
+    awkward = {position: rest for position, form in put_off.items() if (rest := span.reduce(form))}
 
     # Carry the remainders or the nodes that they read, whichever are fewer.
     nodes = sorted({node for rest in awkward.values() for node in rest})

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from relumax.core.affine import Affine
-from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, combine, scale, subtract
+from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, combine, subtract
 
 
 @dataclass(frozen=True)
@@ -13,12 +13,6 @@ class HingeSheet:
 
     arguments: Affine
     weights: Affine
-
-
-@dataclass(frozen=True)
-class PlacedSheet:
-    sheet: HingeSheet
-    inputs: Sequence[Form]
 
 
 class Circuit:
@@ -36,7 +30,8 @@ class Circuit:
         self.layer: dict[int, int] = dict.fromkeys(range(CONSTANT, inputs), 0)
         self.hinges: dict[int, Form] = {}
         self.values: dict[int, Form] = {}
-        self.sheets: dict[int, PlacedSheet] = {}
+        self.sheets: dict[int, tuple[HingeSheet, Sequence[Form]]] = {}
+        """Each with the forms that it reads."""
         self.nonnegative: set[int] = set(range(inputs)) if nonnegative else set()
         self._hinge_at: dict[tuple[object, ...], int] = {}
 
@@ -69,7 +64,7 @@ class Circuit:
     def sheet(self, sheet: HingeSheet, inputs: Sequence[Form], layer: int) -> Form:
         """The sheet's sum at these forms. Its hinges are shared with no others."""
         node = self._new_node(layer)
-        self.sheets[node] = PlacedSheet(sheet, inputs)
+        self.sheets[node] = sheet, inputs
         return {node: ONE}
 
     def value(self, form: Form, layer: int, nonnegative: bool = False) -> Form:
@@ -95,12 +90,6 @@ class Circuit:
         total = dict(base)
         add_to(total, self.relu(subtract(other, base), layer))
         return self.value(total, layer, self.is_nonnegative(base) or self.is_nonnegative(other))
-
-    def absolute(self, argument: Form, weight: Q, layer: int) -> Form:
-        """weight * |argument| = weight * (2 ReLU(argument) - argument)."""
-        total = scale(self.relu(argument, layer), 2 * weight)
-        add_to(total, argument, -weight)
-        return total
 
     def is_nonnegative(self, form: Form) -> bool:
         """True if the signs alone show that the form is never negative."""

@@ -34,7 +34,5 @@ class Mismatch(RelumaxError):
 
 def first_line(error: BaseException, limit: int = _QUOTED_CHARACTERS) -> str:
     """Another library's error, short enough to quote in one of ours."""
-    lines = str(error).strip().splitlines()
-    if not lines:
-        lines = [type(error).__name__]
+    lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[0][:limit].rstrip(". ")

@@ -102,34 +102,28 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathLike] = (
 
     `inputs` is gone through only if some output exists, so it may be a costly generator.
     """
-    paths = [path for path in outputs if path is not None]
-    for index, path in enumerate(paths):
+    written: dict[object, Path] = {}
+    for path in filter(None, outputs):
         with staged(path):
             _check_replaceable(path)
-        for other in paths[:index]:
-            if _are_one_file(path, other):
-                raise InputError(
-                    f"{path}{_alias(path, other)} would be written twice.\n"
-                    "Give each output a name of its own."
-                )
-    existing = [path for path in paths if path.exists()]
-    for source in inputs if existing else ():
-        for path in existing:
-            if _are_one_file(path, source):
-                raise InputError(
-                    f"writing {path}{_alias(path, source)} would replace an input.\n"
-                    "Choose another name for the output."
-                )
+        if other := written.get(_file_of(path)):
+            name = _both_names(path, other)
+            raise InputError(f"{name} would be written twice.\nGive each output a name of its own.")
+        written[_file_of(path)] = path
+    for source in inputs if any(map(os.path.exists, written.values())) else ():
+        if os.path.exists(source) and (other := written.get(_file_of(source))):
+            name = _both_names(other, source)
+            raise InputError(f"writing {name} would replace an input.\nChoose another name.")
 
 
-def _are_one_file(first: PathLike, second: PathLike) -> bool:
-    if os.path.exists(first) and os.path.exists(second):
-        return os.path.samefile(first, second)
-    return _followed(first) == _followed(second)
+def _file_of(path: PathLike) -> object:
+    """The same for all names of one file."""
+    return (os.stat(path).st_dev, os.stat(path).st_ino) if os.path.exists(path) else _followed(path)
 
 
-def _alias(path: Path, other: PathLike) -> str:
-    return "" if os.path.abspath(path) == os.path.abspath(other) else f", which is also {other},"
+def _both_names(path: Path, other: PathLike) -> str:
+    is_alias = os.path.abspath(path) != os.path.abspath(other)
+    return f"{path}, which is also {other}," if is_alias else str(path)
 
 
 def check_writable(path: Path) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from relumax.core.affine import Affine, Array, objects, tabulate
+from relumax.core.affine import Affine, Array, objects
 from relumax.core.arguments import checked
 from relumax.core.batches import rows_at_once
 from relumax.core.errors import InputError
@@ -95,9 +95,7 @@ class Network:
         has_empty_layer = any(factor.outputs == 0 for factor in self.factors)
         if not 1 <= self.inputs <= MAX_INPUTS or has_empty_layer:
             raise InputError(f"a network needs 1 to {MAX_INPUTS:,} inputs and no empty layer.")
-        divisors = tuple(map(exact, self.divisors))
-        if not divisors:
-            divisors = (ONE,) * self.outputs
+        divisors = tuple(map(exact, self.divisors)) or (ONE,) * self.outputs
         if len(divisors) != self.outputs or min(divisors) <= 0:
             raise InputError(f"give one positive divisor for each of the {self.outputs} outputs.")
         object.__setattr__(self, "divisors", divisors)
@@ -250,13 +248,11 @@ class Network:
         None if that takes a scale above `limit`.
         """
         layers = []
-        undo: Affine | None = None  # the previous factor's scaling, if it had any
+        undo: Affine | None = None  # of the previous factor's scaling, if it had any
         for layer in self.layers:
             factors = []
             for factor in layer.factors:
-                if undo is not None:
-                    factor = factor @ undo
-                    undo = None
+                factor, undo = (factor @ undo if undo else factor), None
                 if not all(map(is_dyadic, factor.values)):
                     scaling = _dyadic_scaling(factor)
                     if max(scaling.values) > limit:
@@ -265,10 +261,8 @@ class Network:
                     undo = scaling.with_values([1 / scale for scale in scaling.values])
                 factors.append(factor)
             layers.append(Layer(tuple(factors)))
-        divisors = self.divisors
-        if undo is not None:
-            divisors = tuple(objects(divisors) / objects(undo.values)[undo.codes])
-        return Network(tuple(layers), divisors)
+        shrink = objects(undo.values)[undo.codes] if undo else ONE
+        return Network(tuple(layers), tuple(objects(self.divisors) / shrink))
 
 
 def spread(arguments: Iterable[Any]) -> list[Any]:
@@ -287,10 +281,6 @@ def _dyadic_scaling(factor: Affine) -> Affine:
     """The diagonal map that takes each row by the least odd number that makes it dyadic."""
     odd_parts = objects(odd_part(value.denominator) for value in factor.values)
     is_odd = (odd_parts > 1)[factor.codes]
-    owners = factor.owners[is_odd]
-    firsts = np.flatnonzero(np.diff(owners, prepend=-1))
-    own_codes, scales = tabulate(np.lcm.reduceat(odd_parts[factor.codes[is_odd]], firsts))
-    codes = np.full(factor.outputs, len(scales))
-    codes[owners[firsts]] = own_codes
-    rows = np.arange(factor.outputs)
-    return Affine.from_entries((len(rows), len(rows)), rows, rows, codes, [*scales, ONE])
+    scales = np.ones(factor.outputs, dtype=object)
+    np.lcm.at(scales, factor.owners[is_odd], odd_parts[factor.codes[is_odd]])
+    return Affine.diagonal(scales.tolist())

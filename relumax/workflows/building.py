@@ -1,5 +1,6 @@
 """From a request to a network. A user's own identities are proved before any plan may use them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,7 @@ from relumax import formats
 from relumax.construct import advice, bounds
 from relumax.construct.assemble import assemble, widths
 from relumax.construct.description import describe, steps
-from relumax.construct.paper import ClaimUses
-from relumax.construct.plan import Paper, identities_in, plain, tree
+from relumax.construct.plan import Paper, identities_in, is_huge_identity, plain, tree
 from relumax.construct.request import Depth, Method, Options, Weights, choose
 from relumax.core import pair_form
 from relumax.core.arguments import checked
@@ -51,20 +51,22 @@ def build(
 
 @dataclass(frozen=True)
 class BuildReport:
-    """A network for max, beside the tree's and the published bounds."""
+    """A network for max, beside the tree's and the published bounds, by the keys of --json."""
 
-    network: Network
-    written: Written | None
-    plan: list[str]
-    estimate: int
+    widths: tuple[int, ...]
     weights: str
-    unused_identities: list[str]
-    uses: ClaimUses | None
+    plan: list[str]
+    claims_used: dict[str, int] | None
     """None unless the plan is the paper's recursion."""
+    unused_identities: list[str]
     smaller: advice.Alternative | None
-    tree_widths: tuple[int, ...]
+    estimated_neurons: int
     paper_depth: int
-    bound: bounds.LowerBound
+    tree_layers: int
+    tree_neurons: int
+    lower_bound: int
+    lower_bound_weights: str
+    lower_bound_source: str
 
 
 def build_file(
@@ -74,35 +76,40 @@ def build_file(
     identities: Sequence[str],
     storage: Storage,
     progress: Progress,
-    announce: Callable[[advice.LongBuild], None],
-) -> BuildReport:
+    announce: Callable[[str], None],
+) -> tuple[BuildReport, Written | None]:
     """As `build`, and written to `out` if that is given. A long build is announced first."""
     check_outputs(formats.output_files(out), formats.input_files(identities))
     progress("planning")
     options = replace(options, identities=tuple(map(proved_identity, identities)))
     plan = choose(n, options)
-    if forecast := advice.long_build(plan, options):
-        announce(forecast)
-    uses = ClaimUses() if isinstance(plan, Paper) else None
-    network = assemble(plan, progress=progress, uses=uses)
+    if note := advice.long_build_note(plan, options):
+        announce(note)
+    uses: Counter[int] = Counter()
+    network = assemble(plan, progress, uses)
     written = None
     if out:
         progress("writing")
         written = formats.write(network, out, replace(storage, steps=steps(plan)))
     offered = zip(identities, options.identities, strict=True)
-    return BuildReport(
-        network,
-        written,
-        plan=describe(plan),
-        estimate=plan.estimate,
+    bound = bounds.lower_bound(n, network.denominators)
+    claims = {f"claim_{number}": uses[number] for number in (4, 5, 6, 7)}
+    report = BuildReport(
+        widths=network.widths,
         weights=bounds.weight_ring(network.denominators),
+        plan=list(describe(plan)),
+        claims_used=claims if isinstance(plan, Paper) else None,
         unused_identities=[name for name, each in offered if each not in identities_in(plan)],
-        uses=uses,
         smaller=advice.smaller_alternative(plan, network.neurons, options),
-        tree_widths=widths(tree(n)),
+        estimated_neurons=plan.estimate,
         paper_depth=bounds.paper_depth(n),
-        bound=bounds.lower_bound(n, network.denominators),
+        tree_layers=tree(n).depth,
+        tree_neurons=tree(n).estimate,
+        lower_bound=bound.depth,
+        lower_bound_weights=bound.weights,
+        lower_bound_source=bound.source,
     )
+    return report, written
 
 
 def proved_identity(given: Identity | PathLike) -> Identity:
@@ -137,12 +144,10 @@ def _proved(identity: Identity, name: str, variables: Sequence[str]) -> Identity
 
 def identity_network(identity: Identity, file: str, progress: Progress = silent) -> Network:
     """The two-layer network of the identity that was read from a file, once it is proved."""
-    estimate = plain(identity).estimate
-    if estimate > DEFAULT_MAX_NEURONS:
-        raise Refusal(
-            "too large",
-            f"it has an estimated {estimate:,} neurons, over the limit of {DEFAULT_MAX_NEURONS:,}",
-            "`relumax verify` proves an identity without building it.",
-        )
+    plan = plain(identity)
+    neurons = sum(widths(plan)) if is_huge_identity(plan) else plan.estimate
+    if neurons > DEFAULT_MAX_NEURONS:
+        cause = f"it has {neurons:,} neurons, over the limit of {DEFAULT_MAX_NEURONS:,}"
+        raise Refusal("too large", cause, "`relumax verify` proves it without building it.")
     _proved(identity, file, default_names(identity.n))
-    return assemble(plain(identity), progress=progress)
+    return assemble(plan, progress)

@@ -3,26 +3,29 @@
 import os
 import shlex
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from relumax import sources
 from relumax.construct import charts, counts
+from relumax.construct.assemble import assemble
+from relumax.construct.bounds import tree_depth
 from relumax.construct.counts import Point, Row
-from relumax.construct.request import Depth, Method, Options, Weights
-from relumax.core.arguments import check_range, checked
+from relumax.construct.plan import is_huge_identity
+from relumax.construct.request import BUILDABLE, Depth, Method, Options, Weights, cheapest, choose
+from relumax.core.arguments import checked
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import InputError, Refusal
 from relumax.core.files import PathLike, check_outputs
 from relumax.core.identity import Identity
-from relumax.core.network import Network
+from relumax.core.network import MAX_INPUTS, Network
 from relumax.core.progress import Progress, silent
 from relumax.formats import figures, input_files
+from relumax.formats.floats import in_floats
 from relumax.formats.storage import Dtype, Layout, Storage
 from relumax.workflows.building import proved_identity
 
-_DRAWN_NEURONS = 10_000  # a larger alternative is slow to count, and far off the chart
+MAX_ROWS = 10_000  # each row is planned and counted, so a longer range would seem to hang
 
 
 @checked
@@ -50,29 +53,34 @@ def stats(
     _check_plot(plot, identities)
     options = Options(depth, weights, method, max_neurons, tuple(map(proved_identity, identities)))
     if isinstance(subject, Network):
-        rows = [counts.of_network(subject)]
-    elif not isinstance(subject, range):
-        rows = [counts.of_build(subject, options, Storage(dtype, layout), progress)]
-    elif subject and subject.start >= 1 and subject.step > 0:
-        rows = counts.of_range(subject, options, progress)
-    else:
-        raise InputError(f"got {subject}; give a rising range from 1, such as range(3, 251).")
+        rows = [counts.of_network(subject, subject.widths)]
+    elif isinstance(subject, range):
+        rows = _of_range(subject, options, progress)
+    elif is_huge_identity(plan := choose(subject, options)):
+        rows = [counts.of_request(plan.n, options)]
+    else:  # the ONNX file that `build` writes
+        network = in_floats(assemble(plan, progress), Storage(dtype, layout)).network
+        rows = [counts.of_network(network, network.widths, is_maximum=True)]
     if plot:
         progress("drawing")
-        others = _by_weights(subject, options) if isinstance(subject, range) else {}
-        charts.depth_plot(rows, Path(plot), others)
+        charts.depth_plot(rows, Path(plot), options if isinstance(subject, range) else None)
     return rows
 
 
-def _by_weights(span: range, options: Options) -> dict[str, list[Row]]:
-    """The two kinds of network that the default chooses between, as far as they are small."""
-    found: dict[str, list[Row]] = {}
-    if options.weights == options.method == "auto":
-        small = replace(options, max_neurons=min(options.max_neurons, _DRAWN_NEURONS))
-        for weights in "dyadic", "rational":
-            with suppress(Refusal):
-                found[weights] = counts.of_range(span, replace(small, weights=weights))
-    return found
+def _of_range(span: range, options: Options, progress: Progress) -> list[Row]:
+    """If no n at all can be built, the first one's refusal is raised."""
+    if not span or span.start < 1 or span.step < 0:
+        raise InputError(f"got {span}; give a rising range from 1, such as range(3, 251).")
+    if span[-1] > MAX_INPUTS or len(span) > MAX_ROWS:
+        cause = f"a range has at most {MAX_ROWS:,} rows, and n is at most {MAX_INPUTS:,}"
+        raise Refusal("too large", cause, "Ask for a shorter range.")
+    rows = []
+    for n in span:
+        progress(f"counting n = {n:,}")
+        rows.append(counts.of_request(n, options))
+    if all(row.refused for row in rows):
+        choose(span[0], options)  # raises the refusal
+    return rows
 
 
 def _check_plot(plot: PathLike | None, inputs: object) -> None:
@@ -85,15 +93,14 @@ def counted_file(path: Path, plot: PathLike | None) -> tuple[Row, sources.Source
     """The row of a network's file, and how that was read."""
     _check_plot(plot, path)
     source = sources.read(path, any_bends=False)
+    loaded = source.loaded
     if isinstance(source.meaning, Identity):
         raise InputError(f"{path}: this is an identity.\n`relumax export` writes its network.")
-    if not source.loaded:
-        raise InputError(
-            f"{path}: this is no network yet.\n`relumax compile` makes and counts one."
-        )
-    row = counts.of_network(source.loaded.network, source.loaded)
+    if not loaded:
+        raise InputError(f"{path}: no network yet.\n`relumax compile` makes and counts one.")
+    row = replace(counts.of_network(loaded.network, loaded.widths), skips=bool(loaded.skips))
     if plot:
-        charts.depth_plot([row], Path(plot), {})
+        charts.depth_plot([row], Path(plot))
     return row, source
 
 
@@ -108,15 +115,25 @@ def frontier(
     progress: Progress = silent,
     plot: PathLike | None = None,
 ) -> list[Point]:
-    """The fewest neurons that the planner finds for max of n, at each depth that saves some."""
-    check_range("n", n, 1)
+    """The fewest neurons that the planner finds for max of n, at each depth that saves some.
+
+    Unless told otherwise, any weights will do.
+    """
     identities = list(identities)
     _check_plot(plot, identities)
-    options = Options(None, weights, method, max_neurons, tuple(map(proved_identity, identities)))
-    points = counts.frontier(int(n), options, progress)
+    proved = tuple(map(proved_identity, identities))
+    weights = "rational" if weights == "auto" else weights
+    options = Options(tree_depth(n), weights, method, max_neurons, proved)
+    n = choose(n, options).n  # refuses if even a tree is too large
+    named = [str(each) for each in identities if not isinstance(each, Identity)]
+    flags = "".join(f" --identity {shlex.quote(name)}" for name in named)
+    points = []
+    for depth in range(tree_depth(n) + 1):
+        progress(f"counting {depth} layers")
+        plan = cheapest(n, depth, options)
+        if plan and plan.depth == depth and (plan.estimate <= BUILDABLE or is_huge_identity(plan)):
+            points.append(counts.point_of(plan, options, flags))
     if plot:
         progress("drawing")
         charts.frontier_plot(points, Path(plot))
-    named = [str(each) for each in identities if not isinstance(each, Identity)]
-    flags = "".join(f" --identity {shlex.quote(name)}" for name in named)
-    return [replace(point, command=point.command + flags) for point in points]
+    return points

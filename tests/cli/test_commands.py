@@ -182,9 +182,17 @@ def test_help_groups_the_options(run, command, heading, flag):
     assert f"\n  {flag} " in section and text.count(f"\n  {flag} ") == 1
 
 
+def test_a_shell_completes_a_command(run, monkeypatch):
+    asked = {"_RELUMAX_COMPLETE": "bash_complete", "COMP_WORDS": "relumax bu", "COMP_CWORD": "1"}
+    for name, value in asked.items():
+        monkeypatch.setenv(name, value)
+    assert "build" in run("").out
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-def test_output_that_goes_nowhere_is_not_a_wrong_network():
-    command = [sys.executable, "-m", "relumax", "build", "--n", "5"]
+@pytest.mark.parametrize("words", ["build --n 5", "--help"])
+def test_output_that_goes_nowhere_is_not_a_wrong_network(words):
+    command = [sys.executable, "-m", "relumax", *words.split()]
     reading, writing = os.pipe()
     os.close(reading)
     closed = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)

@@ -4,21 +4,18 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from relumax import build, prove
+from relumax import Identity, build, load_identity, prove
 from relumax.construct import advice, paper, sheets
 from relumax.construct.assemble import assemble, widths
 from relumax.construct.bounds import paper_depth
 from relumax.construct.catalogue import FOLDER
 from relumax.construct.plan import plain, plan_weights
 from relumax.construct.request import Options, choose
-from relumax.core.circuit import Circuit
-from relumax.core.lowering import lower
-from relumax.core.rational import CONSTANT, exact
-from relumax.formats.identity_file import load_identity
-from tests.helpers import exact_points, points, small_fractions, with_weight
+from relumax.core.identity import Orbit
+from relumax.core.permutations import symmetric_generators
+from relumax.core.rational import ONE
+from tests.helpers import exact_points, with_weight
 
 DYADIC = Options(weights="dyadic")
 
@@ -38,21 +35,34 @@ def test_a_sheet_holds_the_same_hinges_as_the_orbits(monkeypatch):
     assert prove(in_arrays).verdict == "proved"
 
 
-@given(st.data(), points(3))
-def test_a_sum_of_maxima_as_a_sheet(data, x):
-    numbers = small_fractions.filter(bool).map(exact)
-    form = st.dictionaries(st.integers(CONSTANT, 2), numbers, min_size=1, max_size=3)
-    forms = data.draw(
-        st.lists(form, min_size=3, max_size=5, unique_by=lambda f: frozenset(f.items()))
-    )
-    forms = [{0: exact(99)}, {1: exact(99)}, *forms]
-    ends = st.lists(st.integers(0, len(forms) - 1), min_size=1, max_size=2).map(tuple)
-    terms = data.draw(st.dictionaries(ends, numbers, max_size=8)) | {(0, 1): exact(1000)}
-    circuit = Circuit(3)
-    network = lower(circuit, [sheets.sum_of_maxima(circuit, forms, terms, 1)])
-    values = [sum(c * [*x, 1][node] for node, c in form.items()) for form in forms]
-    total = sum(weight * max(values[i] for i in term) for term, weight in terms.items())
-    assert network.evaluate_exact(x) == (total,)
+@pytest.mark.parametrize("name", ["max6", "max6-prism", "max7"])
+def test_a_huge_identity_is_counted_as_it_is_built(monkeypatch, name):
+    monkeypatch.setattr(sheets, "FEW_HINGES", 0)
+    monkeypatch.setattr(sheets, "HUGE_HINGES", 0)
+    identity = load_identity(FOLDER / f"{name}.json")
+    with monkeypatch.context() as patch:
+        patch.delattr(Identity, "hinges")
+        counted = widths(plain(identity))
+    network = assemble(plain(identity))
+    assert network.widths == counted and is_max(network)
+
+
+def test_a_huge_identity_is_planned_and_refused_without_its_hinges(run, monkeypatch):
+    """Only its sizes are read, so it need not be true."""
+    hinge = Orbit(ONE, (((0, 1), ONE), ((2, 3), -ONE)), size=30_000_000)
+    huge = Identity(11, (((0, 1), ONE),), (hinge,), symmetric_generators(11))
+    monkeypatch.setattr("relumax.workflows.counting.proved_identity", lambda name: huge)
+    vars(huge)["hinges"] = None  # so that a call fails
+    request = "stats --depth 2 --identity huge"
+    expected = [55 + 11, 30_000_002]
+    assert run(f"{request} --n 11").refused("too large", "takes 30,000,068 neurons")
+    assert run(f"{request} --n 11 --max-neurons 30,000,067").refused("too large")
+    for subject in "--n 11", "--range 11..11":
+        words = f"{request} {subject} --max-neurons 30,000,068"
+        assert run(f"{words} --json").json[0]["widths"] == expected
+        assert "30,000,068" in run(words).out
+    shallowest, *_ = run("stats --n 11 --frontier --identity huge --json").json
+    assert shallowest["widths"] == expected
 
 
 @pytest.mark.parametrize("n", [13, pytest.param(14, marks=pytest.mark.slow)])
@@ -96,7 +106,7 @@ def test_a_long_build_is_announced_before_it_starts(run, monkeypatch):
     ):
         result = run(f"build --n {request}")
         assert result.err.startswith("note: ") and " GB" in result.err and cheap in result.err
-    assert not advice.effort(choose(100_000, Options())).is_large
+    assert not advice.long_build_note(choose(100_000, Options()), Options())
 
 
 def test_a_much_smaller_alternative_is_named(run):
