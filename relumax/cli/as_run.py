@@ -1,12 +1,11 @@
 """How `compile`, `export` and `rewrite` report a file's error as it runs."""
 
-from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from relumax.cli import output
+from relumax.cli import output, proofs
 
 if TYPE_CHECKING:
-    from relumax.sampling.closeness import AsRun
+    from relumax.core.closeness import AsRun
 
 _LISTED_INPUTS = 1000  # an image would bury the rest of the report
 
@@ -15,15 +14,8 @@ def as_json(run: "AsRun | None") -> dict[str, Any]:
     """Null where no float file was run."""
     if run is None:
         return {"as_run": None}
-    is_listed = len(run.worst_input) <= _LISTED_INPUTS and all(map(isfinite, run.worst_input))
-    return {
-        "as_run": {
-            "error": run.error,
-            "spread": run.spread if isfinite(run.spread) else None,
-            "limit": run.limit,
-            "worst_input": run.worst_input if is_listed else None,
-        }
-    }
+    listed = proofs.as_json(run.worst_input) if len(run.row) <= _LISTED_INPUTS else None
+    return {"as_run": proofs.members(run, "error spread limit") | {"worst_input": listed}}
 
 
 def say(run: "AsRun | None") -> None:

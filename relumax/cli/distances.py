@@ -1,7 +1,5 @@
 """How `compile` reports the proved distance of a file or a network from its source."""
 
-from fractions import Fraction
-from math import inf, nextafter
 from typing import Any
 
 from relumax.cli import output, proofs
@@ -15,16 +13,15 @@ def as_json(report: Distance) -> dict[str, Any]:
         "regions": len(report.fit.law.cells),
         "route": report.fit.route,
         "tolerance": proofs.json_float(report.tolerance),
-        "exact_distance": _float_above(report.fit.distance),
-        "distance_bound": _float_above(report.bound),
+        "exact_distance": proofs.json_bound(report.fit.distance),
+        "distance_bound": proofs.json_bound(report.bound),
         "unbounded_region": report.unbounded_region,
     }
     return found | (_box_json(report.on_box, "box_distance_bound") if report.on_box else {})
 
 
 def _box_json(report: BoxDistance, key: str) -> dict[str, Any]:
-    box = [list(map(proofs.exact_text, ends)) for ends in report.box]
-    return {"box": box, key: _float_above(report.bound)}
+    return {"box": proofs.as_json(report.box), key: proofs.json_bound(report.bound)}
 
 
 def say(report: Distance, variables: tuple[str, ...]) -> None:
@@ -75,10 +72,3 @@ def _why_no_bound(report: LawDistance) -> str:
         f"Region {region} is unbounded and the file is rounded, so its distance from the law "
         "may grow without bound."
     )
-
-
-def _float_above(bound: Fraction | None) -> float | None:
-    nearest = None if bound is None else proofs.json_float(bound)
-    if bound is None or nearest is None:
-        return None
-    return nearest if nearest >= bound else nextafter(nearest, inf)

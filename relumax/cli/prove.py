@@ -1,22 +1,21 @@
 """relumax prove"""
 
 import re
+from decimal import ROUND_FLOOR
 from fractions import Fraction
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from relumax.cli import options, output, proofs
-from relumax.cli.status import SUCCESS, UNDECIDED, WRONG
+from relumax.cli.status import UNDECIDED
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
 
 if TYPE_CHECKING:
-    from relumax.core.equality import Counterexample
     from relumax.verification.decision import Decision
 
 _UNKNOWN_IF_CUT_SHORT = "certificate", "lower", "upper", "parts_at"
-_PASSED_ON = "radius", "within", "distance", "as_run", "counterexample", "time_limit"
+_PASSED_ON = "radius within distance as_run certificate counterexample time_limit"
 _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may well explain
 
 
@@ -68,7 +67,7 @@ _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may w
 @click.option("--expand", is_flag=True, help="Show each text with its indices written out.")
 @options.source
 @options.as_json
-def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **given: Any) -> int:
+def command(sides: tuple[str, ...], as_json: bool, **given: Any) -> int:
     """Prove two functions equal, or show where they differ.
 
     LEFT alone may be an equation or an inequality, typed or in a file:
@@ -92,53 +91,50 @@ def command(sides: tuple[str, ...], certificate: Path | None, as_json: bool, **g
     from relumax.core.rational import exact, fraction
     from relumax.verification.decision import prove, prove_each
 
-    within, seconds = given["within"], given["time_limit"]
     named: dict[str, Any] = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
+    unknown = dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)
+    passed = {key: given[key] for key in _PASSED_ON.split()}
+    passed |= {"box": options.box_parts(given["box"]), "reading": options.reading(given)}
     with (
-        proofs.time_limit(seconds, as_json, named | dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)),
-        output.progress() as progress,
+        proofs.time_limit(given["time_limit"], as_json, named | unknown),
+        output.progress() as show,
     ):
-        passed: dict[str, Any] = {key: given[key] for key in _PASSED_ON} | {
-            "box": options.box_parts(given["box"]),
-            "certificate": certificate,
-            "reading": options.reading(given),
-            "progress": progress,
-        }
         if given["cases"] is None:
-            decision = prove(*sides, **passed)
+            decision = prove(*sides, progress=show, **passed)
         else:
             parameter, values = _cases(given["cases"])
-            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
+            cases = prove_each(*sides, parameter=parameter, values=values, progress=show, **passed)
             decision = cases[max(cases)]
             verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
             failure = None if decision else max(cases)
             named["for"] = {"parameter": parameter, "cases": verdicts, "first_failure": failure}
     if given["expand"]:
         named["expanded"] = decision.expanded
-    margin = fraction(exact(within or 0)) or None
+    within = fraction(exact(given["within"] or 0)) or None
     if as_json:
-        output.print_json(_json(decision, margin) | named | {"as_run": given["as_run"]})
+        output.print_json(_json(decision, within) | named | {"as_run": given["as_run"]})
     else:
         if "for" in named:
             for value, case in cases.items():
                 output.say(f"{parameter} = {value}: {case.verdict}")
-            which = "last case" if decision else "first case that is not proved"
-            output.say(f"The {which} is {parameter} = {max(cases)}:")
+            output.say(f"The last case that was tried is {parameter} = {max(cases)}:")
         for text in named.get("expanded", ()):
             output.say("Written out:")
             for line in text.splitlines():
                 output.say(f"  {line}", "  ")
-        _print(decision, within if margin else None, margin, given["as_run"])
-        for noun, asked, written in (
-            ("certificate", certificate, decision.certificate),
-            ("counterexample", given["counterexample"], decision.counterexample_file),
-        ):
+        _print(decision, within, given["as_run"])
+        files = {
+            "certificate": decision.certificate,
+            "counterexample": decision.counterexample_file,
+        }
+        for noun, written in files.items():
             if written:
                 output.say(f"Wrote {written}.")
-            elif asked:
-                output.say(f"No {noun} was written to {asked}.", colour="yellow")
-    proved = UNDECIDED if certificate and not decision.certificate else SUCCESS
-    return {"proved": proved, "refuted": WRONG, "undecided": UNDECIDED}[decision.verdict]
+            elif given[noun]:
+                output.say(f"No {noun} was written to {given[noun]}.", colour="yellow")
+    if decision and given["certificate"] and not decision.certificate:
+        return UNDECIDED
+    return proofs.STATUSES[decision.verdict]
 
 
 def _cases(text: str) -> tuple[str, range]:
@@ -148,37 +144,24 @@ def _cases(text: str) -> tuple[str, range]:
     return match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
 
 
-def _json(decision: "Decision", margin: Fraction | None) -> dict[str, Any]:
-    box, distance = decision.box, decision.proof.distance
+def _json(decision: "Decision", within: Fraction | None) -> dict[str, Any]:
     case = decision.counterexample
-    inputs = dict(zip(decision.variables, case.input, strict=True)) if case else {}
-    return {
-        "verdict": decision.verdict,
-        **output.reading_json(*decision.sources),
-        "box": [list(map(proofs.exact_text, ends)) for ends in box] if box else None,
-        "within": None if margin is None else proofs.exact_text(margin),
-        "distance": None if distance is None else proofs.exact_text(distance),
+    own = "box parts_at certificate counterexample_file on_cells roots_rounded"
+    derived = {
+        "within": within,
+        "distance": decision.upper,
         "lower": proofs.json_bound(decision.lower, is_upper=False),
-        "upper": proofs.json_bound(decision.upper, is_upper=True),
+        "upper": proofs.json_bound(decision.upper),
         "ends_meet": None if decision.lower is None else decision.ends_meet,
-        **proofs.proof_json(decision.proof, decision.counterexample),
-        "inputs": {name: proofs.exact_text(value) for name, value in inputs.items()} or None,
-        "terms": {name: proofs.exact_text(value) for name, value in decision.terms.items()} or None,
-        "parts_at": decision.parts_at,
+        "inputs": case and dict(zip(decision.variables, case.input, strict=True)),
+        "terms": decision.terms or None,
         "only_rounding": decision.parting and not decision.parts_at,
-        "certificate": str(decision.certificate) if decision.certificate else None,
-        "counterexample_file": decision.counterexample_file and str(decision.counterexample_file),
-        "replay": {
-            side: run and list(map(proofs.json_float, run))
-            for side, run in zip(("left", "right"), decision.replay, strict=True)
-        },
-        "on_cells": decision.on_cells,
-        "roots_rounded": decision.roots_rounded,
-        "notes": decision.notes,
+        "replay": dict(zip(("left", "right"), decision.replay, strict=True)),
     }
+    return proofs.report_json(decision, own) | proofs.as_json(derived)
 
 
-def _print(decision: "Decision", within: str | None, margin: Fraction | None, as_run: bool) -> None:
+def _print(decision: "Decision", within: Fraction | None, as_run: bool) -> None:
     output.say_variables(decision.variables)
     if decision.box:
         output.say(f"Box: {proofs.box_text(decision.variables, decision.box)}", "  ")
@@ -190,23 +173,18 @@ def _print(decision: "Decision", within: str | None, margin: Fraction | None, as
     if parting and not parting.node and is_exact:
         output.say("REFUTED, but only rounding separates them at this input.", colour="red")
     else:
-        proofs.print_verdict(
-            decision.verdict, decision.proof, _claim(decision, within, margin, as_run)
-        )
-        if decision.lower is not None:
-            _print_ends(decision, as_run)
+        proofs.print_verdict(decision, _claim(decision, within, as_run), bool(decision.box))
+        _print_ends(decision, as_run)
         if parting and parting.node:
             output.say(f"They first part by more than rounding at the left side's {parting.label}.")
         elif parting:
             output.say("Only rounding separates them at this input.")
-    if case:
-        right = "max" if len(decision.sources) == 1 else "right"
-        is_named = any(source.is_named for source in decision.sources)
-        names = decision.variables if is_named else ()
-        proofs.print_counterexample(case, right, "left", decision.replay[1], names)
-        proofs.print_terms(decision.terms)
-        if is_exact and (not parting.node if parting else _is_tiny(case)):
-            output.say(proofs.LAW_ADVICE if decision.on_cells else proofs.WITHIN_ADVICE)
+    labels = "left", "max" if len(decision.sources) == 1 else "right"
+    proofs.print_counterexample(decision, labels, decision.replay[1])
+    proofs.print_terms(decision.terms)
+    is_tiny = case and case.gap < _LIKE_ROUNDING * max(1, *(abs(y) for y in case.expected))
+    if is_exact and (not parting.node if parting else is_tiny):
+        output.say(proofs.WITHIN_ADVICE)
     if decision.verdict == "undecided" and not decision.on_cells:
         output.say(
             "For another solver, `relumax export FILE --against SOURCE --out claim.smt2` writes "
@@ -214,33 +192,25 @@ def _print(decision: "Decision", within: str | None, margin: Fraction | None, as
         )
 
 
-def _claim(decision: "Decision", within: str | None, margin: Fraction | None, as_run: bool) -> str:
-    claim = "it equals max" if len(decision.sources) == 1 else "they are equal"
-    if any(source.equations and source.equations.inequalities for source in decision.sources):
-        claim = "it holds"
-    if decision.upper:
-        bound = proofs.rounded_up(decision.upper)
-        if margin is not None:
-            bound = f"{within}" if Fraction(bound) > margin else f"{bound}, within {within},"
-        verb = "it fails" if claim == "it holds" else "they differ"
-        claim = f"{'as they run, ' if as_run else ''}{verb} by at most {bound}"
-    if decision.on_cells:
-        return f"{claim} on each cell{', within the box' if decision.box else ''}"
-    return f"{claim} on {'the box' if decision.box else 'all real inputs'}"
+def _claim(decision: "Decision", within: Fraction | None, as_run: bool) -> str:
+    is_inequality = any(s.equations and s.equations.inequalities for s in decision.sources)
+    if not decision.upper:
+        equal = "it equals max" if len(decision.sources) == 1 else "they are equal"
+        return "it holds" if is_inequality else equal
+    bound = proofs.rounded_up(decision.upper)
+    if within:
+        asked = proofs.numbers([within])
+        bound = asked if Fraction(bound) > within else f"{bound}, within {asked},"
+    verb = "it fails" if is_inequality else "they differ"
+    return f"{'as they run, ' if as_run else ''}{verb} by at most {bound}"
 
 
 def _print_ends(decision: "Decision", as_run: bool) -> None:
-    assert decision.lower is not None
     if decision.lower:
         exactly = ", in exact arithmetic," if as_run else ""
-        least = proofs.rounded_down(decision.lower)
+        least = proofs.decimal(decision.lower, 3, ROUND_FLOOR)
         output.say(f"At the input below{exactly} they differ by at least {least}.")
     if decision.upper and decision.ends_meet:
         output.say("The two ends have met: they are within 10% of each other.")
-    elif decision.upper:
+    elif decision.upper and decision.lower is not None:
         output.say("The two ends have not met, so the distance may be well below the bound.")
-
-
-def _is_tiny(case: "Counterexample") -> bool:
-    size = max(abs(value) for value in case.expected)
-    return case.gap < _LIKE_ROUNDING * max(size, Fraction(1))

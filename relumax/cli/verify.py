@@ -1,9 +1,6 @@
 """relumax verify"""
 
-from dataclasses import asdict
-from decimal import Decimal
-from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
@@ -18,6 +15,7 @@ from relumax.core.defaults import (
 from relumax.core.errors import NotReluNetwork
 
 if TYPE_CHECKING:
+    from relumax.core.identity import Identity
     from relumax.sampling.testing import Tests
     from relumax.verification.certificate import Check
     from relumax.verification.decision import Decision
@@ -71,15 +69,11 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     from relumax.verification.decision import Decision
     from relumax.verification.verdict import verify_file
 
-    settings = {
-        name: given[name] for name in ("seed", "samples", "prove", "time_limit", "tolerance")
-    }
+    settings = {key: given[key] for key in ("seed", "samples", "prove", "time_limit", "tolerance")}
     settings["reading"] = options.reading(given)
+    head = {"file": file}
     try:
-        with (
-            proofs.time_limit(given["time_limit"], as_json, {"file": file}),
-            output.progress() as progress,
-        ):
+        with proofs.time_limit(given["time_limit"], as_json, head), output.progress() as progress:
             report = verify_file(file, list(against), progress=progress, **settings)
     except NotReluNetwork as error:
         if against:  # a function that cannot be read is not thereby another one
@@ -88,51 +82,56 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
             output.print_json({"verdict": "refuted", "file": file, "reason": str(error)})
         click.echo(f"error: {error}", err=True)
         return WRONG
-    head = {"verdict": report.verdict, "file": file}
     if isinstance(report, Check):
         _report_certificate(report, head, as_json)
     elif isinstance(report, Decision):
         _report_identity(report, head, as_json)
     elif as_json:
-        output.print_json(head | {"seed": given["seed"]} | _json(report))
+        output.print_json(_json(report) | head | {"seed": given["seed"]})
     else:
         _print(file, report)
     if report.verdict == "tested":
         return UNDECIDED if given["prove"] else SUCCESS
-    return {"proved": SUCCESS, "undecided": UNDECIDED}.get(report.verdict, WRONG)
+    return proofs.STATUSES[report.verdict]
 
 
 def _report_certificate(check: "Check", head: dict[str, Any], as_json: bool) -> None:
     if as_json:
-        output.print_json(head | asdict(check))
+        output.print_json(proofs.as_json(check) | head)
         return
-    colour = {"proved": "green", "rejected": "red", "undecided": "yellow"}[check.verdict]
     first, *others = (check.reason or check.claim or "").splitlines()
-    output.say(f"{check.verdict.upper()}: {first}", colour=colour)
+    output.say(f"{check.verdict.upper()}: {first}", colour=proofs.COLOURS[check.verdict])
     for line in *others, *check.notes:
         output.say(line, "  ")
 
 
 def _report_identity(decision: "Decision", head: dict[str, Any], as_json: bool) -> None:
-    from relumax.core.identity import Identity
-
-    identity, proof, case = decision.sources[0].meaning, decision.proof, decision.counterexample
-    assert isinstance(identity, Identity)
+    identity = cast("Identity", decision.sources[0].meaning)
     if as_json:
-        head = head | output.reading_json(*decision.sources)
-        output.print_json(head | output.identity_json(identity) | proofs.proof_json(proof, case))
+        output.print_json(proofs.report_json(decision) | head | output.identity_json(identity))
     else:
         output.say(f"{output.identity_text(identity)}.")
-        proofs.print_verdict(proof.outcome, proof)
-        if case:
-            proofs.print_counterexample(case)
+        proofs.print_verdict(decision)
+        proofs.print_counterexample(decision)
+
+
+def _json(report: "Report") -> dict[str, Any]:
+    return {
+        **proofs.report_json(report, "skips rounded rounds_badly"),
+        **output.size_json(report.inputs, report.widths),
+        **proofs.members(
+            report.tests, "dtype tolerance tolerance_scale integer_range shrunk families"
+        ),
+        **as_run.as_json(report.as_run),
+        "rounding_bound": proofs.json_bound(report.rounding_bound),
+    }
 
 
 def _print(file: str, report: "Report") -> None:
-    against = report.sources[1] if len(report.sources) > 1 else None
+    has_source = len(report.sources) > 1
     output.say_size(f"{file}: ", report.inputs, report.widths)
     said = []
-    if against or not report.sources[0].loaded:
+    if has_source or not report.sources[0].loaded:
         output.say_reading(*report.sources)
         said = [note for source in report.sources for note in source.notes]
     if report.skips:
@@ -144,21 +143,17 @@ def _print(file: str, report: "Report") -> None:
             output.say(note)
     as_run.say(report.as_run)
     output.say()
-    if report.rounded and report.verdict == "tested":
-        output.say("TESTED, NOT PROVED", colour="yellow")
-    elif against:
-        claim = f"it equals the source on {'each cell' if against.law else 'all real inputs'}"
-        proofs.print_verdict(report.verdict, report.proof, claim)
-    else:
-        proofs.print_verdict(report.verdict, report.proof)
+    proofs.print_verdict(report, "it equals the source" if has_source else "it equals max")
     if report.rounding_bound is not None:
-        _print_rounding(report.rounding_bound, report.rounded)
-    if against and report.rounded:
+        output.say(
+            "It is not exactly max. Moving each weight by at most one unit in the last place gives "
+            f"a proved network, so it is off by at most {proofs.rounded_up(report.rounding_bound)} "
+            f"times max(|x|, 1). That is {'only' if report.rounded else 'not'} rounding."
+        )
+    elif report.rounded:
         output.say("It is not exactly the source, but is close, and rounding could explain that.")
-    if report.counterexample:
-        proofs.print_counterexample(report.counterexample)
-    if against and report.rounded:
-        output.say(proofs.LAW_ADVICE if against.law else proofs.WITHIN_ADVICE)
+        output.say(proofs.WITHIN_ADVICE)
+    proofs.print_counterexample(report)
     if report.rounds_badly:
         output.say(
             f"Warning: some tests failed by rounding alone, so {report.tests.dtype} is too coarse "
@@ -167,29 +162,16 @@ def _print(file: str, report: "Report") -> None:
         )
 
 
-def _print_rounding(bound: Fraction, is_small: bool) -> None:
-    nearby = "Moving each weight by at most one unit in the last place gives a proved network"
-    size = f"{Decimal(bound.numerator) / bound.denominator:.2g} times max(|x|, 1)"
-    if is_small:
-        output.say(f"It is not exactly max. {nearby}, so it is off by at most about {size}.")
-    else:
-        output.say(f"{nearby}, but that bounds its error only by {size}, which is not rounding.")
-
-
 def _print_tests(tests: "Tests") -> None:
-    failure = "FAILED" if tests.refutes else "rounding"
+    failure = "FAILED" if tests.fault else "rounding"
     rows = [
-        [
-            family.name,
-            family.cases,
-            f"{family.worst_error:.1e}",
-            "ok" if family.passed else failure,
-        ]
+        [family.name, family.cases, f"{family.worst_error:.1e}", "ok" if family.passed else failure]
         for family in tests.families
     ]
     output.table([f"Inputs ({tests.dtype})", ">Cases", ">Worst error", ""], rows)
     output.say()
-    output.say(f"Tolerance: {tests.tolerance:.1e} times {tests.scale}; errors are on that scale.")
+    scale = tests.tolerance_scale
+    output.say(f"Tolerance: {tests.tolerance:.1e} times {scale}; errors are on that scale.")
     if tests.integer_range:
         output.say(f"Integer inputs up to {tests.integer_range:,} in size must be bit-exact.")
     elif tests.integer_range == 0:
@@ -198,27 +180,3 @@ def _print_tests(tests: "Tests") -> None:
         output.say("The network is large, so fewer cases ran than usual; --samples sets more.")
     if not tests.rounds_within_cap:
         output.say(f"Its own rounding exceeds the largest tolerance allowed in {tests.dtype}.")
-
-
-def _json(report: "Report") -> dict[str, Any]:
-    tests = report.tests
-    bound = report.rounding_bound
-    return output.size_json(report.inputs, report.widths) | {
-        "skips": report.skips,
-        "dtype": tests.dtype,
-        "tolerance": tests.tolerance,
-        "tolerance_scale": tests.scale,
-        "integer_range": tests.integer_range,
-        "shrunk": tests.shrunk,
-        "families": [
-            asdict(family) | {"worst_error": proofs.json_float(family.worst_error)}
-            for family in tests.families
-        ],
-        **proofs.proof_json(report.proof, report.counterexample),
-        "rounded": report.rounded,
-        "rounding_bound": None if bound is None else proofs.json_float(bound),
-        "rounds_badly": report.rounds_badly,
-        **output.reading_json(*report.sources),
-        **as_run.as_json(report.as_run),
-        "notes": list(report.notes),
-    }

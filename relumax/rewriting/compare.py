@@ -1,23 +1,23 @@
 """Running a model, or one node, before and after the rewrite."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, prod
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import ValueInfoProto, helper, numpy_helper
 
 from relumax.core.affine import Array
+from relumax.core.closeness import LIMITS, AsRun, coarsest, compared, excess, worst_of
 from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
-from relumax.formats.onnx.shapes import Shape
-from relumax.rewriting.tensor_facts import Bounds, Fact, declared
+from relumax.formats.onnx.shapes import Shape, declared_shape
+from relumax.rewriting.tensor_facts import Fact
 from relumax.rewriting.windows import ON_REQUEST, Window
-from relumax.sampling.closeness import LIMITS, AsRun, coarsest, compared, errors_of, worst_of
 
 _MAX_NUMBERS = 2**25  # in one feed, which is drawn in float64 and so takes 256 MiB
 _IR_VERSION = 8  # every onnxruntime that we allow reads it
@@ -40,106 +40,98 @@ def node_difference(
     node: onnx.NodeProto, inputs: Sequence[Fact], window: Window, graph: Graph
 ) -> float | None:
     """The largest difference on inputs of size about 1; None if the original cannot run."""
-    fed = {name: fact for name, fact in zip(node.input, inputs, strict=True) if name}
-    fixed = []
-    if node.op_type.startswith("Reduce") and len(fed) > 1:
-        axes = fed.pop(node.input[1]).value
-        fixed.append(
-            numpy_helper.from_array(np.array([], np.int64) if axes is None else axes, node.input[1])
-        )
-    is_on_request = node.op_type in ON_REQUEST
-    if is_on_request:  # the new nodes have its constant bounds, slope or k built in
-        for name, fact in zip(node.input[1:], inputs[1:], strict=True):
-            if fact.value is not None and name in fed:
-                del fed[name]
-                fixed.append(numpy_helper.from_array(fact.value, name))
-    element = helper.np_dtype_to_tensor_dtype(graph.dtype)
+    facts = {name: fact for name, fact in zip(node.input, inputs, strict=True) if name}
+    is_on_request, element = (
+        node.op_type in ON_REQUEST,
+        helper.np_dtype_to_tensor_dtype(graph.dtype),
+    )
+    fed, fixed = [], []
+    for place, (name, fact) in enumerate(facts.items()):
+        is_constant = is_on_request and fact.value is not None
+        if place and (is_constant or node.op_type.startswith("Reduce")):
+            # The new nodes have its axes, bounds, slope or k built in.
+            value = np.array([], np.int64) if fact.value is None else fact.value
+            fixed.append(numpy_helper.from_array(value, name))
+        else:
+            fed.append(helper.make_tensor_value_info(name, element, _shape(fact.shape, window)))
 
-    def session(nodes: Sequence[onnx.NodeProto], constants: list[onnx.TensorProto]) -> Session:
-        inputs = [helper.make_tensor_value_info(name, element, None) for name in fed]
-        output = helper.make_tensor_value_info(node.output[0], element, None)
-        body = helper.make_graph(nodes, "node", inputs, [output], constants)
+    def results(nodes: Sequence[onnx.NodeProto], constants: list[onnx.TensorProto]) -> list[Array]:
+        *ins, out = (
+            helper.make_tensor_value_info(name, element, None)
+            for name in (*feeds[0], node.output[0])
+        )
+        body = helper.make_graph(nodes, "node", ins, [out], constants)
         opsets = [helper.make_opsetid("", graph.opset)]
         model = helper.make_model(body, opset_imports=opsets, ir_version=_IR_VERSION)
-        return Session(model.SerializeToString())
+        session = Session(model.SerializeToString())
+        return [session.run(feed)[0].astype(np.float64) for feed in feeds]
 
-    shapes = {name: _node_shape(fact.shape, window) for name, fact in fed.items()}
     try:
-        feeds = list(_feeds(fed, shapes))
+        feeds = list(_feeds(fed, {}, {name for name in facts if facts[name].nonnegative}))
         if is_on_request:
             feeds.append({name: np.asarray(_WIDER * x) for name, x in feeds[0].items()})
-        original = session([node], fixed)
-        expected = [original.run(feed)[0] for feed in feeds]
+        expected = np.array(results([node], fixed))
     except RuntimeRefusal:
         return None
-    rewritten = session(graph.nodes, graph.constants)
-    actual = [rewritten.run(feed)[0] for feed in feeds]
-    if [y.shape for y in actual] != [y.shape for y in expected]:
-        return inf
-    return float(errors_of(_as_rows(expected), _as_rows(actual)).max(initial=0))
+    actual = np.array(results(graph.nodes, graph.constants))
+    return float(excess(expected, actual).max(initial=0)) if actual.shape == expected.shape else inf
 
 
-def _node_shape(shape: Shape | None, window: Window) -> tuple[int, ...]:
+def _shape(shape: Shape | None, window: Window) -> list[int]:
     """A dynamic image gets two channels, and room for two windows and an odd remainder."""
     if not window.pool:
-        return tuple(1 if size is None else size for size in shape or ())
-    guesses = (1, 2, *(2 * axis.span + 3 for axis in window.pool))
-    if shape is None:
-        return guesses
-    return tuple(guesses[axis] if size is None else size for axis, size in enumerate(shape))
+        return [1 if size is None else size for size in shape or ()]
+    guesses = [1, 2, *(2 * axis.span + 3 for axis in window.pool)]
+    return [guesses[axis] if size is None else size for axis, size in enumerate(shape or guesses)]
 
 
 def model_as_run(
     original: Path | bytes,
     rewritten: Path,
-    inputs: Sequence[onnx.ValueInfoProto],
+    inputs: Sequence[ValueInfoProto],
     dtypes: Iterable[str],
-    bounds: Bounds,
+    nonnegative: bool,
 ) -> AsRun | None:
     """The worst in any output, at several sizes; None if the original cannot run.
 
-    `dtypes` are those of the rewritten nodes, and the inputs lie within `bounds`.
+    `dtypes` are those of the rewritten nodes, and `nonnegative` is about the inputs.
     """
-    facts = {value.name: replace(declared(value), bounds=bounds) for value in inputs}
     try:
-        runs = list(_runs_at_several_sizes(Session(original), inputs, facts))
+        signless = [value.name for value in inputs if nonnegative]
+        runs = list(_runs_at_several_sizes(Session(original), inputs, signless))
     except RuntimeRefusal:
         return None
     if not runs:
         return None
-    session = Session(rewritten)
-    types = [*dtypes, *(fact.dtype for fact in facts.values() if fact.dtype in LIMITS)]
+    session, types = (
+        Session(rewritten),
+        [*dtypes, *(x.dtype.name for x in runs[0].feeds[0].values())],
+    )
     results = [result for run in runs for result in _outputs_as_run(run, session, types)]
     return worst_of(results) if results else None
 
 
 def _runs_at_several_sizes(
-    original: Session, inputs: Sequence[onnx.ValueInfoProto], facts: Mapping[str, Fact]
+    original: Session, inputs: Sequence[ValueInfoProto], nonnegative: Container[str]
 ) -> Iterator[_Run]:
     """At the first sizes that the model accepts, and then with each dynamic axis at another:
     on its own if the model accepts that, and otherwise together with the others of its kind."""
-    shapes = {value.name: _axes(value) for value in inputs}
-    dynamic = [axis for shape in shapes.values() for axis in shape if isinstance(axis, str)]
-    batches = {shape[0] for shape in shapes.values() if shape and isinstance(shape[0], str)}
+    shapes = list(map(_axes, inputs))
+    dynamic = [axis for shape in shapes for axis in shape if isinstance(axis, str)]
+    batches = {shape[0] for shape in shapes if shape and isinstance(shape[0], str)}
     others = set(dynamic) - batches
 
-    def run_at(sizes: Mapping[str, int]) -> _Run | None:
-        fixed = {
-            name: tuple(sizes[axis] if isinstance(axis, str) else axis for axis in shape)
-            for name, shape in shapes.items()
-        }
-        with suppress(RuntimeRefusal):
-            feeds = list(_feeds(facts, fixed))
-            return _Run(sizes, feeds, list(map(original.run, feeds)))
-        return None
+    def accepted(candidates: Iterable[Mapping[str, int]]) -> Iterator[_Run]:
+        for sizes in candidates:
+            with suppress(RuntimeRefusal):
+                feeds = list(_feeds(inputs, sizes, nonnegative))
+                yield _Run(sizes, feeds, list(map(original.run, feeds)))
 
-    guesses = (
-        dict.fromkeys(batches, rows) | dict.fromkeys(others, size) for rows, size in _GUESSES
-    )
+    guesses = (dict.fromkeys(batches, a) | dict.fromkeys(others, b) for a, b in _GUESSES)
     first = None
-    for first in filter(None, map(run_at, guesses)):
+    for first in accepted(guesses):
         # An image smaller than a window can give empty outputs, which show nothing.
-        if not any(map(_is_empty, first.outputs[0])):
+        if all(y.size for y in first.outputs[0] if isinstance(y, np.ndarray)):
             break
     if first is None:
         return
@@ -147,20 +139,16 @@ def _runs_at_several_sizes(
 
     unchanged = set(dynamic)
     for axes in [*({axis} for axis in dict.fromkeys(dynamic)), batches, others, {*dynamic}]:
-        if axes.isdisjoint(unchanged):
-            continue
         # An odd size leaves a remainder for strides, but some models take only multiples.
-        for remainder in 1, 0:
-            changed = {axis: 2 * first.sizes[axis] + remainder for axis in axes}
-            if run := run_at({**first.sizes, **changed}):
-                unchanged -= axes
-                yield run
-                break
+        larger = [{**first.sizes, **{a: 2 * first.sizes[a] + odd for a in axes}} for odd in (1, 0)]
+        if axes & unchanged and (run := next(accepted(larger), None)):
+            unchanged -= axes
+            yield run
 
 
-def _axes(value: onnx.ValueInfoProto) -> list[int | str]:
+def _axes(value: ValueInfoProto) -> list[int | str]:
     """A size, or a name. Axes of one name are promised to have one size."""
-    dims = zip(declared(value).shape or (), value.type.tensor_type.shape.dim, strict=True)
+    dims = zip(declared_shape(value) or (), value.type.tensor_type.shape.dim, strict=True)
     return [
         (dim.dim_param or f"{value.name}[{axis}]") if size is None else size
         for axis, (size, dim) in enumerate(dims)
@@ -169,7 +157,7 @@ def _axes(value: onnx.ValueInfoProto) -> list[int | str]:
 
 def _outputs_as_run(run: _Run, rewritten: Session, dtypes: Sequence[str]) -> Iterator[AsRun]:
     """One for each output tensor. A feed, flattened and joined, is a row."""
-    rows = _as_rows([np.concatenate([[], *map(np.ravel, feed.values())]) for feed in run.feeds])
+    rows = np.array([np.concatenate([[], *map(np.ravel, feed.values())]) for feed in run.feeds])
     before = zip(*run.outputs, strict=True)
     after = zip(*map(rewritten.run, run.feeds), strict=True)
     for expected, actual in zip(before, after, strict=True):
@@ -178,37 +166,32 @@ def _outputs_as_run(run: _Run, rewritten: Session, dtypes: Sequence[str]) -> Ite
         for a, b in zip(expected, actual, strict=True):
             if a.shape != b.shape:
                 raise WrongSize(f"an output has the shape {list(b.shape)}, not {list(a.shape)}")
-        own = [expected[0].dtype.name] if expected[0].dtype.name in LIMITS else []
-        dtype = coarsest(["float64", *dtypes, *own])
+        dtype = coarsest(LIMITS.keys() & {"float64", *dtypes, expected[0].dtype.name})
         # An output's size can depend on the values, as that of NonZero does.
         for size in {y.size for y in expected} - {0}:
             at = [index for index, y in enumerate(expected) if y.size == size]
-            old, new = (_as_rows([side[index] for index in at]) for side in (expected, actual))
+            old, new = (
+                np.array([side[k].ravel() for k in at], float) for side in (expected, actual)
+            )
             yield compared(rows[at], old, new, dtype, expected_in=dtype)
 
 
-def _as_rows(tensors: Sequence[Array]) -> Array:
-    return np.array([tensor.ravel() for tensor in tensors], np.float64)
-
-
-def _is_empty(output: object) -> bool:
-    return isinstance(output, np.ndarray) and not output.size
-
-
 def _feeds(
-    facts: Mapping[str, Fact], shapes: Mapping[str, tuple[int, ...]]
+    inputs: Sequence[ValueInfoProto], sizes: Mapping[str, int], nonnegative: Container[str]
 ) -> Iterator[dict[str, Array]]:
-    """Random, tied, and all negative."""
-    if sum(map(prod, shapes.values())) > _MAX_NUMBERS or not all(f.dtype for f in facts.values()):
+    """Random, tied, and all negative; with these sizes for the dynamic axes."""
+    shapes = [[sizes[a] if isinstance(a, str) else a for a in _axes(value)] for value in inputs]
+    elements = [value.type.tensor_type.elem_type for value in inputs]
+    if sum(map(prod, shapes)) > _MAX_NUMBERS or not all(elements):
         raise RuntimeRefusal("its inputs are too large, or are not tensors")
     rng = np.random.default_rng(0)
     for change in np.positive, np.round, lambda x: -abs(x) - 0.5:
         feed = {}
-        for name, fact in facts.items():
-            x = change(rng.standard_normal(shapes[name]))
-            if np.dtype(fact.dtype).kind != "f":
+        for value, shape, element in zip(inputs, shapes, elements, strict=True):
+            x, dtype = change(rng.standard_normal(shape)), helper.tensor_dtype_to_np_dtype(element)
+            if dtype.kind != "f":
                 x = x > 0  # 0 and 1 are valid as indices and as flags
-            elif fact.nonnegative:
+            elif value.name in nonnegative:
                 x = abs(x)
-            feed[name] = np.asarray(x, fact.dtype)
+            feed[value.name] = np.asarray(x, dtype)
         yield feed

@@ -12,6 +12,7 @@ from onnx import external_data_helper
 
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.arguments import checked
+from relumax.core.closeness import AsRun
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import InputError, Mismatch, first_line
 from relumax.core.files import PathLike, check_outputs, extension, reading, staged
@@ -26,9 +27,8 @@ from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
 from relumax.rewriting.nodes import Node, Rewriter, Settings
 from relumax.rewriting.plain import Chain, TooDense, convolutional_chain, dense_model
-from relumax.rewriting.tensor_facts import NONNEGATIVE, TOLERANCES, Bounds
+from relumax.rewriting.tensor_facts import TOLERANCES
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
-from relumax.sampling.closeness import AsRun
 
 
 @dataclass(frozen=True)
@@ -192,7 +192,7 @@ def _compared(
     """Run both models, and raise Mismatch if they differ by more than rounding. Also returns
     warnings. `original` is needed only with a floor, at which it may have to be cut off."""
     warnings = []
-    run = _as_run(rewriter, source, written, Bounds())
+    run = _as_run(rewriter, source, written, False)
     uses_floor = any(node.floor is not None for node in rewriter.nodes)
     if original and uses_floor and run and not run.is_close:
         warnings.append(
@@ -200,7 +200,7 @@ def _compared(
             f"outputs differed by {run.difference:.1e}. So the original was cut off too."
         )
         # An input that is a mask may make no sense with a sign, as in Log(mask).
-        run = _as_run(rewriter, rewriter.cut_off(original), written, NONNEGATIVE)
+        run = _as_run(rewriter, rewriter.cut_off(original), written, True)
     if run is None:
         warnings.append("onnxruntime cannot run the original as a whole, so it was not compared.")
     else:
@@ -261,14 +261,14 @@ def _checker_failure(path: Path) -> str | None:
 
 
 def _as_run(
-    rewriter: Rewriter, original: Path | bytes, written: Path, bounds: Bounds
+    rewriter: Rewriter, original: Path | bytes, written: Path, nonnegative: bool
 ) -> AsRun | None:
     graph = rewriter.model.graph
     stored = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in stored]
     dtypes = [node.dtype for node in rewriter.nodes if node.dtype]
     try:
-        return model_as_run(original, written, inputs, dtypes, bounds)
+        return model_as_run(original, written, inputs, dtypes, nonnegative)
     except RuntimeRefusal as refusal:
         raise _broken(str(refusal)) from None
 

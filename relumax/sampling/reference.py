@@ -1,6 +1,6 @@
 """What a file should compute: its values in floating point and exactly, and where it bends."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -15,10 +15,9 @@ from relumax.core.function import Function
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.formats.loaded import Loaded
-from relumax.sampling.networks import SampledNetwork
-from relumax.sampling.runner import Runner
+from relumax.sampling.networks import FloatNetwork
 
-Exact = Function | Law | Network | Loaded
+Exact = Function | Law | Loaded
 """A source. `Loaded` is a network with its file's float type, which limits what it can mean."""
 
 
@@ -28,14 +27,10 @@ class Reference:
     """[rows, inputs] to [rows, outputs], in floats."""
     exact: Side | Law | None = None
     """None for a Python function."""
-    sampled: Sampled | SampledLaw | SampledNetwork | None = None
+    sampled: Sampled | SampledLaw | FloatNetwork | None = None
     """None for that, and for max, which is held to a stricter standard than a source."""
     weights: int = 1
     """The products that one exact evaluation takes."""
-    dtype: str | None = None
-    """The type that it computes in, if it is a float file."""
-    tensors: Sequence[int] = ()
-    """The sizes of a graph's inputs."""
     slack: float = 0.0
     """So much of each error does not count, because the source itself is no more exact."""
 
@@ -49,17 +44,10 @@ class Reference:
             forms = [*source.outputs, *(form for gate in source.gates for form in gate)]
             weights = source.dimension + sum(len(form) + 1 for form in forms)
             return Reference(sampled.values, source, sampled, weights)
-        loaded = Loaded.of(source) if isinstance(source, Network) else source
-        network = loaded.network
-        return Reference(
-            # A graph's own Max loses nothing to a mask, while the ReLUs that stand for it do.
-            Runner(loaded) if loaded.run and loaded.bends else network.evaluate,
-            network,
-            SampledNetwork(network, loaded.arithmetic),
-            network.inputs + network.nonzeros,
-            loaded.arithmetic if loaded.dtype else None,
-            [tensor.size for tensor in loaded.onnx.inputs] if loaded.onnx else (),
-        )
+        file, network = FloatNetwork(source), source.network
+        # A graph's own Max loses nothing to a mask, while the ReLUs that stand for it do.
+        rough = file.run if source.run and source.bends else network.evaluate
+        return Reference(rough, network, file, network.inputs + network.nonzeros)
 
     @staticmethod
     def of_maximum(n: int) -> "Reference":
@@ -84,12 +72,10 @@ class Reference:
     def is_max(self) -> bool:
         return self.exact is not None and self.sampled is None
 
-    def case(self, network: Network, row: Sequence[float] | Array) -> Counterexample:
+    def case(self, network: Network, row: Array) -> Counterexample:
         """Both sides at a point, without rounding."""
         point = tuple(map(Fraction, row))
         actual = network.evaluate_exact(point)
         if self.exact is None:
-            expected = tuple(map(Fraction, self.rough(np.array([row]))[0]))
-        else:
-            expected = farthest_values(self.exact, point, actual)
-        return Counterexample(point, expected, actual)
+            return Counterexample(point, tuple(map(Fraction, self.rough(row[None])[0])), actual)
+        return Counterexample(point, farthest_values(self.exact, point, actual), actual)

@@ -1,29 +1,28 @@
-"""Running the families of inputs, with a tolerance that is measured."""
+"""Whether a network is the right function: floats look for a fault, and exact values confirm it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain
-from math import isfinite
+from sys import float_info
 
 import numpy as np
-from numpy.random import Generator
 
 from relumax.compiling.sampled import Sampled
 from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.affine import Array
-from relumax.core.batches import rows_at_once
+from relumax.core.closeness import excess
 from relumax.core.equality import Counterexample
+from relumax.core.errors import RelumaxError
+from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.sampling import families
-from relumax.sampling.closeness import errors_of
-from relumax.sampling.exact_range import exact_range
-from relumax.sampling.families import Family
-from relumax.sampling.faults import RoundedWeights
-from relumax.sampling.networks import CAPS, SampledNetwork
+from relumax.core.rational import odd_part
+from relumax.sampling import points
+from relumax.sampling.networks import CAPS, FloatNetwork
+from relumax.sampling.points import BIT_EXACT
 from relumax.sampling.reference import Reference
-from relumax.sampling.runner import Runner
 
 DEFAULT_SAMPLES = 500
 MAX_SAMPLES = 1_000_000
@@ -31,13 +30,17 @@ _FLOOR = 32  # the least tolerance, in machine epsilons
 _MARGIN = 4  # the tolerance, in units of the rounding that was measured
 _ROUNDED_MARGIN = 64  # the same for other functions, whose weights are often rounded too
 _CALIBRATED = 4  # worst cases that are evaluated exactly
-_WORK = 1_000_000_000  # the default counts shrink to fit this; see Runner.work
-_CLIMB_ROUNDS = 10
+_WORK = 1_000_000_000  # the default counts shrink to fit this; see FloatNetwork.work
+_DRAWN_FAMILIES = 9  # those whose cases `samples` counts, with the climb
 _LEAST_CASES = 8  # no family shrinks to nothing, however large the network
+_CLIMB_ROUNDS = 10
 _LANDMARKS_PER_SAMPLE = 4  # a wrong network most often errs where the source bends
 _FAR_CASES = 64  # far out, a missing bend shows in a whole cone of directions, so a few suffice
-_TYPICAL_CASES = 20  # per failed family, if the next number allows it
-_EXACT_WORK = 5_000_000  # products of fractions, a few seconds' worth
+_TYPICAL_CASES = 20  # per family, if the next number allows it
+_EXACT_WORK = 500_000  # products of fractions: some tenths of a second
+_SUSPECTS = 200  # that are evaluated exactly; most of those outside a law's cells come first
+_SHORT_BITS = 12  # a rounded float32 has so few significant bits once in 4,096 times
+_MAX_NEURONS = 2000  # listing the bends of a larger network takes longer than all of the tests
 
 
 @dataclass(frozen=True)
@@ -54,190 +57,180 @@ class Tests:
     families: tuple[FamilyResult, ...]
     dtype: str
     tolerance: float
-    """Relative to each input's `scale`."""
-    scale: str
+    tolerance_scale: str
+    """What that is relative to, in words."""
     integer_range: int | None
     """Integer inputs up to this size must be bit-exact; None if the reference is not max."""
     shrunk: bool
     """Whether the default counts were cut down for a large network."""
     rounds_within_cap: bool
-    counterexample: Counterexample | None
-    """A case that failed, if any did."""
-    refutes: bool
-    """Whether its exact values differ. If they do not, it failed by rounding alone."""
-
-    @property
-    def fault(self) -> Counterexample | None:
-        return self.counterexample if self.refutes else None
+    fault: Counterexample | None
+    """A case whose exact values differ. Without one, a family fails by rounding alone."""
 
 
 @dataclass(frozen=True)
 class _Worst:
-    family: Family
+    """A family's worst case."""
+
     error: float
-    row: Array
+    scale: float
     output: Array
     expected: Array
-    scale: float
-
-    def result(self, tolerance: float) -> FamilyResult:
-        passed = self.error <= (0 if self.family.bit_exact else tolerance)
-        return FamilyResult(self.family.name, self.family.cases, self.error, passed)
+    rows: Array
+    """It, and then some typical ones: rounding in the worst case may hide a real fault."""
 
 
-@dataclass(frozen=True)
-class _Tester:
-    network: Network
-    runner: Runner
-    own: SampledNetwork
-    reference: Reference
-    rng: Generator
+class Tester:
+    def __init__(self, network: Network, file: FloatNetwork, reference: Reference, seed: int):
+        """`network` is the exact one that `file` runs in floating point."""
+        self.network, self.file, self.reference = network, file, reference
+        self._rng = np.random.default_rng(seed)
+        self._cases = Counter[str]()
+        self._worst: dict[str, _Worst] = {}
 
-    def run(self, family: Family) -> _Worst:
-        step = rows_at_once(self.network.inputs)
-        chunks = np.split(np.arange(family.cases), range(step, family.cases, step))
-        return max((self._worst(family, cases) for cases in chunks), key=_error)
+    @np.errstate(all="ignore")  # a wrong network may overflow
+    def run(self, samples: int | None, progress: Progress) -> Tests:
+        """The tolerance is measured on the worst cases."""
+        file, source, rng = self.file, self.reference.sampled, self._rng
+        n, dtype, count = self.network.inputs, file.dtype, samples or DEFAULT_SAMPLES
+        bound = file.exact_range() if self.reference.is_max else None
+        if isinstance(source, SampledLaw):  # any other input would leave its cells
+            listed, planned = points.on_cells(source, dtype, count, rng), 0
+        else:
+            listed, planned = {"all orders": points.all_orders(n, rng)}, _DRAWN_FAMILIES * count + n
+        if isinstance(source, Sampled):
+            landmarks = source.landmarks(rng, _LANDMARKS_PER_SAMPLE * count)
+            # Below the root of the largest number, no product with a like weight overflows.
+            is_safe = abs(landmarks).max(axis=1) < np.finfo(dtype).max ** 0.5
+            listed["source's breakpoints"] = landmarks[is_safe]
+        share = 1 if samples else _WORK / file.work / (planned + sum(map(len, listed.values())))
 
-    def climb(self, start: _Worst, cases: int) -> _Worst:
+        def afforded(cases: int) -> int:
+            return min(cases, max(_LEAST_CASES, int(cases * share)))
+
+        families = chain((name, rows[: afforded(len(rows))]) for name, rows in listed.items())
+        if planned:
+            drawn = points.drawn(file, afforded(count), bound or 0, rng)
+            families = chain(drawn, points.winners(n, afforded(max(count, n)), rng), families)
+        for name, rows in families:
+            progress(f"testing {name}")
+            self._test(name, rows)
+        if planned:
+            self._climb(max(1, afforded(count) // _CLIMB_ROUNDS))
+
+        progress("calibrating the tolerance")
+        noise = max(self._rounding(self._worst[name]) for name in self._ranked()[:_CALIBRATED])
+        margin = _MARGIN if self.reference.is_max else _ROUNDED_MARGIN
+        tolerance = min(CAPS[dtype], max(_FLOOR * float(np.finfo(dtype).eps), margin * noise))
+        limits = {name: 0 if name == BIT_EXACT else tolerance for name in self._worst}
+        fault = self._cause_of_failure(limits)
+        if isinstance(source, Sampled) and not fault:  # floats overflow there, or hide a small bend
+            progress("looking far from the origin")
+            far = points.far_points(file, landmarks, afforded(_FAR_CASES), rng)
+            fault = self._fault_among(far, self._explained(far, tolerance))
+        table = tuple(
+            FamilyResult(name, self._cases[name], worst.error, worst.error <= limits[name])
+            for name, worst in self._worst.items()
+        )
+        scale = self._scale_in_words()
+        return Tests(table, dtype, tolerance, scale, bound, share < 1, noise <= CAPS[dtype], fault)
+
+    @np.errstate(all="ignore")
+    def beyond_rounding(self, known: Counterexample, tolerance: float) -> Counterexample | None:
+        """`known`, or a bend of the network, where a narrow bump would be, if rounded weights
+        cannot explain the difference there."""
+        with suppress(OverflowError):  # no float is that far out, so the file is never run there
+            (allowed,) = self._explained(np.array([known.input], float), tolerance)
+            if known.gap > allowed + self.reference.slack:
+                return known
+        if 0 < self.network.neurons <= _MAX_NEURONS:
+            with suppress(RelumaxError):  # too many variables or weights for a Function
+                own = Sampled(Function.from_network(self.network))
+                if len(rows := own.landmarks(self._rng, DEFAULT_SAMPLES)):
+                    return self._fault_among(rows, self._explained(rows, tolerance))
+        return None
+
+    def _test(self, family: str, rows: Array) -> None:
+        if not len(rows):
+            return
+        rows = rows.astype(self.file.dtype).astype(np.float64)
+        # With finite values to expect, an output that is not finite always fails.
+        outputs, expected = self.file.run(rows), np.nan_to_num(self.reference.rough(rows))
+        scales = self._scales(rows)
+        errors = excess(expected, outputs, scales[:, None]).max(axis=1)
+        errors = (errors - self.reference.slack / scales).clip(0)
+        at = errors.argmax()
+        self._cases[family] += len(rows)
+        if family not in self._worst or errors[at] > self._worst[family].error:
+            typical = min(_TYPICAL_CASES, _EXACT_WORK // (self.network.nonzeros + 1))
+            kept = rows[[at, *self._rng.permutation(len(rows))[:typical]]]
+            error, scale = float(errors[at]), float(scales[at])
+            self._worst[family] = _Worst(error, scale, outputs[at], expected[at], kept)
+
+    def _ranked(self) -> list[str]:
+        return sorted(self._worst, key=lambda family: -self._worst[family].error)
+
+    def _climb(self, count: int) -> None:
         """Move from the worst input so far to worse ones nearby."""
-        best: list[_Worst] = []
-        count = max(1, cases // _CLIMB_ROUNDS)
+        limit = abs(self._worst[self._ranked()[0]].rows[0]).max()
         for _ in range(_CLIMB_ROUNDS):
-            centre = max([start, *best], key=_error).row
-            best.append(self.run(families.nearby(centre, abs(start.row).max(), count)))
-        worst = max(best, key=_error)
-        return replace(worst, family=replace(worst.family, cases=count * _CLIMB_ROUNDS))
+            centre = self._worst[self._ranked()[0]].rows[0]
+            for rows in points.nearby(centre, limit, count, self._rng):
+                self._test("climbing the error", rows)
 
-    def rounding(self, worst: _Worst) -> float:
-        """The part of a case's error that is due to floating point, on either side."""
-        if not isfinite(worst.error) or not isfinite(worst.scale):
+    def _rounding(self, worst: _Worst) -> float:
+        """The part of its error that is due to floating point, on either side."""
+        if worst.error == np.inf:
             return worst.error
-        case = self.exactly(worst)
+        case = self.reference.case(self.network, worst.rows[0])
         columns = zip(worst.output, case.actual, worst.expected, case.expected, strict=True)
         noise = max(abs(Fraction(y) - a) + abs(Fraction(e) - t) for y, a, e, t in columns)
         return float(min(noise / Fraction(worst.scale), Fraction(1)))
 
-    def fault(self, failed: list[_Worst], tolerance: float) -> Counterexample | None:
-        """A case whose exact values differ by enough to be the cause of a failure.
+    def _cause_of_failure(self, limits: dict[str, float]) -> Counterexample | None:
+        """A failure is rounding plus the exact difference, so one of them is over half the limit.
+        Integers come first, as they are easy to read and to type."""
+        for family in sorted(self._ranked(), key=lambda name: name != BIT_EXACT):
+            if self._worst[family].error > limits[family]:
+                rows = self._worst[family].rows
+                if case := self._fault_among(rows, limits[family] / 2 * self._scales(rows)):
+                    (runtime,) = self.file.run(np.array([case.input], float)).tolist()
+                    return replace(case, runtime=tuple(runtime))
+        return None
 
-        A failure is rounding plus the exact difference, so one of them is over half the tolerance.
-        """
-        for suspect in chain(failed, self._typical(failed)):
-            is_strict = suspect.family.bit_exact or not isfinite(suspect.scale)
-            allowed = 0 if is_strict else tolerance / 2 * suspect.scale
-            case = self.exactly(suspect)
-            if case.gap > allowed + self.reference.slack:
+    def _fault_among(self, rows: Array, allowed: Array) -> Counterexample | None:
+        """A row where the exact values differ by more. Float64 picks those worth a look."""
+        allowed = allowed + self.reference.slack
+        expected, actual = self.reference.rough(rows), self.network.evaluate(rows)
+        errors = excess(expected, actual, allowed[:, None]).max(axis=1)
+        for at in np.argsort(-errors)[: min(_SUSPECTS, (errors > 1).sum())]:
+            if (case := self.reference.case(self.network, rows[at])).gap > allowed[at]:
                 return case
         return None
 
-    def exactly(self, worst: _Worst) -> Counterexample:
-        case = self.reference.case(self.network, worst.row)
-        return replace(case, runtime=tuple(worst.output.tolist()))
+    def _explained(self, rows: Array, tolerance: float) -> Array:
+        """If each weight is within a share u of its true value, then to first order the output is
+        within k u times the size of its sums, where k counts the factors and the final division."""
+        roundings, eps = len(self.network.factors) + 1, float(np.finfo(self.file.dtype).eps)
+        share = max(tolerance, roundings * eps)  # they may have been rounded many times over
+        values = (value for factor in self.network.factors for value in factor.values if value)
+        if all(odd_part(abs(value.numerator)).bit_length() <= _SHORT_BITS for value in values):
+            # Short weights do not show which type they were rounded to, if any.
+            share = min(share, roundings * max(eps, float(np.finfo(np.float32).eps)) / 2)
+        assert isinstance(self.reference.sampled, Sampled | SampledLaw)
+        return share * np.fmax(self.reference.sampled.sizes(rows)[0], self.file.sizes(rows))
 
-    def scale_in_words(self) -> str:
-        if self.reference.sampled:
-            return "the size of the terms at that input"
-        words = "max|x|" if self.reference.is_max else "max(|x|, |f(x)|)"
-        return f"{words}, or 1 if larger" if self.network.has_bias else words
-
-    def _scales(self, rows: Array, expected: Array) -> Array:
+    def _scales(self, rows: Array) -> Array:
         """Against a source: the size of the network's own sums, kept between those of the source's
         terms that matter there and of all of them."""
         if isinstance(self.reference.sampled, Sampled | SampledLaw):
             least, most = self.reference.sampled.sizes(rows)
-            return np.fmax(least, np.fmin(self.own.sizes(rows), most))
-        floor = 1.0 if self.network.has_bias else float(np.finfo(self.runner.dtype).tiny)
-        return np.maximum(abs(rows).max(axis=1), abs(expected).max(axis=1)).clip(floor)
+            return np.fmin(np.fmax(least, np.fmin(self.file.sizes(rows), most)), float_info.max)
+        floor = 1.0 if self.network.has_bias else float(np.finfo(self.file.dtype).tiny)
+        return abs(np.hstack([rows, self.reference.rough(rows)])).max(axis=1).clip(floor)
 
-    def _worst(self, family: Family, cases: Array) -> _Worst:
-        rows = family.make(self.rng, cases).astype(self.runner.dtype).astype(np.float64)
-        outputs, expected = self.runner(rows), self.reference.rough(rows)
-        scales = self._scales(rows, expected)
-        errors = (errors_of(expected, outputs).max(axis=1) - self.reference.slack).clip(0) / scales
-        errors[np.isnan(errors) | ~np.isfinite(outputs).all(axis=1)] = np.inf
-        at = int(errors.argmax())
-        row = rows[at].copy()
-        return _Worst(family, float(errors[at]), row, outputs[at], expected[at], float(scales[at]))
-
-    def _typical(self, failed: list[_Worst]) -> Iterator[_Worst]:
-        """Single cases of the failed families: rounding in the worst case may hide a real fault."""
-        for family in (worst.family for worst in failed):
-            affordable = _EXACT_WORK // (len(failed) * (self.network.nonzeros + 1))
-            count = min(_TYPICAL_CASES, affordable, family.cases)
-            for case in self.rng.choice(family.cases, count, replace=False):
-                yield self._worst(family, np.array([case]))
-
-
-@np.errstate(all="ignore")  # a wrong network may overflow
-def run_tests(
-    network: Network,
-    runner: Runner,
-    reference: Reference,
-    seed: int,
-    samples: int | None,
-    progress: Progress,
-) -> Tests:
-    """`network` is the exact one that `runner` runs in floating point."""
-    dtype, source, count = runner.dtype, reference.sampled, samples or DEFAULT_SAMPLES
-    rng = np.random.default_rng(seed)
-    own = SampledNetwork(network, dtype)
-    tester = _Tester(network, runner, own, reference, rng)
-
-    bound = exact_range(runner.network, dtype) if reference.is_max else None
-    landmarks = np.empty((0, network.inputs))
-    if isinstance(source, Sampled):
-        landmarks = source.landmarks(rng, _LANDMARKS_PER_SAMPLE * count)
-    if isinstance(source, SampledLaw):
-        planned = families.on_cells(source, dtype, count, rng)
-    else:
-        planned = families.anywhere(own, count, bound or 0, landmarks)
-    affordable = _WORK / runner.work / (count + sum(family.cases for family in planned))
-    share = 1 if samples else min(1, affordable)
-
-    results = []
-    for family in planned:
-        progress(f"testing {family.name}")
-        results.append(tester.run(replace(family, cases=_share_of(family.cases, share))))
-    if not isinstance(source, SampledLaw):  # a climb would leave the domain
-        progress("climbing the error")
-        results.append(tester.climb(max(results, key=_error), _share_of(count, share)))
-
-    progress("calibrating the tolerance")
-    ranked = sorted(results, key=_error, reverse=True)
-    noise = max(map(tester.rounding, ranked[:_CALIBRATED]))
-    margin = _MARGIN if reference.is_max else _ROUNDED_MARGIN
-    tolerance = min(CAPS[dtype], max(_FLOOR * float(np.finfo(dtype).eps), margin * noise))
-    table = [worst.result(tolerance) for worst in results]
-
-    failed = [worst for worst in ranked if not worst.result(tolerance).passed]
-    # Prefer a failure that is easy to read and to type.
-    failed.sort(key=lambda worst: not worst.family.bit_exact)
-    fault = tester.fault(failed, tolerance)
-    if isinstance(source, Sampled) and not fault:
-        progress("looking far from the origin")
-        far = families.far_points(own, landmarks, _share_of(_FAR_CASES, share), rng)
-        rounded = RoundedWeights(own, reference, tolerance)
-        if fault := rounded.fault_among(far):
-            (size,) = rounded.sizes(np.array([fault.input], dtype=float))
-            error = float(fault.gap / Fraction(size))
-            table.append(FamilyResult("far points, exactly", len(far), error, passed=False))
-
-    return Tests(
-        families=tuple(table),
-        dtype=dtype,
-        tolerance=tolerance,
-        scale=tester.scale_in_words(),
-        integer_range=bound,
-        shrunk=share < 1,
-        rounds_within_cap=noise <= CAPS[dtype],
-        counterexample=fault or (tester.exactly(failed[0]) if failed else None),
-        refutes=fault is not None,
-    )
-
-
-def _share_of(cases: int, share: float) -> int:
-    return min(cases, max(_LEAST_CASES, int(cases * share)))
-
-
-def _error(worst: _Worst) -> float:
-    return worst.error
+    def _scale_in_words(self) -> str:
+        if self.reference.sampled:
+            return "the size of the terms at that input"
+        words = "max|x|" if self.reference.is_max else "max(|x|, |f(x)|)"
+        return f"{words}, or 1 if larger" if self.network.has_bias else words

@@ -1,5 +1,5 @@
-"""Testing in floating point: running a network in onnxruntime on hard inputs.
+"""`prove` and `verify`, from sources to a report.
 
-Tests can refute, and can never prove. `verdict.py` joins them to `proving/`, which is exact.
-`decision.py` goes from any two sides to a proof alone, and `certificate.py` checks a saved one.
+`decision.py` goes from any two sides to a proof, `verdict.py` runs the tests before that, and
+`certificate.py` checks a saved proof.
 """

@@ -1,10 +1,16 @@
-"""From what `--box` and `--radius` were given to the domain of a claim."""
+"""From what `--box` and `--radius` were given to the domain of a claim.
+
+A variable or a tensor is an array, in its shape, of the places of the variables that it holds.
+"""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from relumax.core.affine import Array
 from relumax.core.domain import BOX_FILES, Box, Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, extension
@@ -12,10 +18,8 @@ from relumax.core.rational import Q, exact
 from relumax.formats.bounds import Shapes, read_ranges, read_sample
 from relumax.sources import Source
 from relumax.sources.names import bare
-from relumax.verification.tensors import input_places, models_in
+from relumax.verification.tensors import models_in
 
-_Input = tuple[list[int], list[int]]
-"""The variables that a tensor holds, and its shape."""
 _Named = tuple[str | None, Any]
 """A file or ranges, after the name of the variable or tensor that they are for, if any."""
 
@@ -37,47 +41,38 @@ def domain_of(
         )
     if box is None:
         return None
-    variables = sources[0].variables
-    named = {name: ([place], [1]) for place, name in enumerate(variables)}
-    tensors = [(x, at) for model in models_in(sources) for x, at in input_places(model)]
-    for tensor, places in tensors:
-        named.setdefault(tensor.name, (places, list(tensor.shape)))
-    own = input_places(models_in(sources)[0]) if tensors else []
-    in_order = [place for _, places in own for place in places] or [*range(len(variables))]
-    whole = in_order, list(own[0][0].shape) if len(own) == 1 else [len(variables)]
+    variables, models = sources[0].variables, models_in(sources)
+    named: dict[str, Array] = {}
+    for model in models[::-1]:
+        named.update(zip((x.name for x in model.ends.inputs), model.places, strict=True))
+    named.update((name, np.array([place])) for place, name in enumerate(variables))
+    own = models[0].places if models else [np.arange(len(variables))]
 
-    ends: dict[int, tuple[Q, Q]] = {}
+    ends: dict[str, tuple[Q, Q]] = {}
     for name, given in _parts(box):
         if name is not None and name not in named:
-            known = ", ".join(dict.fromkeys([*(x.name for x, _ in tensors), *variables]))
+            known = ", ".join(named)
             raise InputError(f"the box names {name!r:.20}, which is no input.\nUse {known:.70}.")
-        places, shape = whole if name is None else named[name]
+        tensors = own if name is None else [named[name]]
         if _is_file(given) and Path(given).suffix.lower() == ".vnnlib":
             path = Path(given)
-            given, declared = read_ranges(path, len(places))
-            if declared:
-                offered = [(places, shape)] if name else [(at, [*x.shape]) for x, at in own]
-                places = (
-                    _declared_places(path, declared, named if name is None else {}, offered)
-                    or places
-                )
+            given, declared = read_ranges(path, sum(x.size for x in tensors))
+            tensors = _as_declared(path, declared, named if name is None else {}, tensors)
         elif _is_file(given):
             assert radius is not None
-            given = _around_sample(Path(given), radius, shape)
-        elif name is None:
-            places = sorted(places)  # typed ranges go by the variables, and a file by the model
-        part = Domain.box(given, len(places))
+            given = _around_sample(Path(given), radius, tensors)
+        elif name is None:  # typed ranges go by the variables, and a file by the model
+            tensors = [np.arange(len(variables))]
+        limited = [variables[place] for x in tensors for place in x.flat]
+        part = Domain.box(given, len(limited))
         if name is None:
             _check_order(part, sources)
-        for place, low, high in zip(places, part.low, part.high, strict=True):
-            old_low, old_high = ends.get(place, (low, high))
-            ends[place] = max(low, old_low), min(high, old_high)
-    for place, name in enumerate(variables):
-        if place not in ends:
-            raise InputError(f"the box has no range for {name}.\nGive one for each input.")
-        if ends[place][0] > ends[place][1]:
-            raise InputError(f"the parts of the box share no value of {name}.\nWiden or drop one.")
-    return Domain.box([ends[place] for place in range(len(variables))], len(variables))
+        for variable, low, high in zip(limited, part.low, part.high, strict=True):
+            old_low, old_high = ends.get(variable, (low, high))
+            if low > old_high or high < old_low:
+                raise InputError(f"the parts of the box share no value of {variable}.\nWiden one.")
+            ends[variable] = max(low, old_low), min(high, old_high)
+    return Domain.named(ends, variables)
 
 
 def _parts(box: Any) -> Iterator[_Named]:
@@ -95,36 +90,33 @@ def _is_file(given: Any) -> bool:
     return isinstance(given, os.PathLike) or (is_text and given.lower().endswith(BOX_FILES))
 
 
-def _declared_places(
-    path: Path, declared: Shapes, named: Mapping[str, _Input], offered: list[_Input]
-) -> list[int]:
-    """By name if the sides have all of those names, and else by place. Empty if they have no
-    tensors to hold them against."""
-    if declared.keys() <= named.keys():
-        offered = [named[name] for name in declared]
+def _as_declared(
+    path: Path, declared: Shapes, named: Mapping[str, Array], tensors: list[Array]
+) -> list[Array]:
+    """By name if the sides have all of those names, and else by place."""
+    if declared and declared.keys() <= named.keys():
+        tensors = [named[name] for name in declared]
     elif len(declared) > 1 and {*map(bare, declared)} & {*map(bare, named)}:
         raise InputError(
             f"{path}: only some of its inputs are named as the model's.\nName all alike, or none."
         )
-    ours, theirs = (
-        [_long_axes(shape) for shape in shapes]
-        for shapes in (declared.values(), [shape for _, shape in offered])
-    )
+    ours, theirs = list(map(_long_axes, declared.values())), [_long_axes(x.shape) for x in tensors]
     is_flat = any(len(side) == 1 and len(side[0]) <= 1 for side in (ours, theirs))
-    if offered and ours != theirs and not is_flat:
+    if declared and ours != theirs and not is_flat:
         raise InputError(
             f"{path}: it declares the shapes {ours!s:.40}, and the inputs have {theirs!s:.40}.\n"
             "Give the property that was written for them."
         )
-    return [place for places, _ in offered for place in places]
+    return tensors
 
 
 def _long_axes(shape: Sequence[int]) -> list[int]:
     return [size for size in shape if size != 1]
 
 
-def _around_sample(path: Path, radius: Q, shape: list[int]) -> list[tuple[Q, Q]]:
+def _around_sample(path: Path, radius: Q, tensors: list[Array]) -> list[tuple[Q, Q]]:
     sample = read_sample(path)
+    shape = list(tensors[0].shape) if len(tensors) == 1 else [sum(x.size for x in tensors)]
     if _long_axes(sample.shape) != _long_axes(shape):
         raise InputError(
             f"{path}: its shape is {list(sample.shape)}, and the input's is {shape}.\n"

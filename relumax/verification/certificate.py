@@ -1,14 +1,12 @@
 """The checker's verdict on a certificate in a file, and whether it is about given sources.
 
-The sources are read, and stated as `prove` would state them, in each way that it can. One of those
-statements must be the certificate's own.
+The sources are read, and stated by `Sides.claim`, as `prove` states them. One of those statements
+must be the certificate's own.
 """
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import zip_longest
+from dataclasses import dataclass
+from itertools import permutations, zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -25,9 +23,8 @@ from relumax.formats.statement import Json, equality_json, form_json
 from relumax.proving.identities import certificate_of as identity_certificate
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.sources.lining_up import lined_up
-from relumax.verification.equations import with_equations
 from relumax.verification.opaque import allowing_for_opaque_steps, refuse_tails
-from relumax.verification.sides import ANY_MARGIN, as_computed, claim_about, float_type
+from relumax.verification.sides import ANY_MARGIN, Sides
 
 _SIDES = "left", "right"
 
@@ -50,134 +47,110 @@ def check_certificate(
     if len(against) > len(_SIDES):
         raise InputError("a certificate has two sides.\nIn an expression, ; separates outputs.")
     try:
-        certificate = read_certificate(path)
-        check = Check("proved")
+        certificate, notes = read_certificate(path), []
         if against:  # first, as it is far quicker than most proofs
-            check = _held_against(certificate, deadline, against, reading)
-        if check.verdict == "proved":
-            checker.Checker(Q, deadline.check).check(certificate)
-            check = replace(check, claim=checker.summary(certificate))
+            matcher = _Matcher(certificate, deadline)
+            if not (notes := matcher.notes_on(against, reading)):
+                reason = f"it is about something else. {min(matcher.misses, key=len)[0]}"
+                stated = f"It claims: {checker.summary(certificate)}".splitlines()
+                return Check("rejected", reason=reason, notes=tuple(stated))
+        checker.Checker(Q, deadline.check).check(certificate)
+        return Check("proved", checker.summary(certificate), notes=tuple(notes))
     except (checker.Rejected, RecursionError) as error:
         return Check("rejected", reason=f"{error}.")
     except OutOfTime as stop:
         return Check("undecided", reason=str(stop))
-    return check
 
 
-def _held_against(
-    certificate: Json, deadline: Deadline, against: Sequence[Given], reading: ReadOptions
-) -> Check:
-    """The verdict, if its steps are valid."""
-    try:
-        checker.Checker(Q, deadline.check).claim(certificate)
-    except checker.MALFORMED as error:
-        raise checker.Rejected(f"it is malformed ({error!r:.60})") from None
-    comparison = _Comparison(certificate, deadline, may_reorder=not reading.variables)
-    # The source that is read first can decide the order of the inputs.
-    for order in [against, against[::-1]][: len(against)]:
-        if notes := comparison.notes_on(read_together(order, reading, may_claim=True)):
-            return Check("proved", notes=notes)
-    _, nearest = max(comparison.misses, key=lambda miss: miss[0])
-    stated = f"It claims: {checker.summary(certificate)}".splitlines()
-    return Check("rejected", reason=f"it is about something else. {nearest}", notes=tuple(stated))
-
-
-class _Comparison:
-    def __init__(self, certificate: Json, deadline: Deadline, may_reorder: bool) -> None:
-        self.certificate, self.deadline, self.may_reorder = certificate, deadline, may_reorder
+class _Matcher:
+    def __init__(self, certificate: Json, deadline: Deadline) -> None:
+        try:
+            checker.Checker(Q, deadline.check).claim(certificate)
+        except checker.MALFORMED as error:
+            raise checker.Rejected(f"it is malformed ({error!r:.60})") from None
+        self.certificate, self.deadline = certificate, deadline
         self.names = certificate["left"]["variables"]
-        self.box = _box(certificate)
-        self.as_run = any("rounds_to" in certificate[side] for side in _SIDES)
-        self.misses: list[tuple[float, str]] = []
-        """For each reading that is not the certificate's: how much agrees, and what does not."""
-        self.found: list[str] = []
+        self.misses: list[list[str]] = []
+        """For each statement that is not the certificate's, all that differs."""
 
-    def notes_on(self, sources: Sequence[Source]) -> tuple[str, ...]:
+    def notes_on(self, against: Sequence[Given], reading: ReadOptions) -> list[str]:
         """Which side each source is; empty if they are not its sides."""
-        sources, _ = with_equations(sources)
-        if len(sources) == 1 and self.may_reorder and sources[0].is_named:
-            is_known = set(sources[0].variables) <= set(self.names)
-            sources = lined_up(sources, self.names) if is_known else sources
-        has_tail = any(source.loaded and source.loaded.tail for source in sources)
-        if "margin" in self.certificate:
-            refuse_tails(sources)
-        margin = ANY_MARGIN if self.box and not has_tail else ZERO
-        for claim, owners in self._claims(sources, margin):
-            self.found = []
-            stated = partial(self._stated, owners)
-            outcome = allowing_for_opaque_steps(sources, claim, stated, lambda _: fraction(ZERO))
-            if isinstance(outcome, Proved):
-                if has_tail:
-                    self.found.append("Both are taken without the tail that they share.")
-                return (*self.found, *outside_certificate(sources, self.certificate, outcome))
-            if self.found and isinstance(outcome, Undecided):
-                self.misses.append((math.inf, outcome.reason))
-        return ()
+        # The source that is read first can decide the order of the inputs.
+        for order in permutations(against):
+            sources = read_together(order, reading, may_claim=True)
+            if "margin" in self.certificate:
+                refuse_tails(sources)
+            has_tail = any(source.loaded and source.loaded.tail for source in sources)
+            box = _box(self.certificate, len(sources[0].variables))
+            for sides, owners in self._sides(sources, box, may_reorder=not reading.variables):
+                for margin in [ANY_MARGIN, ZERO] if box and not has_tail else [ZERO]:
+                    if notes := self._notes(sides, sides.sources[:owners], margin):
+                        tail = "Both are taken without the tail that they share."
+                        return [*notes, tail] if has_tail else notes
+        return []
 
-    def _claims(
-        self, sources: Sequence[Source], margin: Q
-    ) -> Iterator[tuple[Equality, dict[str, Source]]]:
-        """Each with the source of its sides. Beside a lone source, 0 stands for the other side."""
-        if len(sources) > 1:
-            for allowed in dict.fromkeys([margin, ZERO]):
-                as_run = self.as_run and any(map(float_type, sources))
-                claim, is_swapped = claim_about(sources, self.box, allowed, as_run)
-                yield claim, dict(zip(_SIDES[::-1] if is_swapped else _SIDES, sources, strict=True))
+    def _sides(
+        self, sources: list[Source], box: Domain | None, may_reorder: bool
+    ) -> Iterator[tuple[Sides, int]]:
+        """And how many of the two were given. A lone source gets a partner: max, itself or 0."""
+        if len(sources) > 1 or sources[0].equations:
+            yield Sides(sources, box), 2
             return
+        if may_reorder and sources[0].is_named and set(sources[0].variables) <= set(self.names):
+            sources, box = lined_up(sources, self.names), _box(self.certificate, len(self.names))
         (source,) = sources
-        meaning = source.meaning
-        if isinstance(meaning, Identity):
-            yield Equality.to_max(meaning), {"left": source}
-            meaning = source.function
-        zero = Function(source.variables, (), ({},) * output_count(meaning))
-        dtype = float_type(source) if self.as_run else None
-        if not dtype or as_computed(source) is None:
-            yield Equality(zero, meaning, self.box, margin, (None, dtype)), {"right": source}
-        if (computed := as_computed(source)) is not None:
-            yield Equality(zero, computed, self.box, margin, (None, dtype)), {"right": source}
+        if isinstance(source.meaning, Identity):
+            yield Sides([source], box), 1
+        zero = Function(source.variables, (), ({},) * output_count(source.meaning))
+        yield Sides([source, source if source.network else Source(zero, source.variables)], box), 1
 
-    def _stated(self, owners: dict[str, Source], claim: Equality) -> Outcome:
-        """It stands in for the prover: the claim is proved if it has the certificate's sides."""
-        if isinstance(claim.left, Identity):
-            statement = identity_certificate(claim.left, self.deadline)
-        else:
-            statement = equality_json(claim, self.deadline)
-        is_cut = any(claim.right.inputs > len(source.variables) for source in owners.values())
-        if is_cut and self.certificate.keys() & {"domain", "margin"}:
-            return Undecided("", "")  # a step is cut out only for an equality on all inputs
-        for order in _SIDES, _SIDES[::-1]:
-            places = dict(zip(_SIDES, order, strict=True))
-            results = [
-                self._compared(source, statement[side], places[side])
-                for side, source in owners.items()
-            ]
-            faults = [fault for _, fault in results if fault]
-            if not faults:
-                self.found = [f"Its {places[x]} side is {_name(s)}." for x, s in owners.items()]
-                return Proved("", distance=fraction(Q(self.certificate.get("margin", 0))))
-            self.misses.append((sum(share for share, _ in results), faults[0]))
-        return Undecided("", "")
+    def _notes(self, sides: Sides, owners: Sequence[Source], margin: Q) -> list[str]:
+        """The claim goes the way that it goes in `prove`, with the certificate for a prover."""
+        certificate, found = self.certificate, list[str]()
 
-    def _compared(self, source: Source, ours: Json, side: str) -> tuple[float, str | None]:
-        """The share that agrees, and the first thing that does not."""
-        theirs = self.certificate[side]
-        lead = f"Its {side} side is not {_name(source)}:"
-        if len(source.variables) > len(self.names) or len(ours["variables"]) != len(self.names):
-            return 0, f"{lead} it has {len(self.names):,} inputs, not {len(source.variables):,}."
+        def attempt(claim: Equality) -> Outcome:
+            is_cut = claim.right.inputs > len(sides.variables)
+            if is_cut and certificate.keys() & {"domain", "margin"}:
+                return Undecided("", "")  # a step is cut out only for an equality on all inputs
+            if isinstance(claim.left, Identity):
+                statement = identity_certificate(claim.left, self.deadline)
+            else:
+                statement = equality_json(claim, self.deadline)
+            ours = [statement[side] for side in (_SIDES[::-1] if sides.is_swapped else _SIDES)]
+            for places in permutations(_SIDES):
+                pairings = list(zip(owners, ours, places, strict=False))
+                if faults := [fault for each in pairings for fault in self._differences(*each)]:
+                    self.misses.append(faults)
+                else:
+                    found.extend(f"Its {side} side is {_name(s)}." for s, _, side in pairings)
+                    return Proved("", distance=fraction(Q(certificate.get("margin", 0))))
+            return Undecided("", "")
+
+        claim = sides.claim(margin, as_run=any("rounds_to" in certificate[x] for x in _SIDES))
+        outcome = allowing_for_opaque_steps(owners, claim, attempt, lambda _: fraction(ZERO))
+        if isinstance(outcome, Proved):
+            return found + outside_certificate(owners, certificate, outcome)
+        if found and isinstance(outcome, Undecided):  # it has these sides, and that is not enough
+            self.misses.insert(0, [outcome.reason])
+        return []
+
+    def _differences(self, source: Source, ours: Json, side: str) -> Iterator[str]:
+        theirs, lead = self.certificate[side], f"Its {side} side is not {_name(source)}:"
         is_symmetric = isinstance(source.meaning, Function) and source.meaning.is_maximum
         is_anonymous = not source.is_named or (is_symmetric and "domain" not in self.certificate)
-        if not is_anonymous and list(source.variables) != self.names:
+        if len(ours["variables"]) != len(self.names):
+            yield f"{lead} it has {len(self.names):,} inputs, not {len(source.variables):,}."
+        elif not is_anonymous and list(source.variables) != self.names:
             listed = ", ".join(self.names), ", ".join(source.variables)
-            return 1, f"{lead} its variables are {listed[0]:.30}, not {listed[1]:.30}."
-        parts = {
-            f"{key.removesuffix('s')} {index}": a == b
-            for key in ("nodes", "cells", "outputs")
-            for index, (a, b) in enumerate(zip_longest(ours.get(key, []), theirs.get(key, [])), 1)
-        }
-        for key in sorted({*ours, *theirs} - {"variables", "nodes", "cells", "outputs"}):
-            parts[repr(key)] = ours.get(key) == theirs.get(key)
-        fault = next((f"{lead} they differ in {name}." for name in parts if not parts[name]), None)
-        return sum(parts.values()) / len(parts), fault
+            yield f"{lead} its variables are {listed[0]:.30}, not {listed[1]:.30}."
+        for key in sorted({*ours, *theirs} - {"variables"}):
+            if key in ("nodes", "cells", "outputs"):
+                pairs = enumerate(zip_longest(ours.get(key, []), theirs.get(key, [])), 1)
+                yield from (
+                    f"{lead} they differ in {key[:-1]} {k}." for k, (a, b) in pairs if a != b
+                )
+            elif ours.get(key) != theirs.get(key):
+                yield f"{lead} they differ in {key!r}."
 
 
 def outside_certificate(sources: Sequence[Source], certificate: Json, proof: Proved) -> list[str]:
@@ -200,11 +173,11 @@ def _name(source: Source) -> str:
     return str(source.path or "the given expression")
 
 
-def _box(certificate: Json) -> Domain | None:
-    """Its domain, if that is a box as `prove` states one."""
+def _box(certificate: Json, inputs: int) -> Domain | None:
+    """Its domain, if that is a box of so many inputs as `prove` states one."""
     forms = certificate.get("domain", [])
     ends = [Q(form.get("bias", 0)) for form in forms]
-    if len(ends) != 2 * len(certificate["left"]["variables"]):
+    if len(ends) != 2 * inputs:
         return None
     box = Domain(tuple(-end for end in ends[::2]), tuple(ends[1::2]))
     return box if list(map(form_json, box.inequalities)) == forms else None

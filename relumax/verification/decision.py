@@ -1,9 +1,9 @@
 """From two sides to a decision, and to a certificate on disk."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,16 @@ from relumax.coq import coq_text
 from relumax.core.arguments import checked
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
-from relumax.core.domain import Box, Domain
-from relumax.core.equality import Counterexample, Equality, Outcome, Proved, Undecided, Values
+from relumax.core.domain import Box
+from relumax.core.equality import (
+    Counterexample,
+    Equality,
+    Outcome,
+    Proved,
+    Refuted,
+    Undecided,
+    Values,
+)
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, check_outputs, extension, write_text
 from relumax.core.progress import Progress, silent
@@ -26,17 +34,10 @@ from relumax.proving.witness import Witnesses
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.verification.boxes import box_files, domain_of
 from relumax.verification.certificate import outside_certificate
-from relumax.verification.equations import terms_at, with_equations, with_own_sides
-from relumax.verification.opaque import (
-    allowing_for_opaque_steps,
-    effect_of_roots,
-    has_roots,
-    tail_may_hide,
-    types_matter,
-)
+from relumax.verification.equations import terms_at, with_own_sides
+from relumax.verification.opaque import allowing_for_opaque_steps, has_roots, types_matter
 from relumax.verification.parting import Parting, where_they_part
-from relumax.verification.proof import ProofReport
-from relumax.verification.sides import ANY_MARGIN, case_at, claim_about, sides_of
+from relumax.verification.sides import ANY_MARGIN, Sides
 from relumax.verification.tensors import floats_near, models_in, replayed, save_input
 from relumax.verification.twins import twins
 
@@ -44,6 +45,22 @@ _FURTHER_POINTS = 3  # of each size; a fault in a node shows at most inputs
 _NARROWING_SHARE = 0.8  # of the time; --distance may use it all up, and must still be reported
 _KEPT = Fraction(99, 100)  # of a distance's lower end, when its input is moved to floats
 _AS_RUN_ADVICE = "--as-run, with --within or --distance, bounds what each side's rounding adds."
+
+
+@dataclass(frozen=True)
+class ProofReport:
+    """An outcome without its certificate, which is too large to keep in every report."""
+
+    outcome: Literal["proved", "refuted", "undecided"]
+    method: str
+    """The argument that decided, or the one at work when the attempt stopped."""
+    seconds: float
+    reason: str | None = None
+    """If undecided: why, and what may help."""
+    certified: bool = False
+    """Whether the checker accepted a certificate. z3's proofs have none."""
+    distance: Fraction | None = None
+    """If proved: the sides differ by at most this, which is 0 unless a tolerance was allowed."""
 
 
 @dataclass(frozen=True)
@@ -96,43 +113,11 @@ class Decision:
 
     @property
     def ends_meet(self) -> bool:
-        if self.lower is None or self.upper is None:
-            return False
-        return self.upper <= NEAR * self.lower
+        return self.lower is not None and self.upper is not None and self.upper <= NEAR * self.lower
 
     @property
     def parts_at(self) -> str | None:
         return self.parting.node if self.parting else None
-
-
-@dataclass(frozen=True)
-class Request:
-    """All but the two sides."""
-
-    deadline: Deadline
-    domain: Domain | None = None
-    within: Q | None = None
-    certificate: Path | None = None
-    distance: bool = False
-    as_run: bool = False
-
-    def __post_init__(self) -> None:
-        if self.margin < 0:
-            raise InputError(f"the tolerance is {self.within}; give one from 0.")
-        if self.distance and self.within is not None:
-            raise InputError("--distance finds the bound that --within checks.\nGive one of them.")
-        if self.as_run and not self.margin:
-            raise InputError(
-                "rounding needs a tolerance.\nGive --as-run with --within or --distance."
-            )
-        if self.certificate:
-            suffix = extension(self.certificate, [".json", ".v"], "write a certificate to")
-            if suffix == ".v" and self.margin:
-                raise InputError("Coq proofs do not cover a tolerance.\nWrite the proof as .json.")
-
-    @property
-    def margin(self) -> Q:
-        return ANY_MARGIN if self.distance else self.within or ZERO
 
 
 @checked
@@ -162,32 +147,37 @@ def prove(
     `certificate` names a .json or .v file, and `counterexample` an .npz file; each is written if
     there is one.
     """
-    request = Request(
-        Deadline(REQUIRED_PROOF_SECONDS if time_limit is None else time_limit),
-        within=None if within is None else exact(within),
-        certificate=None if certificate is None else Path(certificate),
-        distance=distance,
-        as_run=as_run,
+    deadline = Deadline(REQUIRED_PROOF_SECONDS if time_limit is None else time_limit)
+    margin = ANY_MARGIN if distance else exact(0 if within is None else within)
+    if margin < 0:
+        raise InputError(f"the tolerance is {margin}; give one from 0.")
+    if distance and within is not None:
+        raise InputError("--distance finds the bound that --within checks.\nGive one of them.")
+    if as_run and not margin:
+        raise InputError("rounding needs a tolerance.\nGive --as-run with --within or --distance.")
+    written, saved = (
+        None if path is None else Path(path) for path in (certificate, counterexample)
     )
-    reading = reading or ReadOptions()
-    givens = [left] if right is None else [left, right]
-    saved = None if counterexample is None else Path(counterexample)
+    is_coq = written and extension(written, [".json", ".v"], "write a certificate to") == ".v"
     if saved:
         extension(saved, [".npz"], "write a counterexample to")
-    check_outputs([request.certificate, saved], input_files(*givens, reading.cells, box_files(box)))
+    reading = reading or ReadOptions()
+    givens = [left] if right is None else [left, right]
+    check_outputs([written, saved], input_files(*givens, reading.cells, box_files(box)))
+
     progress("reading")
     sources = read_together(givens, reading, may_claim=True)
-    domain = domain_of(box, None if radius is None else exact(radius), sources)
-    request = replace(request, domain=domain)
-    decision = decide(sources, request, progress)
-    if decision.verdict == "refuted" and len(models_in(sources)) == 2:
-        decision = _beyond_rounding(decision, request)
+    sides = Sides(sources, domain_of(box, None if radius is None else exact(radius), sources))
+    if (distance or within is not None) and not (sides.domain or sides.on_cells):
+        raise InputError("a tolerance needs a box.\nAdd one, such as --box -1..1.")
+    if is_coq and (margin or sides.on_cells):
+        raise InputError("Coq proofs cover no tolerance, regions or points.\nWrite it as .json.")
+    if as_run and not any(source.loaded and source.loaded.dtype for source in sources):
+        raise InputError("--as-run is for files of floats, and these sides are exact.\nDrop it.")
+    decision = decide(sides, deadline, progress, margin, as_run, written)
     if decision.counterexample and (saved or models_in(sources)):
         progress("replaying the counterexample")
-        decision = _in_floats(decision, request, saved)
-    if decision.counterexample and len(sources) > 1:
-        parting = where_they_part(sources[0], sources[1], decision.counterexample.input)
-        decision = replace(decision, parting=parting)
+        return _replayed(decision, sides, margin, saved)
     return decision
 
 
@@ -229,139 +219,119 @@ def prove_each(
     return cases
 
 
-def decide(sources: Sequence[Source], request: Request, progress: Progress) -> Decision:
-    """`sources` are the left side and, unless it is max, the right one; they are lined up."""
-    on_cells = any(source.law for source in sources)
-    if (request.distance or request.within is not None) and request.domain is None and not on_cells:
-        raise InputError("a tolerance needs a box.\nAdd one, such as --box -1..1.")
-    if on_cells and request.certificate and request.certificate.suffix.lower() == ".v":
-        raise InputError("Coq proofs do not cover regions or points.\nWrite the proof as .json.")
-    domain = request.domain
-    sources, labels = with_equations(sources)
-    claim, is_swapped = claim_about(sources, domain, request.margin, request.as_run)
-    left, right = sides_of(sources, domain)
-    case_of = partial(case_at, left, right)
+def decide(
+    sides: Sides,
+    deadline: Deadline,
+    progress: Progress,
+    margin: Q = ZERO,
+    as_run: bool = False,
+    certificate: Path | None = None,
+) -> Decision:
+    """With `ANY_MARGIN`, it finds their distance."""
+    sources, domain = sides.sources, sides.domain
+    point: Values | None = None
 
-    farthest: list[Values] = []
-
-    def attempt(asked: Equality) -> Outcome:
-        if not (request.distance and asked.margin):  # with steps cut out, it is an equality
-            is_wanted = request.certificate is not None
+    def attempt(claim: Equality) -> Outcome:
+        nonlocal point
+        if not (margin is ANY_MARGIN and claim.margin):  # with steps cut out, it is an equality
+            is_wanted = certificate is not None
             return proving.decide(
-                asked, request.deadline, progress, needs_certificate=is_wanted, twins=twins
+                claim, deadline, progress, needs_certificate=is_wanted, twins=twins
             )
-        deadline = Deadline(_NARROWING_SHARE * request.deadline.left)
-        found = proving.narrow(asked, deadline, progress, twins=twins)
-        farthest.extend(filter(None, [found.point]))
+        share = Deadline(_NARROWING_SHARE * deadline.left)
+        found = proving.narrow(claim, share, progress, twins=twins)
+        point = found.point
         advice = "No upper bound was proved; a larger --time-limit or a smaller box may give one."
         return found.upper or Undecided("narrowing the distance", advice)
 
-    proof, outcome = ProofReport.with_outcome(
-        lambda: allowing_for_opaque_steps(sources, claim, attempt, lambda x: case_of(x).gap)
-    )
-    if proof.reason and not request.as_run and types_matter(sources):
-        proof = replace(proof, reason=f"{proof.reason} {_AS_RUN_ADVICE}")
-
+    claim, start = sides.claim(margin, as_run), time.monotonic()
+    outcome = allowing_for_opaque_steps(sources, claim, attempt, lambda x: sides.case_at(x).gap)
+    proof = ProofReport("refuted", outcome.method, time.monotonic() - start)
     notes = [f"{s.path}: {s.table_reading}" for s in sources if s.table_reading]
     notes += [note for source in sources for note in source.notes]
-    case = None
-    if point := proof.point or next(iter(farthest), None):
-        case = case_of(point)
-        if len(labels) > 1 and proof.point:
-            gaps = [abs(a - b) for a, b in zip(case.actual, case.expected, strict=True)]
-            notes.append(f"False: {labels[gaps.index(max(gaps))]}.")
-        case = with_own_sides(sources, case)
-    written = None
-    if request.certificate and isinstance(outcome, Proved) and outcome.certificate:
-        progress("writing the certificate")
-        written = request.certificate
-        _write(outcome.certificate, written)
-        if is_swapped:
-            moved = "the cells are" if on_cells else "max is"
-            notes.append(
-                f"In the certificate the sides change places, so that {moved} on the right."
-            )
-        notes += outside_certificate(sources, outcome.certificate, outcome)
-    box = None
-    if domain:
-        box = tuple(zip(map(fraction, domain.low), map(fraction, domain.high), strict=True))
+    if isinstance(outcome, Refuted):
+        point = outcome.point
+    elif isinstance(outcome, Undecided):
+        advice = f" {_AS_RUN_ADVICE}" if types_matter(sources) and not as_run else ""
+        proof = replace(proof, outcome="undecided", reason=outcome.reason + advice)
+    else:
+        proof = replace(proof, outcome="proved", distance=fraction(outcome.distance))
+        proof = replace(proof, certified=outcome.certificate is not None)
+        if certificate and outcome.certificate:
+            progress("writing the certificate")
+            notes += _write(outcome, sides, certificate)
+    case = sides.case_at(point) if point else None
+    if case and len(sides.labels) > 1 and isinstance(outcome, Refuted):
+        gaps = [abs(a - b) for a, b in zip(case.actual, case.expected, strict=True)]
+        notes.append(f"False: {sides.labels[gaps.index(case.gap)]}.")
+    lower = None
+    if margin is ANY_MARGIN:
+        lower = sides.sure_gap(point) if point else Fraction(0)
+    ends = zip(map(fraction, domain.low), map(fraction, domain.high), strict=True) if domain else ()
     return Decision(
         verdict=proof.outcome,
-        variables=sources[0].variables,
+        variables=sides.variables,
         proof=proof,
-        counterexample=case,
-        box=box,
-        certificate=written,
+        counterexample=case and with_own_sides(sources, case),
+        box=tuple(ends) or None,
+        certificate=certificate if proof.certified else None,
         notes=tuple(notes),
         roots_rounded=has_roots(sources),
-        on_cells=on_cells,
-        lower=_sure_gap(sources, case) if request.distance else None,
+        on_cells=sides.on_cells,
+        lower=lower,
         sources=tuple(sources),
     )
 
 
-def _sure_gap(sources: Sequence[Source], case: Counterexample | None) -> Fraction:
-    """The part of its gap that rounded roots cannot explain."""
-    if case is None or (effect := effect_of_roots(sources, case.input)) is None:
-        return Fraction(0)
-    return max(case.gap - fraction(effect), Fraction(0))
+def _write(proved: Proved, sides: Sides, path: Path) -> list[str]:
+    """Its certificate; with notes on how that differs from the claim."""
+    assert proved.certificate
+    if path.suffix.lower() == ".v":
+        write_text(path, coq_text(proved.certificate))
+    else:
+        write_certificate(proved.certificate, path)
+    moved = "the cells are" if sides.on_cells else "max is"
+    swap = f"In the certificate the sides change places, so that {moved} on the right."
+    others = outside_certificate(sides.sources, proved.certificate, proved)
+    return [swap, *others] if sides.is_swapped else others
 
 
-def _beyond_rounding(decision: Decision, request: Request) -> Decision:
-    """The first counterexample may show only a rounded weight, where others show a fault."""
-    assert decision.counterexample
-    left, right = decision.sources
-    sides = sides_of(decision.sources, request.domain)
-    assert left.network and right.network
-    witnesses = Witnesses(Equality(left.network, right.network, request.domain), Deadline())
-    others = chain(witnesses.small(_FURTHER_POINTS), witnesses.scattered(_FURTHER_POINTS, seed=0))
-    for found in chain([decision.counterexample.input], others):
-        inside = request.domain.nearest(list(map(exact, found))) if request.domain else found
-        point = tuple(map(fraction, inside))
-        parting = where_they_part(left, right, point)
-        if parting and parting.node and not tail_may_hide(decision.sources, point):
-            case = case_at(sides[0], sides[1], point)
-            if _sure_gap(decision.sources, case) > fraction(request.margin):
-                proof = replace(decision.proof, point=point)
-                return replace(decision, proof=proof, counterexample=case)
-    return decision
-
-
-def _in_floats(decision: Decision, request: Request, saved: Path | None) -> Decision:
+def _replayed(decision: Decision, sides: Sides, margin: Q, saved: Path | None) -> Decision:
     """With its counterexample moved to floats that the models take, then run and saved."""
     assert decision.counterexample
-    sources = decision.sources
-    sides = sides_of(sources, request.domain)
-    least = fraction(request.margin) if decision.lower is None else _KEPT * decision.lower
-    for point in dict.fromkeys(floats_near(decision.counterexample.input, sources, request.domain)):
-        case = case_at(sides[0], sides[1], point)
-        gap = _sure_gap(sources, case)
-        if gap > least and not tail_may_hide(sources, point):
-            break
+    sources, point, notes = sides.sources, decision.counterexample.input, decision.notes
+    least = fraction(margin) if decision.lower is None else _KEPT * decision.lower
+    if decision.verdict == "refuted" and len(models_in(sources)) == 2:
+        point = _beyond_rounding(sides, point, least)
+    near = dict.fromkeys(floats_near(point, sources, sides.domain))
+    if held := next((x for x in near if sides.sure_gap(x) > least), None):
+        point = held
+        left, right = [*(replayed(source, point) for source in sources), None][:2]
+        lower = decision.lower and sides.sure_gap(point)
+        decision = replace(decision, replay=(left, right), counterexample_file=saved, lower=lower)
+        if saved:
+            save_input(point, sources, saved)
+        if any(model.ends.head for model in models_in(sources)):
+            notes += ("The values shown, onnxruntime's too, are those before the shared tail.",)
     else:
-        note = (
+        notes += (
             "No input was found that the float types hold and that shows this difference too, so "
-            "none was run or saved."
+            "none was run or saved.",
         )
-        return replace(decision, notes=(*decision.notes, note))
-    left, right = [*(replayed(source, point) for source in sources), None][:2]
-    if any(source.loaded and source.loaded.onnx and source.loaded.onnx.head for source in sources):
-        note = "The values shown, onnxruntime's too, are those before the shared tail."
-        decision = replace(decision, notes=(*decision.notes, note))
-    if saved:
-        save_input(point, sources, saved)
-    return replace(
-        decision,
-        proof=replace(decision.proof, point=decision.proof.point and point),
-        counterexample=replace(with_own_sides(sources, case), runtime=left),
-        replay=(left, right),
-        counterexample_file=saved,
-        lower=decision.lower and gap,
-    )
+    case = replace(with_own_sides(sources, sides.case_at(point)), runtime=decision.replay[0])
+    parting = where_they_part(sources, point)
+    return replace(decision, counterexample=case, notes=notes, parting=parting)
 
 
-def _write(certificate: dict[str, Any], path: Path) -> None:
-    if path.suffix.lower() == ".v":
-        write_text(path, coq_text(certificate))
-    else:
-        write_certificate(certificate, path)
+def _beyond_rounding(sides: Sides, first: Values, least: Fraction) -> Values:
+    """The first counterexample may show only a rounded weight, where others show a fault."""
+    left, right = (source.network for source in sides.sources)
+    assert left and right
+    witnesses = Witnesses(Equality(left, right, sides.domain), Deadline())
+    others = chain(witnesses.small(_FURTHER_POINTS), witnesses.scattered(_FURTHER_POINTS, seed=0))
+    for found in chain([list(map(exact, first))], others):
+        point = tuple(map(fraction, sides.domain.nearest(found) if sides.domain else found))
+        parting = where_they_part(sides.sources, point)
+        if parting and parting.node and sides.sure_gap(point) > least:
+            return point
+    return first

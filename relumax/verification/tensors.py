@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,33 +12,42 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Values
 from relumax.core.files import staged
 from relumax.core.rational import exact, fraction
-from relumax.formats.loaded import OnnxEnds, OnnxTensor
-from relumax.formats.onnx.runtime import Session
+from relumax.formats.loaded import OnnxEnds
+from relumax.formats.onnx.runtime import Session, feeds_of
 from relumax.sources import Source
 from relumax.sources.lining_up import element_names
 
 _NEIGHBOURS = 4  # random choices among the floats on each side; each costs an exact evaluation
 
 
-def models_in(sources: Sequence[Source]) -> list[Source]:
-    return [source for source in sources if source.loaded and source.loaded.onnx]
+@dataclass(frozen=True)
+class OnnxSide:
+    ends: OnnxEnds
+    places: list[Array]
+    """For each input tensor, in its shape: the variable that each of its numbers is."""
+
+    def row(self, point: Values) -> Array:
+        return np.array([[float(point[at]) for places in self.places for at in places.flat]])
 
 
-def input_places(model: Source) -> list[tuple[OnnxTensor, list[int]]]:
-    """Each input tensor, with the variable that each of its numbers is."""
-    tensors, variables = _ends(model).inputs, model.variables
-    names = element_names(tensors) if len(tensors) > 1 else ()
-    place_of = {name: place for place, name in enumerate(variables)}
-    places = (place_of[name] for name in (names if set(names) == set(variables) else variables))
-    return [(x, [next(places) for _ in range(x.size)]) for x in tensors]
+def models_in(sources: Sequence[Source]) -> list[OnnxSide]:
+    models = []
+    for source in sources:
+        if source.loaded and (ends := source.loaded.onnx):
+            names = element_names(ends.inputs) if len(ends.inputs) > 1 else ()
+            place_of = {name: place for place, name in enumerate(source.variables)}
+            places = map(place_of.get, names if place_of.keys() == set(names) else place_of)
+            tensors = [np.fromiter(places, int, x.size).reshape(x.shape) for x in ends.inputs]
+            models.append(OnnxSide(ends, tensors))
+    return models
 
 
 def floats_near(point: Values, sources: Sequence[Source], box: Domain | None) -> Iterator[Values]:
     """Points of the box that each model's input types hold, the nearest first."""
     types = [np.dtype("float64")] * len(point)
     for model in models_in(sources):
-        for tensor, places in input_places(model):
-            for place in places:
+        for tensor, places in zip(model.ends.inputs, model.places, strict=True):
+            for place in places.flat:
                 types[place] = min(types[place], np.dtype(tensor.dtype))
     choices = []
     for place, (x, dtype) in enumerate(zip(map(exact, point), types, strict=True)):
@@ -56,10 +66,9 @@ def floats_near(point: Values, sources: Sequence[Source], box: Domain | None) ->
 
 def save_input(point: Values, sources: Sequence[Source], path: Path) -> None:
     """As the first model takes it; without a model, as one float64 for each variable."""
-    if models := models_in(sources):
-        arrays = feeds_for(models[0], point)
-    else:
-        arrays = {n: np.array(float(x)) for n, x in zip(sources[0].variables, point, strict=True)}
+    arrays = {n: np.array(float(x)) for n, x in zip(sources[0].variables, point, strict=True)}
+    for model in models_in(sources)[:1]:
+        arrays = feeds_of(model.ends, model.row(point))
     # np.savez would take a tensor that is called "file" for its own argument.
     with staged(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, array in arrays.items():
@@ -69,29 +78,6 @@ def save_input(point: Values, sources: Sequence[Source], path: Path) -> None:
 
 def replayed(source: Source, point: Values) -> tuple[float, ...] | None:
     """What onnxruntime returns, in the order of the claim's outputs; None if it is no model."""
-    if not models_in([source]):
-        return None
-    ends = _ends(source)
-    results = Session(ends.model).run_named(feeds_for(source, point))
-    values = []
-    for y in ends.outputs:
-        rows = results[y.name]
-        if (ends.batch_size or 1) > 1:
-            rows = rows[tuple(map(slice, y.shape))]
-        values += rows.ravel().tolist()
-    return tuple(values)
-
-
-def feeds_for(model: Source, point: Values) -> dict[str, Array]:
-    """Copies fill up a fixed batch."""
-    rows = _ends(model).batch_size or 1
-    feeds = {}
-    for x, places in input_places(model):
-        row = np.array([float(point[place]) for place in places], x.dtype).reshape(x.shape)
-        feeds[x.name] = row if x.batch_axis is None else np.repeat(row, rows, x.batch_axis)
-    return feeds
-
-
-def _ends(model: Source) -> OnnxEnds:
-    assert model.loaded and model.loaded.onnx
-    return model.loaded.onnx
+    for model in models_in([source]):
+        return tuple(Session(model.ends.model).run_rows(model.ends, model.row(point))[0].tolist())
+    return None

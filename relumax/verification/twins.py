@@ -5,7 +5,9 @@ A guess is never trusted. It counts only once it is proved equal to the source.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import product
+from math import floor
 from typing import get_args
 
 import numpy as np
@@ -21,8 +23,7 @@ from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function, as_function
 from relumax.core.law import Law
 from relumax.core.network import Network
-from relumax.core.rational import Q, exact
-from relumax.verification.unrounding import unrounded
+from relumax.core.rational import Q
 
 _ESTIMATE_SLACK = 10  # no plan's estimate is this many times its true size
 _SMALL = 1000  # neurons; so few are built in a moment, whatever the estimate's error
@@ -40,8 +41,9 @@ def twins(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Net
 
 def _guesses(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Network]:
     is_max = isinstance(source, Function) and source.is_maximum
+    unroundings = (twin for dtype in ("float64", "float32") for twin in unrounded(file, dtype))
     if is_max:
-        yield from _unrounded(file)
+        yield from unroundings
     with suppress(InputError, Refusal):  # `compile` would have refused it too
         if isinstance(source, Law):
             yield fitted(source, DEFAULT_TOLERANCE, Options(), lambda _: deadline.check()).network
@@ -51,17 +53,40 @@ def _guesses(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[
             for options in deadline.each(_likely_options(file)):
                 with suppress(Refusal):
                     yield from _built(function, original, options, deadline)
-    if not is_max:
-        yield from _unrounded(file)
+    yield from unroundings
 
 
-def _unrounded(file: Network) -> Iterator[Network]:
-    def fits(value: Q) -> bool:
-        return abs(value) <= largest and exact(np.float32(float(value))) == value
+def unrounded(network: Network, dtype: str) -> Iterator[Network]:
+    """Other networks, whose weights are each within one unit in the last place of this one's."""
+    kind = np.finfo(dtype)
 
-    largest = exact(np.finfo("float32").max)
-    is_single = all(fits(value) for factor in file.factors for value in factor.values)
-    return unrounded(file, "float32" if is_single else "float64")
+    @cache
+    def simplest(value: Q) -> Q:
+        size = abs(value)
+        exponent = size.numerator.bit_length() - size.denominator.bit_length()
+        exponent -= Q(2) ** exponent > size
+        unit = Q(2) ** (max(exponent, kind.minexp) - kind.nmant)
+        found = _simplest(size - unit, size + unit) if size > unit else size
+        return found if value > 0 else -found
+
+    def cautious(value: Q) -> Q:
+        """A number with few significant bits was probably stored exactly."""
+        bits = (value.numerator // (value.numerator & -value.numerator)).bit_length()
+        return simplest(value) if 2 * bits > kind.nmant else value
+
+    seen = [network]
+    for change in cautious, simplest:
+        if (other := network.with_values(change)) not in seen:
+            seen.append(other)
+            yield other
+
+
+def _simplest(low: Q, high: Q) -> Q:
+    """The fraction with the least denominator in [low, high], by continued fractions."""
+    whole = floor(low)
+    if whole == low or whole + 1 <= high:
+        return Q(round((low + high) / 2))
+    return whole + 1 / _simplest(1 / (high - whole), 1 / (low - whole))
 
 
 def _likely_options(file: Network) -> Iterator[Options]:

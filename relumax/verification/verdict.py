@@ -7,8 +7,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, cast
 
-import numpy as np
-
 from relumax import proving
 from relumax.compiling.compiler import direct_network
 from relumax.compiling.laws import checked_tolerance, fitted
@@ -16,6 +14,7 @@ from relumax.compiling.sampled_law import SampledLaw
 from relumax.construct.request import Options
 from relumax.core.affine import Array
 from relumax.core.arguments import checked
+from relumax.core.closeness import AsRun
 from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.defaults import (
     DEFAULT_TOLERANCE,
@@ -31,27 +30,23 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import Q, fraction
+from relumax.formats.floats import in_floats
 from relumax.formats.kinds import kind_of
 from relumax.formats.loaded import Loaded
+from relumax.formats.storage import Dtype, Storage
 from relumax.proving.bounding import relative_distance
 from relumax.sampling.check import as_run
-from relumax.sampling.closeness import AsRun
-from relumax.sampling.families import reach
-from relumax.sampling.faults import RoundedWeights
-from relumax.sampling.networks import SampledNetwork
+from relumax.sampling.networks import FloatNetwork
+from relumax.sampling.points import reach
 from relumax.sampling.reference import Reference
-from relumax.sampling.runner import Runner
-from relumax.sampling.testing import MAX_SAMPLES, Tests, run_tests
+from relumax.sampling.testing import MAX_SAMPLES, Tester, Tests
 from relumax.sources import Given, ReadOptions, Source, names_a_file, read, read_together
 from relumax.verification import decision
 from relumax.verification.certificate import Check, check_certificate
-from relumax.verification.decision import Decision, Request, decide
+from relumax.verification.decision import Decision, ProofReport, decide
 from relumax.verification.opaque import unlike_rounding
-from relumax.verification.proof import ProofReport
-from relumax.verification.sides import sides_of
-from relumax.verification.unrounding import unrounded
-
-Verdict = Literal["proved", "tested", "refuted"]
+from relumax.verification.sides import Sides
+from relumax.verification.twins import unrounded
 
 # The bound on a rounded network's error that still counts as rounding. These leave room for the
 # deepest default build to n = 250, whose bounds are 1e-11 in float64 and 1.5e-3 in float32.
@@ -64,7 +59,7 @@ _FIT_REACH = 1000
 class Report:
     """It is true only if the verdict is "proved"."""
 
-    verdict: Verdict
+    verdict: Literal["proved", "tested", "refuted"]
     inputs: int
     widths: tuple[int, ...]
     """The file's own ReLUs in each hidden layer."""
@@ -90,7 +85,9 @@ class Report:
     @property
     def rounds_badly(self) -> bool:
         """Whether running it goes wrong where its exact values do not."""
-        fails_a_test = self.tests.counterexample is not None and not self.tests.refutes
+        fails_a_test = not (
+            self.tests.fault or all(family.passed for family in self.tests.families)
+        )
         is_far = self.as_run is not None and not self.as_run.is_close
         return fails_a_test or (is_far and self.verdict != "refuted")
 
@@ -121,59 +118,75 @@ def verify(
         raise InputError(
             "a Python function can only be tested.\nGive an expression, or drop prove=True."
         )
-    deadline = None if time_limit is None else Deadline(time_limit)
+    limit = None if time_limit is None else Deadline(time_limit)
     allowed = checked_tolerance(tolerance)
     progress("reading")
     given = None if is_python else cast("Given | None", reference)
     sources = _sources(source, given, is_python, reading or ReadOptions())
-    loaded = sources[0].loaded or Loaded.of(direct_network(sources[0].function, progress))
-    network, runner = loaded.network, Runner(loaded)
     against = sources[1] if len(sources) > 1 else None
-    law = against.law if against else None
-    if is_python:
-        wanted = Reference.of_python(cast(Callable[[Array], Array], reference), network.outputs)
-    elif against:
-        wanted = Reference.of(law or against.function)
-    else:
-        wanted = Reference.of_maximum(network.inputs)
-
-    tests = run_tests(network, runner, wanted, seed, samples, progress)
-    notes = (*loaded.notes, *runner.notes)
-    if law and tests.fault and (slack := _slack(law, tests.fault, allowed, progress)):
-        wanted = replace(wanted, slack=slack)
-        tests = run_tests(network, runner, wanted, seed, samples, progress)
-        notes += (f"The regions do not fit exactly, so {slack:.1e} more is allowed.",)
-    case, measured = tests.fault, None
-    if against and not case:
-        measured = as_run(runner, law or against.loaded or against.function, slack=wanted.slack)
-        if not measured.is_close:
-            worst = wanted.case(network, measured.worst_input)
-            case = worst if worst.gap > measured.allowed else None  # else it only rounds badly
-
-    report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, case, notes)
-    report = replace(report, as_run=measured, sources=tuple(sources))
-    may_prove = prove is not False and not is_python
-    if case:
-        proof = ProofReport("refuted", "exact evaluation", 0.0, case.input) if may_prove else None
-        return replace(report, verdict="refuted", proof=proof)
-    if not may_prove:
-        return report
-
+    sides = None if is_python else Sides(sources)  # it refuses other numbers of outputs
+    if against and (narrowing := unlike_rounding(sources)):
+        raise InputError(
+            f"{narrowing}, so the two are neither equal nor close.\n"
+            "To compare their weights alone, export that model as .json."
+        )
+    loaded = sources[0].loaded or Loaded.of(direct_network(sources[0].function, progress))
+    network, file, notes = loaded.network, FloatNetwork(loaded), loaded.notes
+    if not loaded.run:  # what is not an ONNX file is written as one in memory
+        dtype: Dtype = "float64" if loaded.arithmetic == "float64" else "float32"
+        written = in_floats(network, Storage(dtype))
+        file = FloatNetwork.of(written)
+        if written.rounding:
+            notes += (f"The tests ran on weights rounded to {dtype}.",)
+    has_floats = any(each.loaded and each.loaded.dtype for each in sources)
     seconds = REQUIRED_PROOF_SECONDS if prove else unasked_proof_seconds(network.neurons)
-    deadline = deadline or Deadline(seconds)
-    decided = decide(sources, Request(deadline), progress)
-    case = decided.counterexample
-    report = replace(report, proof=decided.proof, counterexample=case)
-    if not case:
-        return replace(report, verdict="proved" if decided else "tested")
-    if against:
-        if law and not wanted.slack and not loaded.dtype:
-            wanted = replace(wanted, slack=_slack(law, case, allowed, progress))
-        if loaded.dtype or (against.loaded and against.loaded.dtype) or wanted.slack:
-            report = _as_rounded_source(report, network, wanted)
-    elif loaded.dtype:
-        report = _as_rounded_max(report, network, loaded.dtype, deadline, progress)
-    return replace(report, verdict="tested" if report.rounded and not prove else "refuted")
+
+    def judged(wanted: Reference) -> Report:
+        tester = Tester(network, file, wanted, seed)
+        tests = tester.run(samples, progress)
+        case, run = tests.fault, None
+        if against and not case:
+            run = as_run(
+                file, against.law or against.loaded or against.function, None, wanted.slack
+            )
+            if not run.is_close and (worst := wanted.case(network, run.row)).gap > run.allowed:
+                case = worst  # with a smaller gap, it only rounds badly
+        report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, case, notes)
+        report = replace(report, as_run=run, sources=tuple(sources))
+        if prove is False or not sides:
+            return replace(report, verdict="refuted" if case else "tested")
+        if case:
+            proof = ProofReport("refuted", "exact evaluation", 0.0)
+            return replace(report, verdict="refuted", proof=proof)
+
+        deadline = limit or Deadline(seconds)
+        decided = decide(sides, deadline, progress)
+        case = decided.counterexample
+        report = replace(report, proof=decided.proof, counterexample=case)
+        if not case:
+            return replace(report, verdict="proved" if decided else "tested")
+        # It is not exactly its source. It is a rounded one if it runs right on the source's own
+        # points, and rounded weights can explain the gap at its own bends.
+        if run and run.is_close and (has_floats or wanted.slack):
+            fault = tester.beyond_rounding(case, tests.tolerance)
+            report = replace(report, counterexample=fault or case, rounded=not fault)
+        elif loaded.dtype and not against:
+            report = _as_rounded_max(report, network, loaded.dtype, deadline, progress)
+        return replace(report, verdict="tested" if report.rounded and not prove else "refuted")
+
+    if is_python:
+        return judged(
+            Reference.of_python(cast(Callable[[Array], Array], reference), network.outputs)
+        )
+    if not against:
+        return judged(Reference.of_maximum(network.inputs))
+    wanted = Reference.of(against.law or against.function)
+    report = judged(wanted)
+    case = None if report.rounded else report.counterexample
+    if against.law and case and (slack := _slack(against.law, case, allowed, progress)):
+        notes += (f"The regions do not fit exactly, so {slack:.1e} more is allowed.",)
+        return judged(replace(wanted, slack=slack))
+    return report
 
 
 def verify_file(
@@ -216,21 +229,11 @@ def _sources(
     source: Given, reference: Given | None, is_python: bool, how: ReadOptions
 ) -> list[Source]:
     if reference is not None:
-        sources = read_together([source, reference], how)
-        sides_of(sources)  # refuses other numbers of outputs
-        if narrowing := unlike_rounding(sources):
-            raise InputError(
-                f"{narrowing}, so the two are neither equal nor close.\n"
-                "To compare their weights alone, export that model as .json."
-            )
-        return sources
+        return read_together([source, reference], how)
     # Alone, text such as "model" is a mistyped file, and must not be proved to be max of one input.
     if isinstance(source, str) and "(" not in source:
         source = Path(source)
-    sources = [read(source, how, any_bends=is_python)]
-    if not is_python:
-        sides_of(sources)
-    return sources
+    return [read(source, how, any_bends=is_python)]
 
 
 def unasked_proof_seconds(neurons: int) -> float:
@@ -246,18 +249,6 @@ def _slack(law: Law, case: Counterexample, tolerance: Q, progress: Progress) -> 
             fit = fitted(law, tolerance, Options(), progress)
             return float(fit.distance_on(reach(SampledLaw(law))))
     return 0.0
-
-
-@np.errstate(all="ignore")  # a wrong network may overflow
-def _as_rounded_source(report: Report, network: Network, source: Reference) -> Report:
-    """For a network that is not exactly its source. It is a rounded one if it runs right on the
-    source's own points, and rounded weights can explain the gap at its own bends."""
-    assert report.counterexample and report.as_run
-    if not report.as_run.is_close:
-        return report
-    own = SampledNetwork(network, report.tests.dtype)
-    fault = RoundedWeights(own, source, report.tests.tolerance).fault(report.counterexample)
-    return replace(report, counterexample=fault) if fault else replace(report, rounded=True)
 
 
 def _as_rounded_max(

@@ -8,6 +8,7 @@ from relumax import formats, sources
 from relumax.compiling.laws import Fit
 from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.arguments import checked
+from relumax.core.closeness import AsRun, worst_of
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike
@@ -15,9 +16,8 @@ from relumax.core.network import Network
 from relumax.formats.onnx.runtime import RuntimeRefusal
 from relumax.formats.storage import Claim, Dtype, Layout, Storage, Written
 from relumax.sampling.check import as_run
-from relumax.sampling.closeness import AsRun, worst_of
-from relumax.sampling.own_points import cell_points
-from relumax.sampling.runner import Runner, own_ends, runnable
+from relumax.sampling.networks import FloatNetwork
+from relumax.sampling.points import cell_points
 from relumax.sources import Source
 from relumax.workflows.compiling import Compiled
 
@@ -69,8 +69,8 @@ def write(
     with formats.writing(network, path, storage) as (written, scratch):
         if path.suffix.lower() in _FLOAT_FILES:
             try:
-                ends = own_ends(written, scratch) if path.suffix.lower() == ".onnx" else None
-                run = _as_run(Runner(runnable(written, ends)), source, box, fit)
+                file = FloatNetwork.of(written, scratch if path.suffix.lower() == ".onnx" else None)
+                run = _as_run(file, source, box, fit)
             except RuntimeRefusal as refusal:
                 raise InputError(
                     f"{path} was not written, as {refusal}.\nWrite .json, which is exact."
@@ -93,7 +93,7 @@ def own_box(source: Source) -> Domain | None:
     return Domain.box(ranges, len(ranges))
 
 
-def _as_run(file: Runner, source: Source, box: Domain | None, fit: Fit | None) -> AsRun:
+def _as_run(file: FloatNetwork, source: Source, box: Domain | None, fit: Fit | None) -> AsRun:
     if fit:
         return as_run(file, fit.law, slack=_slack(fit))
     exact = source.loaded or source.function

@@ -34,7 +34,7 @@ def part(tmp_path):
     def part(*bodies):
         graphs = [f"(float[N,2,4,4] x) => (float[N,2,A,B] y) {{ {body} }}" for body in bodies]
         paths = [saved(tmp_path / f"{i}.onnx", g, **CONSTANTS) for i, g in enumerate(graphs)]
-        return where_they_part(*read_together(paths, may_claim=True), POINT)
+        return where_they_part(read_together(paths, may_claim=True), POINT)
 
     return part
 
@@ -68,4 +68,4 @@ def test_a_node_is_called_by_its_name_and_found_before_a_shared_tail(part):
 
 
 def test_a_formula_has_no_nodes():
-    assert where_they_part(*read_together(["x", "2*x"]), (Fraction(1),)) is None
+    assert where_they_part(read_together(["x", "2*x"]), (Fraction(1),)) is None

@@ -8,8 +8,9 @@ from relumax import Affine, InputError, Law, Network, build, compile, save, veri
 from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.compose import combined
 from relumax.core.rational import exact
-from relumax.sampling import families
-from relumax.sampling.networks import SampledNetwork
+from relumax.formats.loaded import Loaded
+from relumax.sampling import points
+from relumax.sampling.networks import FloatNetwork
 from tests.helpers import weight_places, with_weight
 
 CAPS = {"float64": 2.0**-32, "float32": 2.0**-10}
@@ -46,7 +47,7 @@ def test_a_noisy_file_cannot_raise_the_tolerance_past_the_cap():
     hidden = [[1, -1], [0, 1], [0, -1], [huge, 0], [huge, 0]]
     tests = sample(Network.from_dense([(hidden, None), ([[1, 1, -1, 1, -1]], None)])).tests
     assert tests.tolerance == CAPS["float64"] and not tests.rounds_within_cap
-    assert tests.counterexample
+    assert not all(family.passed for family in tests.families)
 
 
 def test_the_seed_fixes_the_report():
@@ -87,10 +88,11 @@ def test_the_integer_range_is_safe_and_can_be_empty(tmp_path):
 
 def test_families_are_what_they_say():
     network, rng = build(5), np.random.default_rng(0)
-    planned = families.anywhere(SampledNetwork(network, "float64"), 30, 0, np.empty((0, 5)))
-    rows = {f.name: f.make(rng, np.arange(f.cases)) for f in planned}
+    rows = dict(
+        [*points.drawn(FloatNetwork(Loaded.of(network)), 30, 0, rng), *points.winners(5, 5, rng)]
+    )
     assert set(rows["each index winning"].argmax(axis=1)) == set(range(5))
-    assert len(np.unique(rows["all orders"].argsort(axis=1), axis=0)) == 120
+    assert len(np.unique(points.all_orders(5, rng).argsort(axis=1), axis=0)) == 120
     ties = rows["ties of two, three, all"]
     assert {2, 3, 5} <= set((ties == ties.max(axis=1, keepdims=True)).sum(axis=1))
     assert rows["all negative"].max() < 0
@@ -111,11 +113,10 @@ def test_every_test_input_lies_in_a_cell(dtype):
     walls = [[[s, 0], [-s, 1], [-s, -1]] for s in (1, -1)]
     law = Law.from_regions([{"A": A, "b": ["1/3", 0, 0], "K": [[1, 0]], "k": [0]} for A in walls])
     rng = np.random.default_rng(0)
-    planned = families.on_cells(SampledLaw(law), dtype, 40, rng)
-    assert [family.cases for family in planned] == [40, 5, 40]
-    for family in planned:
-        rows = family.make(rng, np.arange(family.cases)).astype(dtype)
-        assert all(list(law.values_at(row.tolist())) for row in rows)
+    families = points.on_cells(SampledLaw(law), dtype, 40, rng).values()
+    assert list(map(len, families)) == [40, 5, 40]
+    for rows in families:
+        assert all(list(law.values_at(row.astype(dtype).tolist())) for row in rows)
 
 
 def test_a_law_that_holds_no_float_is_refused(tmp_path):

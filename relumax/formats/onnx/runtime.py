@@ -49,26 +49,26 @@ class Session:
         except Exception as error:  # its errors derive directly from Exception
             raise RuntimeRefusal(f"onnxruntime cannot load it ({_cause(error)})") from None
 
-    def run(self, feeds: dict[str, Any]) -> list[Any]:
+    def run(self, feeds: dict[str, Any], outputs: list[str] | None = None) -> list[Any]:
         try:
-            return self._session.run(None, feeds)
+            return self._session.run(outputs, feeds)
         except Exception as error:
             raise RuntimeRefusal(f"onnxruntime cannot run it ({_cause(error)})") from None
 
-    def run_named(self, feeds: dict[str, Any]) -> dict[str, Any]:
-        names = [output.name for output in self._session.get_outputs()]
-        return dict(zip(names, self.run(feeds), strict=True))
-
     def run_rows(self, ends: OnnxEnds, rows: Array) -> Array:
-        """One batch, from [rows, inputs] to [rows, outputs]. Copies fill up a fixed batch."""
-        count = len(rows)
-        if ends.batch_size:
-            rows = np.resize(rows, (ends.batch_size, rows.shape[1]))
-        parts = np.split(rows, np.cumsum([tensor.size for tensor in ends.inputs])[:-1], axis=1)
-        feed = {x.name: _as_tensor(part, x) for x, part in zip(ends.inputs, parts, strict=True)}
-        results = zip(self.run(feed), ends.outputs, strict=True)
-        outputs = [_as_rows(y, tensor, len(rows)) for y, tensor in results]
-        return np.concatenate(outputs, axis=1, dtype=np.float64)[:count]
+        """One batch, from [rows, inputs] to [rows, outputs]."""
+        results = self.run(feeds_of(ends, rows), [tensor.name for tensor in ends.outputs])
+        count = ends.batch_size or len(rows)
+        outputs = [_as_rows(y, end, count) for y, end in zip(results, ends.outputs, strict=True)]
+        return np.concatenate(outputs, axis=1, dtype=np.float64)[: len(rows)]
+
+
+def feeds_of(ends: OnnxEnds, rows: Array) -> dict[str, Array]:
+    """The input tensors that hold these rows. Copies fill up a fixed batch."""
+    if ends.batch_size:
+        rows = np.resize(rows, (ends.batch_size, rows.shape[1]))
+    parts = np.split(rows, np.cumsum([tensor.size for tensor in ends.inputs])[:-1], axis=1)
+    return {x.name: _as_tensor(part, x) for x, part in zip(ends.inputs, parts, strict=True)}
 
 
 def default_load_failure(path: Path) -> str | None:
