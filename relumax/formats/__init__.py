@@ -1,7 +1,7 @@
 """Network files. The extension picks a module from `_FORMATS`, which loads only when used.
 
-The module has `write(network, path, storage)`. If its row says so, it has `read(path, **options)`
-too. It may also have `companions(path, claim)`, the files that it writes beside the path;
+The module has `write(network, path, storage)`, and if it is among the `READERS`, `read(path,
+**options)`. It may also have `companions(path, claim)`, the files that it writes beside the path;
 `data_files(path)`, those that it reads beside it; and `advice(written, path)`, notes for the user.
 """
 
@@ -9,7 +9,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -20,27 +20,17 @@ from relumax.core.network import Network
 from relumax.formats.loaded import Loaded, MaxNetwork
 from relumax.formats.storage import Claim, Storage, Written
 
-
-@dataclass(frozen=True)
-class _Format:
-    module: str
-    is_read: bool = False
-
-
 _FORMATS = {
-    ".onnx": _Format("onnx_format", is_read=True),
-    ".json": _Format("exact_json", is_read=True),
-    ".npz": _Format("npz", is_read=True),
-    ".nnet": _Format("nnet", is_read=True),
-    ".tex": _Format("tex"),
-    ".svg": _Format("drawing"),
-    ".pdf": _Format("drawing"),
-    ".png": _Format("drawing"),
-    ".tikz": _Format("drawing"),
-    ".smt2": _Format("smtlib"),
-    ".vnnlib": _Format("vnnlib"),
+    ".onnx": "onnx_format",
+    ".json": "exact_json",
+    ".npz": "npz",
+    ".nnet": "nnet",
+    ".tex": "tex",
+    **dict.fromkeys([".svg", ".pdf", ".png", ".tikz"], "drawing"),
+    ".smt2": "smtlib",
+    ".vnnlib": "vnnlib",
 }
-READERS = [suffix for suffix, row in _FORMATS.items() if row.is_read]
+READERS = ".onnx", ".json", ".npz", ".nnet"
 
 
 @checked
@@ -65,10 +55,7 @@ def read(
     path = Path(path)
     module = _module(extension(path, READERS, "read"))
     with reading(path, "a network file"):
-        loaded: Loaded = module.read(
-            path, any_bends=any_bends, max_network=max_network, any_tail=any_tail
-        )
-    return loaded
+        return module.read(path, any_bends=any_bends, max_network=max_network, any_tail=any_tail)
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
@@ -118,4 +105,4 @@ def input_files(*given: object) -> Iterator[Path]:
 
 
 def _module(suffix: str) -> ModuleType:
-    return import_module(f"{__name__}.{_FORMATS[suffix].module}")
+    return import_module(f"{__name__}.{_FORMATS[suffix]}")

@@ -3,14 +3,13 @@
 import json
 from collections import Counter
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
 from relumax import checker
 from relumax.core.errors import InputError, first_line
 from relumax.core.files import checked_size
-from relumax.core.rational import exact
+from relumax.core.rational import Q, exact
 
 
 def read_json(path: Path, limit: int) -> dict[str, Any]:
@@ -42,9 +41,9 @@ def _unique(members: list[tuple[str, Any]]) -> dict[str, Any]:
 def check_version(document: dict[str, Any], name: str, newest: int) -> None:
     """Refuse a document that is not format `name` in a version up to `newest`."""
     found = document.get("format")
+    if found == checker.FORMAT != name:
+        raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
     if found != name:
-        if found == checker.FORMAT:
-            raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
         raise InputError(
             f'"format" is {found!r:.40}, not "{name}". Check that it is the right file.'
         )
@@ -52,21 +51,16 @@ def check_version(document: dict[str, Any], name: str, newest: int) -> None:
 
 
 def check_version_number(version: Any, name: str, newest: int) -> None:
-    """Other tools may save 1 as 1.0 or "1". Only a later version needs an upgrade."""
-    try:
-        number = Decimal(str(version))
-        if number in range(1, newest + 1):
-            return
-        is_later = number.is_finite() and number > newest
-    except InvalidOperation:
-        is_later = False
-    if is_later:
+    """Only a later version needs an upgrade."""
+    number = _number(version)
+    if number is not None and number > newest:
         raise InputError(
             f"version {version!s:.20} of {name} is unknown; this release reads up to {newest}.\n"
             "Upgrade relumax."
         )
-    found = "missing" if version is None else f"{version!r:.20}, which {name} never had"
-    raise InputError(f"its version is {found}.\nWrite {newest} for today's format.")
+    if number not in range(1, newest + 1):
+        found = "missing" if version is None else f"{version!r:.20}, which {name} never had"
+        raise InputError(f"its version is {found}.\nWrite {newest} for today's format.")
 
 
 def check_keys(entry: dict[str, Any], *known: str) -> None:
@@ -77,11 +71,15 @@ def check_keys(entry: dict[str, Any], *known: str) -> None:
 
 
 def whole_number(value: Any, what: str) -> int:
+    number = value if type(value) is int else _number(value)
+    if number is None or number.denominator != 1:
+        shown = value if isinstance(value, str) and value.isprintable() else json.dumps(value)
+        raise InputError(f"{what} is {shown:.40}; write a whole number.")
+    return int(number)
+
+
+def _number(value: Any) -> Q | None:
     """Other tools may save 3 as 3.0 or "3"."""
-    if type(value) is int:
-        return value
     with suppress(InputError):
-        if not isinstance(value, bool) and exact(value).denominator == 1:
-            return int(exact(value))
-    shown = value if isinstance(value, str) and value.isprintable() else json.dumps(value)
-    raise InputError(f"{what} is {shown:.40}; write a whole number.")
+        return None if isinstance(value, bool) else exact(value)
+    return None

@@ -27,20 +27,15 @@ _FRACTION = re.compile(r"-?\d+(/0*[1-9]\d*)?", re.ASCII)
 def write(network: Network, path: Path, storage: Storage) -> Written:
     head = {"format": FORMAT, "version": VERSION, "inputs": network.inputs}
     head["divisors"] = [str(divisor) for divisor in network.divisors]
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.write(f'{json.dumps(head)[:-1]},\n "layers": [')
-        for number, layer in enumerate(network.layers):
-            if number > 0:
-                file.write(",")
-            file.write('\n  {"factors": [')
-            for index, factor in enumerate(layer.factors):
-                if index > 0:
-                    file.write(",")
-                rows = ",\n    ".join(map(_row_text, factor.rows()))
-                file.write(f'\n   {{"rows": [\n    {rows}]}}')
-            file.write("]}")
-        file.write("]}\n")
+    layers = (",".join(map(_factor_text, layer.factors)) for layer in network.layers)
+    body = ",".join(f'\n  {{"factors": [{factors}]}}' for factors in layers)
+    path.write_text(f'{json.dumps(head)[:-1]},\n "layers": [{body}]}}\n', "utf-8", newline="\n")
     return Written(network)
+
+
+def _factor_text(factor: Affine) -> str:
+    rows = ",\n    ".join(map(_row_text, factor.rows()))
+    return f'\n   {{"rows": [\n    {rows}]}}'
 
 
 def _row_text(row: Form) -> str:

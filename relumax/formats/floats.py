@@ -1,6 +1,6 @@
 """The one place where exact weights become floats, and where any rounding is counted."""
 
-from collections.abc import Iterator
+from collections import Counter
 
 import numpy as np
 
@@ -39,56 +39,41 @@ def in_floats(network: Network, storage: Storage) -> Written:
     if layout != "compact":
         check_dense(network, entry_bytes)
         network = network.collapsed()
-    if layout == "plain":
-        return without_division(network, storage.dtype)
-    if rounding(network, storage.dtype):
-        rescaled = network.with_dyadic_weights()
-        if rescaled and not rounding(rescaled, storage.dtype):
-            network = rescaled
-    return rounded(network, storage.dtype, layout)
+    return least_rounded(network, storage.dtype, layout)
+
+
+def least_rounded(network: Network, dtype: str, layout: str) -> Written:
+    """Scaled neurons move thirds into the divisors, or in the plain layout may cancel them."""
+    network = network.undivided() if layout == "plain" else network
+    if _rounding(network, dtype) and (scaled := network.with_dyadic_weights()):
+        scaled = scaled.undivided() if layout == "plain" else scaled
+        if not _rounding(scaled, dtype):
+            network = scaled
+    return rounded(network, dtype, layout)
 
 
 def without_division(network: Network, dtype: str) -> Written:
-    """For a chain of Gemm and Relu alone. Scaled neurons may still cancel a third."""
-    network = network.undivided()
-    if rounding(network, dtype):
-        scaled = network.with_dyadic_weights()
-        if scaled and not rounding(scaled.undivided(), dtype):
-            network = scaled.undivided()
-    return rounded(network, dtype, "plain")
+    return least_rounded(network, dtype, "plain")
 
 
 def rounded(network: Network, dtype: str, layout: str) -> Written:
-    changes = rounding(network, dtype)
+    changes = _rounding(network, dtype)
     if changes:
-        network = network.with_values(lambda value: nearest(value, dtype))
+        network = network.with_values(lambda value: _nearest(value, dtype))
     return Written(network, dtype, layout, changes)
 
 
-def nearest(value: Q, dtype: str) -> Q:
+def _nearest(value: Q, dtype: str) -> Q:
     if abs(value) > exact(np.finfo(dtype).max):
-        raise Refusal(
-            "too large",
-            f"a weight is beyond {dtype}",
-            "Only .json and .smt2 hold it; scale it down to run it.",
-        )
+        remedy = "Only .json and .smt2 hold it; scale it down to run it."
+        raise Refusal("too large", f"a weight is beyond {dtype}", remedy)
     return exact(np.dtype(dtype).type(float(value)))
 
 
-def rounding(network: Network, dtype: str) -> Rounding | None:
-    count = 0
-    largest = 0.0
-    for value, uses in _numbers(network):
-        change = abs(nearest(value, dtype) / value - 1)
-        if change:
-            count += uses
-            largest = max(largest, float(change))
-    return Rounding(count, largest) if count else None
-
-
-def _numbers(network: Network) -> Iterator[tuple[Q, int]]:
-    """Each stored number, with how often it is used."""
+def _rounding(network: Network, dtype: str) -> Rounding | None:
+    uses = Counter(network.divisors)
     for factor in network.factors:
-        yield from zip(factor.values, np.bincount(factor.codes).tolist(), strict=True)
-    for divisor in network.divisors:
-        yield divisor, 1
+        uses.update(dict(zip(factor.values, np.bincount(factor.codes).tolist(), strict=True)))
+    changes = {value: abs(_nearest(value, dtype) / value - 1) for value in uses}
+    count = sum(uses[value] for value in uses if changes[value])
+    return Rounding(count, float(max(changes.values()))) if count else None

@@ -1,6 +1,5 @@
 """The .npz format: dense matrices under the names that torch.nn.Sequential gives its own."""
 
-import re
 import zipfile
 import zlib
 from math import prod
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array_header_1_0, read_array_header_2_0, read_magic
 
 from relumax.core.affine import Affine, Array
 from relumax.core.errors import InputError, first_line
@@ -22,7 +22,6 @@ from relumax.formats.storage import Storage, Written
 VERSION = 1
 _MAX_UNPACKED = DENSE_MAX_BYTES + 16 * MEGABYTE  # room for the divisors and the headers
 _STRIDE = 2  # Sequential numbers the ReLUs too, so the linear layers are 0, 2, 4, ...
-_LAYER_KEY = re.compile(r"(\d+)\.(weight|bias)")
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
@@ -42,34 +41,22 @@ def read(path: Path, **options: object) -> Loaded:
     arrays = _arrays(path)
     version = arrays.pop("format_version", np.array(VERSION)).squeeze().tolist()
     check_version_number(version, "the .npz format", VERSION)
-    dtype = _finest_float(arrays)
+    floats = [array.dtype for array in arrays.values() if array.dtype.kind == "f"]
+    dtype = np.result_type(*floats).name if floats else None
     divisors = tuple(map(exact, arrays.pop("divisors", np.empty(0)).ravel().tolist()))
-    layers = []
-    for number in _layer_numbers(list(arrays)):
-        factor = Affine.from_dense(arrays[f"{number}.weight"], arrays.get(f"{number}.bias"))
+    layers: list[Layer] = []
+    while f"{(number := _STRIDE * len(layers))}.weight" in arrays:
+        factor = Affine.from_dense(
+            arrays.pop(f"{number}.weight"), arrays.pop(f"{number}.bias", None)
+        )
         layers.append(Layer((factor,)))
+    if arrays or not layers:
+        unknown = f"the array {min(arrays, default='')!r:.40} is unknown, or not numbered in turn"
+        remedy = "Name the arrays 0.weight, 0.bias, 2.weight, 2.bias, ..."
+        raise InputError(f"{unknown if arrays else 'it has no weights'}.\n{remedy}")
     network = Network(tuple(layers), divisors)
     arithmetic = "float32" if dtype in ("float32", "float16") else "float64"
     return Loaded(network, network.widths, dtype=dtype, arithmetic=arithmetic, layout="dense")
-
-
-def _finest_float(arrays: dict[str, Array]) -> str | None:
-    """None if all the arrays hold integers."""
-    floats = [array.dtype for array in arrays.values() if array.dtype.kind == "f"]
-    return np.result_type(*floats).name if floats else None
-
-
-def _layer_numbers(names: list[str]) -> list[int]:
-    remedy = "Name the arrays 0.weight, 0.bias, 2.weight, 2.bias, ..."
-    if not names:
-        raise InputError(f"it has no weights.\n{remedy}")
-    for name in names:
-        if not _LAYER_KEY.fullmatch(name):
-            raise InputError(f"the array {name!r:.40} is unknown.\n{remedy}")
-    numbers = sorted({int(name.partition(".")[0]) for name in names})
-    if numbers != list(range(0, _STRIDE * len(numbers), _STRIDE)):
-        raise InputError(f"its layers are numbered {numbers!r:.40}; number them 0, 2, 4, ...")
-    return numbers
 
 
 def _arrays(path: Path) -> dict[str, Array]:
@@ -87,11 +74,9 @@ def _arrays(path: Path) -> dict[str, Array]:
 
 def _declared_bytes(archive: zipfile.ZipFile, name: str) -> int:
     with archive.open(name) as member:
-        major, _ = np.lib.format.read_magic(member)
-        if major == 1:
-            shape, _, dtype = np.lib.format.read_array_header_1_0(member)
-        else:
-            shape, _, dtype = np.lib.format.read_array_header_2_0(member)
+        major, _ = read_magic(member)
+        header = read_array_header_2_0 if major > 1 else read_array_header_1_0
+        shape, _, dtype = header(member)
     is_version_text = name == "format_version.npy" and dtype.kind == "U"
     is_number = dtype.kind in "fiu" and dtype.itemsize <= np.dtype(np.float64).itemsize
     if not is_version_text and not is_number:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Literal, get_args
+from typing import Literal
 
 from relumax.core.defaults import DEFAULT_EPSILON
 from relumax.core.equality import Equality
@@ -30,28 +30,16 @@ class Claim:
     def __post_init__(self) -> None:
         if not isinstance(self.against, Network | None):
             raise InputError(f"against is {self.against!r:.60}; give a Network or None.")
-        if not isinstance(self.epsilon, Real | Decimal):
-            raise InputError(f"epsilon is {self.epsilon!r:.60}; give a number.")
+        if not isinstance(self.epsilon, Real | Decimal) or not _LEAST_EPSILON <= self.epsilon <= 1:
+            raise InputError(f"epsilon is {self.epsilon!r:.60}; give a number from 1e-6 to 1.")
+        if self.vnnlib not in ("1.0", "2.0"):
+            raise InputError(f"the VNN-LIB version is {self.vnnlib!r}; give '1.0' or '2.0'.")
 
     def about(self, network: Network) -> Equality:
         return Equality(network, self.against) if self.against else Equality.to_max(network)
 
     def check(self, network: Network) -> None:
-        if self.vnnlib not in ("1.0", "2.0"):
-            raise InputError(f"the VNN-LIB version is {self.vnnlib!r}; give '1.0' or '2.0'.")
-        if not _LEAST_EPSILON <= self.epsilon <= 1:
-            raise InputError(f"epsilon is {self.epsilon}; give one from 1e-6 to 1.")
-        if self.against:
-            claimed = "another"
-            fits = network.inputs == self.against.inputs and network.outputs == self.against.outputs
-        else:
-            claimed = "max"
-            fits = network.outputs == 1
-        if not fits:
-            raise InputError(
-                f"this format claims that a network is {claimed}, which "
-                f"one with {network.outputs} outputs cannot be.\nChoose another format."
-            )
+        self.about(network)
 
 
 @dataclass(frozen=True)
@@ -81,15 +69,6 @@ class Storage:
     """The names of the inputs in a drawing or a formula; the network's own if empty."""
     steps: tuple[PlanStep, ...] = ()
     """The plan, which a drawing of a large network shows."""
-
-    def __post_init__(self) -> None:
-        _check_choice("dtype", self.dtype, get_args(Dtype))
-        _check_choice("layout", self.layout, get_args(Layout))
-
-
-def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} is {value!r}; use one of {choices}.")
 
 
 @dataclass(frozen=True)

@@ -69,19 +69,14 @@ def export(
 
 
 def _check_is_network(file: Path) -> None:
-    if not sources.names_a_file(str(file)):
-        raise InputError(
-            f"{file}: no such file.\nIf it is an expression, `relumax compile` writes its network."
-        )
+    remedy = "For an expression, a table or a law, `relumax compile` writes its network."
     if not file.exists():
-        return  # the reader says so
+        raise InputError(f"{file}: no such file. Check the path.\n{remedy}")
     with files.reading(file, "a network file"):
-        kind = kind_of(file)
-    if kind == "text" and file.suffix.lower() != ".txt":
-        files.extension(file, formats.READERS, "read")
-    if kind in ("law", "table", "formula", "text"):
-        what = "an expression" if kind == "text" else f"a {kind}"
-        raise InputError(f"{file}: this is {what}.\n`relumax compile` writes its network.")
+        if kind_of(file) in ("law", "table", "formula", "text"):
+            raise InputError(
+                f"it is no identity or network ({', '.join(formats.READERS)}).\n{remedy}"
+            )
 
 
 def _claimed(network: Network, source: Source) -> Network:
