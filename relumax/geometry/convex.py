@@ -1,6 +1,6 @@
 """The convex hull of some points as a set: its vertices, its walls and its volume."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from fractions import Fraction
 from functools import cached_property
 from math import factorial, prod
@@ -15,6 +15,8 @@ from relumax.polyhedra.hull import boundary
 from relumax.polyhedra.vectors import lifted, null_space, pivots
 
 Point = tuple[Fraction, ...]
+Corners = frozenset[Point]
+"""A polytope, as the set of its vertices."""
 
 MAX_DIMENSION = 12  # the faces of even a simplex double with each dimension
 MAX_VERTICES = 1000  # telling vertices from other corners compares every two
@@ -29,10 +31,6 @@ def points_of(cone: Cone) -> list[Point]:
     return [tuple(Fraction(x, ray[-1]) for x in ray[:-1]) for ray in cone.rays]
 
 
-def centre(points: Sequence[Point]) -> Point:
-    return tuple(sum(axis, Fraction(0)) / len(points) for axis in zip(*points, strict=True))
-
-
 class Convex:
     def __init__(self, points: Iterable[Point]) -> None:
         given = sorted(set(points), reverse=True)
@@ -42,25 +40,23 @@ class Convex:
         self.dimension = len(self._boundary[0].corners)
         self.walls = sorted({negated(facet.normal) for facet in self._boundary}, reverse=True)
         """Within its affine hull, it is where wall . (x, 1) >= 0."""
-        self.cone = Cone([], self._extreme_rays(work), frozenset(self.walls))
-        self.vertices = tuple(points_of(self.cone))
-
-    def _extreme_rays(self, work: Budget) -> dict[Vector, frozenset[Vector]]:
-        """Each with its walls. A corner of the triangulated boundary may lie within a
-        face; it is a vertex only if no other corner lies on all its walls."""
-        if self.dimension == 0:
-            corners = [0]
-        else:
-            corners = sorted({corner for facet in self._boundary for corner in facet.corners})
+        corners = sorted({corner for facet in self._boundary for corner in facet.corners}) or [0]
         if len(corners) > MAX_VERTICES:
             cause = f"a polytope has more than the limit of {MAX_VERTICES:,} vertices"
             raise Refusal("too large", cause, "Use a smaller one.")
         work.spend(len(corners) * len(self.walls) // PRODUCTS_PER_STEP)
-        on = {self._lifted[corner]: self._walls_at([self._lifted[corner]]) for corner in corners}
-        return {ray: at for ray, at in on.items() if sum(map(at.issubset, on.values())) == 1}
+        on = {k: frozenset(w for w in self.walls if not dot(w, self._lifted[k])) for k in corners}
+        # A corner of the triangulated boundary is a vertex only if no other lies on all its walls.
+        extreme = [k for k in corners if sum(map(on[k].issubset, on.values())) == 1]
+        self.cone = Cone([], {self._lifted[k]: on[k] for k in extreme}, frozenset(self.walls))
+        self._walls_at = {given[k]: on[k] for k in extreme}
+        self.vertices = tuple(self._walls_at)
+        self.corners = frozenset(self._walls_at)
 
-    def _walls_at(self, vectors: Sequence[Vector]) -> frozenset[Vector]:
-        return frozenset(wall for wall in self.walls if not any(dot(wall, v) for v in vectors))
+    @property
+    def facets(self) -> dict[Vector, Corners]:
+        on = self._walls_at
+        return {wall: frozenset(v for v in on if wall in on[v]) for wall in self.walls}
 
     @cached_property
     def inequalities(self) -> list[Vector]:
@@ -72,16 +68,23 @@ class Convex:
         vector = lifted(point)
         return all(dot(normal, vector) >= 0 for normal in self.inequalities)
 
-    def intersection(self, other: "Convex", work: Budget) -> list[Point]:
-        """Its vertices."""
+    def intersection(self, other: "Convex", work: Budget) -> Corners:
         common = within(self.cone, other.inequalities, work)
-        return points_of(common) if common else []
+        return frozenset(points_of(common) if common else ())
 
-    def exposing(self, points: Iterable[Point]) -> Point:
-        """A direction whose face is the smallest one that holds the points."""
-        tight = self._walls_at(list(map(lifted, points)))
-        ambient = len(self.vertices[0])
-        return tuple(Fraction(-sum(wall[axis] for wall in tight)) for axis in range(ambient))
+    def is_face(self, corners: Set[Point]) -> bool:
+        """Whether they are vertices, and no other lies on all the walls that they share."""
+        if not corners <= self.corners:
+            return False
+        return sum(map(self._shared(corners).issubset, self._walls_at.values())) == len(corners)
+
+    def exposing(self, vertices: Iterable[Point]) -> list[int]:
+        """A direction whose face is the smallest one that has these vertices."""
+        tight = self._shared(vertices)
+        return [-sum(wall[axis] for wall in tight) for axis in range(len(self.vertices[0]))]
+
+    def _shared(self, vertices: Iterable[Point]) -> frozenset[Vector]:
+        return frozenset.intersection(*(self._walls_at[vertex] for vertex in vertices))
 
     def volume(self, axes: Sequence[int]) -> Fraction:
         """That of its shadow on these axes, which must be at least as many as its dimension.

@@ -1,28 +1,35 @@
-"""Covers of a simplex (Lemma 9), and Lemma 10 as a compiler from one to a network."""
+"""Covers and subdivisions of a simplex (Lemma 9), and the networks that they give (Lemma 10)."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import combinations
 from operator import itemgetter
 
+from relumax.checker import negated
 from relumax.core.circuit import Circuit
 from relumax.core.errors import InputError, Refusal
 from relumax.core.lowering import lower
 from relumax.core.network import Network
 from relumax.core.rational import ONE, Form, combine, exact
-from relumax.geometry.convex import Point, centre, points_of
+from relumax.geometry.convex import Convex, Corners, points_of
 from relumax.geometry.levels import at_low_level
-from relumax.geometry.notation import coordinates_text
-from relumax.geometry.polytope import Polytope, hull, minkowski, once_each, point, simplex
+from relumax.geometry.notation import centre_text, coordinates_text
+from relumax.geometry.polytope import Polytope, as_faces, folding, lowest, minkowski, simplex
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.cones import rank, uncovered, within
+from relumax.polyhedra.cones import uncovered
 
-MAX_PIECES = 200  # every two are intersected
+MAX_PIECES = 200  # every two may be intersected
 MAX_TERMS = 200  # of a cover: the Minkowski identity takes a growing convex hull for each
-STEPS = 5_000_000  # for all intersections together
+MAX_FACES = 5000  # of a subdivision: each takes a convex hull, and becomes a term of the network
+_STEPS = 10_000_000  # for all intersections together
 _NEIGHBOURS_NAMED = 4  # of a gap: enough to find it, and they fit the line
+
+
+class NotInFacesError(InputError):
+    """Two pieces meet in more than a common face, as only those of a cover may."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +56,18 @@ class Cover:
     pieces: Mapping[str, Polytope]
 
     def __post_init__(self) -> None:
-        if not 1 <= len(self.pieces) <= MAX_PIECES:
-            raise InputError(f"it has {len(self.pieces):,} pieces; give from 1 to {MAX_PIECES}.")
+        check_count(len(self.pieces))
         for name, piece in self.pieces.items():
-            self._check_inside(name, piece)
+            if outside := [coordinates_text(v) for v in piece.vertices if v not in self.simplex]:
+                raise InputError(
+                    f"the piece {name} reaches outside the simplex, to {outside[0]}.\n"
+                    "Coordinates must not be negative, and must sum to 1."
+                )
+            if piece.dimension < self.dimension:
+                raise InputError(
+                    f"the piece {name} has dimension {piece.dimension}, not {self.dimension}.\n"
+                    "List only the full pieces; their faces are found for you."
+                )
         self._check_together()
 
     @property
@@ -61,7 +76,7 @@ class Cover:
 
     @property
     def level(self) -> int:
-        """The highest among the terms. It may be above that of every piece."""
+        """The highest among the terms. In a cover it may be above that of every piece."""
         return max(term.polytope.level for term in self.terms)
 
     @cached_property
@@ -73,39 +88,42 @@ class Cover:
     def terms(self) -> tuple[Face, ...]:
         """The pieces and their intersections, but for those that cancel. By Lemma 9, the signed
         sum of their support functions is that of the simplex: max of d + 1 numbers."""
-        found = []
-        for common, coefficient in self._coefficients.items():
-            around = {
-                name: piece
-                for name, piece in self.pieces.items()
-                if all(vertex in piece for vertex in common.vertices)
-            }
-            built = at_low_level(common, around.values())
-            sign = 1 if coefficient > 0 else -1
-            found.append(Face(sign, built, tuple(around), abs(coefficient)))
-        return tuple(sorted(found, key=lambda term: len(term.pieces)))
+        work, convex = _budget(), cache(Convex)
+        return self._terms(
+            lambda term, piece: convex(term).intersection(piece.convex, work),
+            at_low_level,
+            MAX_TERMS,
+        )
 
-    @cached_property
-    def _coefficients(self) -> dict[Polytope, int]:
-        """Of each distinct intersection, the sum of (-1)^(|S| + 1) over the sets S that give it.
+    def _terms(
+        self,
+        common: Callable[[Corners, Polytope], Corners],
+        built: Callable[[Corners, list[Polytope]], Polytope],
+        limit: int,
+    ) -> tuple[Face, ...]:
+        """Each distinct intersection counts (-1)^(|S| + 1) for every set S that gives it.
 
         One piece Q after another joins the union U, by [U or Q] = [U] + [Q] - [U and Q]. So the
         work grows with the distinct intersections, and not with the 2^m sets.
         """
-        work = Budget(STEPS, "intersecting the pieces", "Use fewer or simpler pieces.")
-        union: dict[Polytope, int] = {}
+        union: dict[Corners, int] = {}
         for piece in self.pieces.values():
             grown = Counter(union)
-            grown[piece] += 1
+            grown[piece.convex.corners] += 1
             for term, coefficient in union.items():
-                corners = term.convex.intersection(piece.convex, work)
-                if corners:
-                    grown[hull(*map(point, corners))] -= coefficient
-            union = {term: coefficient for term, coefficient in grown.items() if coefficient}
-            if len(union) > MAX_TERMS:
-                cause = f"the cover has more than the limit of {MAX_TERMS} distinct intersections"
-                raise Refusal("too large", cause, "Use fewer pieces, or let them meet in faces.")
-        return union
+                grown[common(term, piece)] -= coefficient
+            union = {
+                term: coefficient for term, coefficient in grown.items() if term and coefficient
+            }
+            if len(union) > limit:
+                cause = f"the pieces have more than the limit of {limit:,} distinct intersections"
+                raise Refusal("too large", cause, "Use fewer pieces, and let them meet in faces.")
+        found = []
+        for term, coefficient in union.items():
+            around = {name: p for name, p in self.pieces.items() if common(term, p) == term}
+            polytope = built(term, list(around.values()))
+            found.append(Face(1 if coefficient > 0 else -1, polytope, (*around,), abs(coefficient)))
+        return tuple(sorted(found, key=lambda t: (-t.polytope.dimension, len(t.pieces), t.pieces)))
 
     def network(self) -> Network:
         """Max of d + 1 numbers, in as many hidden layers as the terms' level (Lemma 10).
@@ -115,40 +133,26 @@ class Cover:
         """
         circuit = Circuit(self.dimension + 1)
 
-        def step(polytope: Polytope, of: Callable[[Polytope], Form]) -> Form:
+        def step(polytope: Polytope, forms: list[Form]) -> Form:
             if polytope.kind == "point":
                 return {node: exact(c) for node, c in enumerate(polytope.at) if c}
             if polytope.kind == "sum":
-                return combine((of(part), ONE) for part in polytope.parts)
-            waiting = [(part.level, of(part)) for part in polytope.parts]
+                return combine((form, ONE) for form in forms)
+            waiting = [(part.level, form) for part, form in zip(polytope.parts, forms, strict=True)]
             while len(waiting) > 1:  # join the lowest two, and of equals the earliest
                 (_, first), (level, second), *waiting = sorted(waiting, key=itemgetter(0))
                 waiting.append((level + 1, circuit.pair(first, second, level + 1)))
-            ((_, form),) = waiting
-            return form
+            return waiting[0][1]
 
-        support = once_each(step)
+        support = folding(step)
         terms = ((support(face.polytope), face.coefficient * ONE) for face in self.terms)
         return lower(circuit, [combine(terms)])
 
-    def _check_inside(self, name: str, piece: Polytope) -> None:
-        for vertex in piece.vertices:
-            if vertex not in self.simplex:
-                where = coordinates_text(vertex)
-                raise InputError(
-                    f"the piece {name} reaches outside the simplex, to {where}.\n"
-                    "Coordinates must not be negative, and must sum to 1."
-                )
-        if piece.dimension < self.dimension:
-            raise InputError(
-                f"the piece {name} has dimension {piece.dimension}, not {self.dimension}.\n"
-                "List only the full pieces; their faces are found for you."
-            )
-
     def _check_together(self) -> None:
         # The pieces are closed, so any gap has volume.
-        shares = (c * term.volume(self.simplex) for term, c in self._coefficients.items())
-        self._check_no_gap(covered=sum(shares, Fraction(0)))
+        covered = sum(term.coefficient * term.polytope.volume(self.simplex) for term in self.terms)
+        if covered != 1:
+            raise self._gap(Fraction(covered))
         try:
             holds = is_minkowski_identity(self.simplex, self.terms)
         except Refusal as error:
@@ -158,22 +162,67 @@ class Cover:
         if not holds:
             raise AssertionError("the terms of a cover fail the Minkowski identity of Lemma 9")
 
-    def _check_no_gap(self, covered: Fraction) -> None:
-        if covered == 1:
-            return
-        work = Budget(STEPS, "finding the gap that the pieces leave", "Add or enlarge a piece.")
-        walls = {name: piece.convex.walls for name, piece in self.pieces.items()}
-        gap = uncovered(self.simplex.convex.cone, list(walls.values()), work)
-        assert gap  # some of the volume is missing
-        touching = {name: within(gap, walls[name], work) for name in walls}
-        contact = {name: rank(common) if common else 0 for name, common in touching.items()}
-        widest = max(contact.values())
-        beside = [name for name in contact if contact[name] == widest][:_NEIGHBOURS_NAMED]
-        raise InputError(
-            f"the pieces leave a gap around {centre_text(points_of(gap))}, beside "
-            f"{', '.join(beside)}.\nThey cover {covered} of the simplex; "
-            "add or enlarge a piece."
+    def _gap(self, covered: Fraction) -> InputError:
+        work, pieces = _budget(), {name: piece.convex for name, piece in self.pieces.items()}
+        cone = uncovered(self.simplex.convex.cone, [piece.walls for piece in pieces.values()], work)
+        assert cone  # some of the volume is missing
+        gap = Convex(points_of(cone))
+        shared = {name: gap.intersection(piece, work) for name, piece in pieces.items()}
+        contact = {name: Convex(corners).dimension for name, corners in shared.items() if corners}
+        beside = [name for name in contact if contact[name] == max(contact.values())]
+        return InputError(
+            f"the pieces leave a gap around {centre_text(gap.corners)}, beside "
+            f"{', '.join(beside[:_NEIGHBOURS_NAMED])}.\n"
+            f"They cover {covered} of the simplex; add or enlarge a piece."
         )
+
+
+@dataclass(frozen=True)
+class Subdivision(Cover):
+    """Pieces that cover the simplex and meet in common faces; anything else is refused."""
+
+    @cached_property
+    def terms(self) -> tuple[Face, ...]:
+        """Faces meet in the vertices that they share, and no face has a level above its piece's."""
+        return self._terms(
+            lambda term, piece: term & piece.convex.corners,
+            lambda term, around: lowest(as_faces(term, around)),
+            MAX_FACES,
+        )
+
+    @property
+    def interior_faces(self) -> tuple[Face, ...]:
+        """The pieces and their faces off the boundary. All other faces cancel among the terms."""
+        return self.terms
+
+    def _check_together(self) -> None:
+        """If each inner facet is also one of a piece on its other side, equally many pieces lie
+        over every point. Convex pieces that tile so, facet to facet, meet in all their faces."""
+        rim = self.simplex.convex.walls
+        facets = [facet for piece in self.pieces.values() for facet in piece.convex.facets.items()]
+        inner = [(wall, corners) for wall, corners in facets if wall not in rim]
+        covered = sum(self.volumes.values(), Fraction(0))
+        if covered == 1 and Counter(inner) == Counter((negated(wall), c) for wall, c in inner):
+            return
+        work = _budget()
+        for (a, first), (b, second) in combinations(self.pieces.items(), 2):
+            corners = first.convex.intersection(second.convex, work)
+            if corners and Convex(corners).dimension == self.dimension:
+                fault = f"overlap around {centre_text(corners)}"
+            elif corners and len(as_faces(corners, [first, second])) < 2:
+                fault = f"meet at {centre_text(corners)} in a set that is not a face of both"
+            else:
+                continue
+            raise NotInFacesError(
+                f"the pieces {a} and {b} {fault}.\n"
+                "Cut them so that they share only a face, or take them as a Cover."
+            )
+        raise self._gap(covered)
+
+
+def check_count(pieces: int) -> None:
+    if not 1 <= pieces <= MAX_PIECES:
+        raise InputError(f"it has {pieces:,} pieces; give from 1 to the limit of {MAX_PIECES}.")
 
 
 def is_minkowski_identity(whole: Polytope, terms: tuple[Face, ...]) -> bool:
@@ -183,5 +232,5 @@ def is_minkowski_identity(whole: Polytope, terms: tuple[Face, ...]) -> bool:
     return minkowski([whole, *subtracted]) == minkowski(added)
 
 
-def centre_text(corners: list[Point]) -> str:
-    return coordinates_text(centre(corners))
+def _budget() -> Budget:
+    return Budget(_STEPS, "intersecting the pieces", "Use fewer or simpler pieces.")

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from relumax.core.arguments import checked
 from relumax.core.files import PathLike, extension, write_text
-from relumax.formats.figures import save_figure
-from relumax.geometry.figure import figure_of
-from relumax.geometry.scene import PICTURES, Scene, Subject, scene_of
+from relumax.geometry.scene import Scene, Subject, scene_of
 
+PICTURES = ".svg", ".png", ".pdf", ".html", ".obj"
 # By the number of corners, a point and a line; anything larger is a face.
 _OBJ_ELEMENTS = {1: "p", 2: "l"}
 
@@ -29,7 +28,9 @@ def draw(subject: Subject, path: PathLike, face: Sequence[int] | None = None) ->
     elif suffix == ".html":
         write_text(path, _page(scene))
     else:
-        save_figure(figure_of(scene), path)
+        from relumax.geometry import figure  # matplotlib is slow to load
+
+        figure.write(scene, path)
 
 
 def _mesh(scene: Scene) -> str:

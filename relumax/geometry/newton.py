@@ -1,6 +1,6 @@
 """Newton polytopes of positively homogeneous functions (Lemma 8)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -10,8 +10,7 @@ from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function, as_function
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE, Form, add_to, fraction, scale, substitute
-from relumax.geometry.convex import Point
-from relumax.geometry.polytope import Polytope, hull, minkowski, point, unit_vectors
+from relumax.geometry.polytope import Polytope, hull, hull_of, minkowski, simplex
 
 MAX_MAXIMA = 200  # each costs a convex hull and several Minkowski sums
 MAX_LEVEL = 50  # polytopes are walked by recursion, several calls to a level
@@ -36,13 +35,9 @@ class Newton:
         for vertex in self.q.vertices:
             partner = self.p.face(self.q.convex.exposing([vertex])).vertices[0]
             corners.add(tuple(a - b for a, b in zip(vertex, partner, strict=True)))
-        candidate = _hull_of(_hull_of(corners).vertices)
+        candidate = hull_of(hull_of(corners).vertices)
         # With P as one hull, the sum is not formed again one summand at a time.
-        return candidate if candidate + _hull_of(self.p.vertices) == self.q else None
-
-
-def _hull_of(points: Iterable[Point]) -> Polytope:
-    return hull(*map(point, points))
+        return candidate if candidate + hull_of(self.p.vertices) == self.q else None
 
 
 @checked
@@ -55,7 +50,7 @@ def newton(source: Function | Network | str, points: Sequence[Polytope] | None =
     function = as_function(source)
     _check(function)
     d = function.dimension
-    parts = dict(enumerate(points or unit_vectors(d)))
+    parts = dict(enumerate(points or simplex(d - 1).parts or [simplex(0)]))
     origin = 0 * parts[0]
     in_parts: dict[int, Form] = {node: {node: ONE} for node in range(d)}
 

@@ -1,7 +1,8 @@
 """Polytopes and points as text, with x1, x2, ... for the unit vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import lcm
+from statistics import mean
 
 from relumax.core.notation import default_names, sum_text
 from relumax.geometry.convex import Point
@@ -18,13 +19,15 @@ def point_text(at: Point, names: Sequence[str] | None = None) -> str:
     text = sum_text(numerator)
     if denominator == 1:
         return text
-    if len(numerator) > 1:
-        text = f"({text})"
-    return f"{text}/{denominator}"
+    return f"({text})/{denominator}" if len(numerator) > 1 else f"{text}/{denominator}"
 
 
 def coordinates_text(at: Point) -> str:
     return f"({', '.join(map(str, at))})"
+
+
+def centre_text(points: Collection[Point]) -> str:
+    return coordinates_text(tuple(map(mean, zip(*points, strict=True))))
 
 
 def label(at: Point) -> str:

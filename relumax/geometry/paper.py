@@ -6,9 +6,9 @@ from relumax.core.arguments import checked
 from relumax.core.equation_2 import TERMS
 from relumax.core.errors import InputError
 from relumax.geometry.convex import MAX_DIMENSION
+from relumax.geometry.cover import Subdivision
 from relumax.geometry.newton import newton
 from relumax.geometry.polytope import Polytope, hull, simplex
-from relumax.geometry.subdivision import Subdivision
 
 
 def paper_name(polytope: Polytope) -> str | None:

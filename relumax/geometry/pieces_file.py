@@ -1,9 +1,8 @@
 """The JSON file that holds a subdivision or a cover; docs/geometry.md describes it."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError
@@ -12,11 +11,10 @@ from relumax.formats.documents import check_version, read_json, whole_number
 from relumax.formats.text.expression import parse
 from relumax.formats.text.language import EXPRESSIONS, Builtin, Language
 from relumax.geometry.convex import MAX_DIMENSION
-from relumax.geometry.cover import MAX_PIECES, Cover
+from relumax.geometry.cover import Cover, NotInFacesError, Subdivision, check_count
 from relumax.geometry.newton import newton
 from relumax.geometry.notation import polytope_text
 from relumax.geometry.polytope import Polytope, point, simplex
-from relumax.geometry.subdivision import Subdivision, subdivision_or_cover
 
 FORMAT = "relumax-subdivision"
 VERSION = 1
@@ -24,7 +22,6 @@ MAX_BYTES = 1_000_000  # thousands of characters for each of the most pieces all
 # A polytope is written as its support function is, with hull for max.
 _HULL = Builtin(None, lambda program, *forms: program.maximum(forms))
 _POLYTOPES = Language({"hull": _HULL}, '"points"', unlisted=EXPRESSIONS.functions)
-_Kind = TypeVar("_Kind", bound=Cover)
 
 
 @checked
@@ -38,41 +35,37 @@ def save_subdivision(subdivision: Cover, path: PathLike) -> None:
 @checked
 def load_subdivision(path: PathLike) -> Subdivision:
     """Pieces that overlap are refused; `load_cover` takes them."""
-    return _load(path, Subdivision)
+    with reading(Path(path), "a subdivision"):
+        return Subdivision(*_pieces(Path(path)))
 
 
 @checked
 def load_cover(path: PathLike) -> Cover:
     """It is a `Subdivision` if the pieces meet in faces."""
-    return _load(path, subdivision_or_cover)
-
-
-def _load(path: PathLike, make: Callable[[int, dict[str, Polytope]], _Kind]) -> _Kind:
-    document = read_json(Path(path), MAX_BYTES)
     with reading(Path(path), "a subdivision or cover"):
-        check_version(document, FORMAT, VERSION)
-        dimension = whole_number(document["dimension"], '"dimension"')
-        texts = document["pieces"]
-        if not 1 <= dimension < MAX_DIMENSION:
-            raise InputError(f'"dimension" is {dimension!r:.20}; give 1 to {MAX_DIMENSION - 1}.')
-        if isinstance(texts, list):
-            texts = {f"Q{number}": text for number, text in enumerate(texts, 1)}
-        if len(texts) > MAX_PIECES:
-            raise InputError(f"it has {len(texts):,} pieces, over the limit of {MAX_PIECES}.")
-        known = _named_points(document.get("points", {}), dimension)
-        pieces = {name: _polytope(name, text, known) for name, text in texts.items()}
-        return make(dimension, pieces)
+        dimension, pieces = _pieces(Path(path))
+        try:
+            return Subdivision(dimension, pieces)
+        except NotInFacesError:
+            return Cover(dimension, pieces)
 
 
-def _named_points(listed: dict[str, Any], dimension: int) -> dict[str, Polytope]:
-    """The simplex's vertices, and the file's own points, each of which may use those before it."""
+def _pieces(path: Path) -> tuple[int, dict[str, Polytope]]:
+    document = read_json(path, MAX_BYTES)
+    check_version(document, FORMAT, VERSION)
+    dimension = whole_number(document["dimension"], '"dimension"')
+    if not 1 <= dimension < MAX_DIMENSION:
+        raise InputError(f'"dimension" is {dimension!r:.20}; give 1 to {MAX_DIMENSION - 1}.')
+    texts = document["pieces"]
+    if isinstance(texts, list):
+        texts = {f"Q{number}": text for number, text in enumerate(texts, 1)}
+    check_count(len(texts))
     known = {f"x{i}": vertex for i, vertex in enumerate(simplex(dimension).parts, 1)}
-    for name, value in listed.items():
-        found = _polytope(name, value, known)
-        if found.kind != "point" or found.ambient != dimension + 1:
+    for name, value in document.get("points", {}).items():  # each may use those before it
+        known[name] = _polytope(name, value, known)
+        if known[name].kind != "point" or known[name].ambient != dimension + 1:
             raise InputError(f"{name!r:.30} must be one point, with {dimension + 1} numbers.")
-        known[name] = found
-    return known
+    return dimension, {name: _polytope(name, text, known) for name, text in texts.items()}
 
 
 def _polytope(name: str, value: Any, known: dict[str, Polytope]) -> Polytope:

@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, reduce
-from operator import add
-from typing import Any, Literal
+from operator import add, attrgetter
+from typing import Any, Literal, TypeVar
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError, Refusal
 from relumax.core.rational import exact, fraction
-from relumax.geometry.convex import MAX_DIMENSION, Convex, Point, budget
+from relumax.geometry.convex import MAX_DIMENSION, Convex, Corners, Point, budget
 
 _MAX_SUMS = 50_000  # each is a point of exact numbers, made before the hull's budget can refuse
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,25 +65,21 @@ class Polytope:
 
     def __mul__(self, factor: Any) -> Polytope:
         c = fraction(exact(factor))
-        return self._rebuilt(keep=lambda p: p.parts, move=lambda p: point(c * x for x in p.at))
+
+        def scaled(p: Polytope, parts: list[Polytope]) -> Polytope:
+            return point(c * x for x in p.at) if p.kind == "point" else p._joining(parts)
+
+        return folding(scaled)(self)
 
     __rmul__ = __mul__
 
     def support(self, direction: Sequence[Any]) -> Fraction:
         """The largest inner product with a point of the polytope."""
-        return _support(self._vector(direction))(self)
+        return self._highest(direction)[0]
 
     def face(self, direction: Sequence[Any]) -> Polytope:
         """Where that largest product is reached. It is built alike, so its level is no higher."""
-        height = _support(self._vector(direction))
-
-        def reaching(p: Polytope) -> Iterable[Polytope]:
-            # A face of a sum is the sum of the faces; that of a hull joins the highest ones.
-            if p.kind == "sum":
-                return p.parts
-            return (part for part in p.parts if height(part) == height(p))
-
-        return self._rebuilt(keep=reaching, move=lambda p: p)
+        return self._highest(direction)[1]
 
     def facets(self) -> list[Polytope]:
         if self.dimension == 0:
@@ -95,18 +92,14 @@ class Polytope:
         layer = [self]
         while layer:
             found += layer
-            layer = distinct(facet for face in layer for facet in face.facets())
+            layer = list(dict.fromkeys(facet for face in layer for facet in face.facets()))
         return found
 
     def intersection(self, other: Polytope) -> Polytope | None:
         """None if it is empty. If it is a face of either polytope, it is built as that face."""
         _check_same_space([self, other])
         corners = self.convex.intersection(other.convex, budget())
-        if not corners:
-            return None
-        plain = hull(*map(point, corners))
-        faces = (p.face(p.convex.exposing(corners)) for p in (self, other))
-        return min((p for p in (*faces, plain) if p == plain), key=lambda p: p.level)
+        return lowest([*as_faces(corners, [self, other]), hull_of(corners)]) if corners else None
 
     def volume(self, relative_to: Polytope | None = None) -> Fraction:
         """In the whole space, or as a share of a polytope in whose affine hull it lies."""
@@ -122,49 +115,48 @@ class Polytope:
         _check_same_space([vector, self])
         return vector.at
 
-    def _rebuilt(
-        self, keep: Callable[[Polytope], Iterable[Polytope]], move: Callable[[Polytope], Polytope]
-    ) -> Polytope:
-        """Built alike, from the parts that `keep` gives and with each point moved."""
+    def _joining(self, parts: Sequence[Polytope]) -> Polytope:
+        """Other parts, joined as its own are."""
+        return hull(*parts) if self.kind == "hull" else minkowski(parts)
 
-        def rebuild(p: Polytope, parts: Callable[[Polytope], Polytope]) -> Polytope:
+    def _highest(self, direction: Sequence[Any]) -> tuple[Fraction, Polytope]:
+        """A face of a sum is the sum of the faces; that of a hull joins the highest ones."""
+        vector = self._vector(direction)
+
+        def step(p: Polytope, tops: list[tuple[Fraction, Polytope]]) -> tuple[Fraction, Polytope]:
             if p.kind == "point":
-                return move(p)
-            kept = list(map(parts, keep(p)))
-            return hull(*kept) if p.kind == "hull" else minkowski(kept)
+                return sum((a * b for a, b in zip(p.at, vector, strict=True) if a), Fraction(0)), p
+            heights = [height for height, _ in tops]
+            top = max(heights) if p.kind == "hull" else sum(heights, Fraction(0))
+            return top, p._joining([face for h, face in tops if p.kind == "sum" or h == top])
 
-        return once_each(rebuild)(self)
-
-
-def distinct(polytopes: Iterable[Polytope]) -> list[Polytope]:
-    """Of those that are the same set, the first."""
-    return list(dict.fromkeys(polytopes))
+        return folding(step)(self)
 
 
-def once_each(
-    step: Callable[[Polytope, Callable[[Polytope], Any]], Any],
-) -> Callable[[Polytope], Any]:
-    """A recursion over the parts that visits a shared part once."""
+def folding(step: Callable[[Polytope, list[_Value]], _Value]) -> Callable[[Polytope], _Value]:
+    """A recursion in which the step gets the values of the parts. A shared part is visited once."""
     # By identity, since equality would compute the hulls. Holding a part keeps its id its own.
-    results: dict[int, Any] = {}
-    held = []
+    visited: dict[int, tuple[Polytope, _Value]] = {}
 
-    def visit(p: Polytope) -> Any:
-        if id(p) not in results:
-            held.append(p)
-            results[id(p)] = step(p, visit)
-        return results[id(p)]
+    def visit(p: Polytope) -> _Value:
+        if id(p) not in visited:
+            visited[id(p)] = p, step(p, list(map(visit, p.parts)))
+        return visited[id(p)][1]
 
     return visit
 
 
-def _support(direction: Point) -> Callable[[Polytope], Fraction]:
-    def step(p: Polytope, of: Callable[[Polytope], Fraction]) -> Fraction:
-        if p.kind == "point":
-            return sum((a * b for a, b in zip(p.at, direction, strict=True) if a), Fraction(0))
-        return max(map(of, p.parts)) if p.kind == "hull" else sum(map(of, p.parts), Fraction(0))
+def as_faces(corners: Corners, around: Iterable[Polytope]) -> list[Polytope]:
+    """Their hull, built as a face of each polytope of which it is one."""
+    return [p.face(p.convex.exposing(corners)) for p in around if p.convex.is_face(corners)]
 
-    return once_each(step)
+
+def lowest(polytopes: Iterable[Polytope]) -> Polytope:
+    return min(polytopes, key=attrgetter("level"))
+
+
+def hull_of(points: Iterable[Point]) -> Polytope:
+    return hull(*map(point, sorted(points, reverse=True)))
 
 
 @checked
@@ -210,11 +202,6 @@ def simplex(dimension: int) -> Polytope:
     _check_coordinates(dimension + 1)
     axes = range(dimension + 1)
     return hull(*(point(int(i == j) for j in axes) for i in axes))
-
-
-def unit_vectors(count: int) -> tuple[Polytope, ...]:
-    whole = simplex(count - 1)
-    return (whole,) if whole.kind == "point" else whole.parts
 
 
 def _check_coordinates(count: int) -> None:

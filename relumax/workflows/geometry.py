@@ -1,7 +1,6 @@
 """The work of `relumax geometry`: read a function or some pieces, and write what was asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from relumax import formats, geometry, sources
@@ -11,58 +10,54 @@ from relumax.core.files import check_outputs, extension
 from relumax.core.network import Network
 from relumax.core.progress import Progress
 from relumax.formats.storage import Storage, Written
-from relumax.geometry.scene import PICTURES
-
-_PIECES = ".json"
-
-
-@dataclass(frozen=True)
-class GeometryOutputs:
-    paths: Sequence[Path]
-    face: Sequence[int] | None
-    """What the pictures among them show."""
-
-    @property
-    def pictures(self) -> list[Path]:
-        return [path for path in self.paths if path.suffix.lower() in PICTURES]
-
-    def check(self, source: str | Path | None, extensions: Sequence[str]) -> None:
-        for path in self.paths:
-            extension(path, extensions, "write")
-        check_outputs(self.paths, formats.input_files(source))
-        if self.face and not self.pictures:
-            raise InputError("--face chooses what to draw. Add a picture, such as --out a.pdf.")
+from relumax.geometry.drawing import PICTURES
 
 
 def newton(
-    source: str | None, reading: sources.ReadOptions, targets: GeometryOutputs, progress: Progress
+    source: str | None,
+    reading: sources.ReadOptions,
+    outs: Sequence[Path],
+    face: Sequence[int] | None,
+    progress: Progress,
 ) -> tuple[sources.Source, geometry.Newton]:
     """Of equation (2), if there is no source."""
-    targets.check(source, PICTURES)
+    pictures = _pictures(source, outs, face)
     progress("summing polytopes")
     read = sources.read(EQUATION_2 if source is None else source, reading)
     found = geometry.newton(read.function)
     subject = found.polytope or {"P": found.p, "Q": found.q}
-    for path in targets.pictures:
-        geometry.draw(subject, path, targets.face)
+    for path in pictures:
+        geometry.draw(subject, path, face)
     return read, found
 
 
-def subdivide(source: Path | int, targets: GeometryOutputs, progress: Progress) -> geometry.Cover:
+def subdivide(
+    source: Path | int, outs: Sequence[Path], face: Sequence[int] | None, progress: Progress
+) -> geometry.Cover:
     """The pieces in a file, or the paper's in that dimension."""
-    targets.check(source if isinstance(source, Path) else None, [_PIECES, *PICTURES])
+    pictures = _pictures(source, outs, face, ".json")
     progress("checking the pieces")
     if isinstance(source, Path):
         found = geometry.load_cover(source)
     else:
         found = geometry.paper_subdivision(source)
     _ = found.terms  # these and the pictures may be refused, and then the pieces are not written
-    for path in targets.pictures:
-        geometry.draw(found, path, targets.face)
-    for path in targets.paths:
-        if path not in targets.pictures:
-            geometry.save_subdivision(found, path)
+    for path in pictures:
+        geometry.draw(found, path, face)
+    for path in set(outs).difference(pictures):
+        geometry.save_subdivision(found, path)
     return found
+
+
+def _pictures(
+    source: object, outs: Sequence[Path], face: Sequence[int] | None, *others: str
+) -> list[Path]:
+    """Those among the outputs, once all are checked. `others` are further extensions allowed."""
+    pictures = [path for path in outs if extension(path, [*others, *PICTURES], "write") in PICTURES]
+    check_outputs(outs, formats.input_files(source))
+    if face and not pictures:
+        raise InputError("--face chooses what to draw. Add a picture, such as --out a.pdf.")
+    return pictures
 
 
 def derive(

@@ -12,14 +12,17 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from matplotlib.image import imread
+from matplotlib.lines import Line2D
 
 import relumax
 from relumax import InputError, Network, build, save
 from relumax.construct.assemble import assemble
 from relumax.construct.description import steps
 from relumax.construct.request import Options, choose
-from relumax.formats.drawing import kinds, layout, order
-from relumax.formats.drawing.picture import TERM
+from relumax.formats import drawing
+from relumax.formats.drawing import kinds
+from relumax.formats.drawing.sheet import new_sheet
+from relumax.formats.storage import Storage
 
 TERMS = {"P1", "P2", "P3", "P4", "Q", "R13", "R14", "R23", "R24"}
 HOSTILE = ["a_b^c", r"\input{x}%", "$x$ & #1~", "</text><b>", 'é"θ];', "速度", "a\nb", "w" * 99]
@@ -34,13 +37,21 @@ def labels(path):
     return [words("".join(text.itertext())) for text in texts]
 
 
-def term_at_each_height(network):
-    picture = layout(network)
-    boxes = [box.bounds for box in picture.boxes if box.style == TERM]
+def figure_of(network, **storage):
+    with new_sheet(".png") as sheet:
+        drawing.draw(sheet, network, Storage(**storage))
+    return sheet.figure
+
+
+def lines_of(figure):
+    return [line.get_xydata() for line in figure.artists if isinstance(line, Line2D)]
+
+
+def term_at_each_height(figure):
     return {
-        text.y: words(text.text)
-        for text in picture.texts
-        if words(text.text) in TERMS and any(map(text.bounds.overlaps, boxes))
+        t.get_position()[1]: words(t.get_text())
+        for t in figure.texts
+        if words(t.get_text()) in TERMS
     }
 
 
@@ -59,12 +70,12 @@ def test_labels_weights_and_biases(tmp_path):
         save(network, tmp_path / "a.svg", variables=["u"])
 
 
-def test_the_second_layer_is_labelled_in_maxima():
+def test_the_second_layer_is_labelled_in_maxima(tmp_path):
     first = [[1, -1, 0], [0, 1, 0], [0, -1, 0], [0, 0, 1], [0, 0, -1]]
     network = Network.from_dense([(first, None), ([[1, 1, -1, -1, 1]], None), ([[1]], None)])
-    assert "m12 - x3" in [words(text.text) for text in layout(network).texts]
-    named = layout(network, ("a", "b", "c"))
-    assert "max(a, b) - c" in [words(text.text) for text in named.texts]
+    for variables, label in ((), "m12 - x3"), (("a", "b", "c"), "max(a, b) - c"):
+        save(network, tmp_path / "a.svg", variables=variables)
+        assert label in labels(tmp_path / "a.svg")
 
 
 def test_the_papers_terms_through_the_commands(run):
@@ -97,12 +108,12 @@ def test_terms_are_known_by_what_they_compute():
     differences = relumax.compile(relumax.Function.parse(text, ["x1", "x2", "x3", "x4", "x5"]))
     outputs = Network.from_dense([(np.eye(9), None)])
     network = Network((*differences.undivided().layers, *outputs.layers))
-    picture = layout(network)
-    at = term_at_each_height(network)
-    last = max(line.x2 for line in picture.lines)
-    ends = sorted((line.y2, at[line.y1]) for line in picture.lines if line.x2 == last)
+    figure = figure_of(network)
+    at = term_at_each_height(figure)
+    last = max(x for _, (x, _) in lines_of(figure))
+    ends = sorted((-y, at[start[1]]) for start, (x, y) in lines_of(figure) if x == last)
     assert [name for _, name in ends] == list(sides)
-    assert term_at_each_height(build(5)) == {}
+    assert term_at_each_height(figure_of(build(5))) == {}
 
 
 @pytest.mark.parametrize(
@@ -120,9 +131,8 @@ def test_the_rule_for_carries(rows, reader, is_first, expected):
 
 
 def test_lines_are_untangled():
-    layers = [[{2: 1}, {0: 1}, {1: 1}], [{0: 1, 1: 1, 2: 1}]]
-    assert order.crossings([[0, 1, 2], [0, 1, 2], [0]], layers) == 2
-    assert order.crossings(order.untangled(3, layers), layers) == 0
+    network = Network.from_dense([(np.eye(3)[[2, 0, 1]], None), ([[1, 1, 1]], None)])
+    assert all(start[1] == end[1] for start, end in lines_of(figure_of(network))[:3])
 
 
 @pytest.mark.parametrize(
@@ -132,9 +142,10 @@ def test_lines_are_untangled():
 def test_no_two_labels_overlap(n, options):
     plan = choose(n, Options(**options))
     network = assemble(plan)
-    for picture in layout(network), layout(network, steps=steps(plan)):
-        for first, second in combinations([text.bounds for text in picture.texts], 2):
-            assert not first.overlaps(second)
+    for figure in figure_of(network), figure_of(network, steps=steps(plan)):
+        boxes = [text.get_window_extent() for text in figure.texts if text.get_text()]
+        boxes += [legend.get_window_extent() for legend in figure.legends]
+        assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
 
 
 def test_a_large_network_is_its_plan_or_its_layers(run):

@@ -3,6 +3,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import reduce
 from itertools import combinations
+from operator import add
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relumax import InputError, Refusal
-from relumax.geometry import Cover, cover, hull, load_cover, load_subdivision, point, simplex
+from relumax.geometry import (
+    Cover,
+    Subdivision,
+    cover,
+    hull,
+    load_cover,
+    load_subdivision,
+    point,
+    simplex,
+)
 from relumax.geometry.levels import at_low_level
 from tests.helpers import exact_points
 
@@ -62,7 +72,8 @@ def test_the_limit_and_the_minkowski_check(run, monkeypatch):
     found = load_cover("p.json")
     *pieces, middle = found.terms
     assert not cover.is_minkowski_identity(simplex(2), (*pieces, replace(middle, multiplicity=1)))
-    monkeypatch.setattr(cover, "at_low_level", lambda common, around: 2 * common)
+    inside = point([1, -1, 0])  # a shift that keeps each volume
+    monkeypatch.setattr(cover, "at_low_level", lambda at, around: hull(*map(point, at)) + inside)
     with pytest.raises(AssertionError, match="Lemma 9"):
         load_cover("p.json")
     monkeypatch.setattr(cover, "MAX_TERMS", 3)
@@ -93,7 +104,7 @@ def test_random_covers_against_all_sets_of_pieces(dimension, data):
 @given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=6, max_size=16))
 def test_every_polygon_has_level_two(corners):
     polygon = hull(*(point([x, x + y, y]) for x, y in corners))
-    built = at_low_level(polygon, [])
+    built = at_low_level(frozenset(polygon.vertices), [])
     assert built == polygon and built.level <= 2
 
 
@@ -102,5 +113,24 @@ def test_zonotopes_and_pyramids_are_recognised():
     rhombus = hull(x1, x2) + hull(x1, x3)
     octahedron = hull(*(a + b for a, b in combinations([x1, x2, x3, x4], 2)))
     for polytope, level in (rhombus + hull(x3, x4), 1), (hull(rhombus, x4), 2), (octahedron, 3):
-        built = at_low_level(hull(*map(point, polytope.vertices)), [])
+        built = at_low_level(frozenset(polytope.vertices), [])
         assert built == polytope and built.level == level
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(*[st.integers(-2, 2)] * 3), min_size=1, max_size=4), st.booleans())
+def test_level_one_is_just_for_zonotopes(steps, is_cut):
+    zonotope = reduce(add, (hull(point([0, 0, 0]), point(step)) for step in steps))
+    polytope = hull(*map(point, zonotope.vertices[is_cut:] or zonotope.vertices))
+    # A zonotope is a polytope all of whose faces have a centre of symmetry.
+    is_zonotope = all(
+        f + -1 * f == 2 * f + -1 * point(f.vertices[0]) + -1 * point(f.vertices[-1])
+        for f in polytope.faces()
+    )
+    built = at_low_level(frozenset(polytope.vertices), [])
+    assert built == polytope and (built.level <= 1) == is_zonotope
+
+
+def test_a_double_cover_that_meets_facet_to_facet_is_no_subdivision():
+    with pytest.raises(InputError, match="overlap around"):
+        Subdivision(2, {"A": simplex(2), "B": simplex(2)})

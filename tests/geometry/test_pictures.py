@@ -3,10 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.patches import Polygon
 from matplotlib.path import Path as Line
 
-from relumax.geometry import Cover, draw, hull, newton, paper_subdivision, point, simplex
-from relumax.geometry.figure import figure_of
+from relumax.formats.drawing.sheet import new_sheet
+from relumax.geometry import Cover, draw, figure, hull, newton, paper_subdivision, point, simplex
 from relumax.geometry.scene import scene_of
 
 
@@ -29,14 +30,15 @@ def rhombi():
     ],
 )
 def test_labels_are_large_and_clear_of_each_other_and_of_edges(subject, face, count):
-    figure = figure_of(scene_of(subject, face))
-    figure.draw_without_rendering()
-    (axes,) = figure.axes
-    boxes = [text.get_window_extent() for text in axes.texts]
-    assert len(boxes) == count and min(text.get_size() for text in axes.texts) >= 16
+    with new_sheet(".png") as sheet:
+        figure.draw(sheet, scene_of(subject, face))
+        texts = sheet.figure.texts
+        boxes = [text.get_window_extent() for text in texts]
+        assert sheet.figure.get_tightbbox().width < 12.5  # inches: a slide
+    assert len(boxes) == count and min(text.get_size() for text in texts) >= 16
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
-    outlines = [Line(axes.transData.transform(side.get_xy())) for side in axes.patches]
+    _, *sides = sheet.figure.findobj(Polygon)  # the first is the slide
+    outlines = [Line(side.get_xy()) for side in sides]
     assert not any(line.intersects_bbox(box, filled=False) for line in outlines for box in boxes)
 
 

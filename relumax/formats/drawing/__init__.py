@@ -1,48 +1,36 @@
-"""Networks as pictures. One layout serves SVG, PDF, PNG and TikZ."""
+"""Networks as pictures. One drawing serves SVG, PDF, PNG and TikZ."""
 
 from pathlib import Path
 
 from relumax.core.network import Network
-from relumax.formats.drawing import figure, neurons, overview, tikz
-from relumax.formats.drawing.picture import Picture, font_has
-from relumax.formats.storage import PlanStep, Storage, Written
+from relumax.formats.drawing import neurons, overview
+from relumax.formats.drawing.sheet import Sheet, new_sheet
+from relumax.formats.storage import Storage, Written
 
 # The weights that are looked at to tell hinges from carries: some seconds' work, and a moment's.
 _FILE_BUDGET, _NOTEBOOK_BUDGET = 3_000_000, 100_000
 
 
-def layout(
-    network: Network,
-    variables: tuple[str, ...] = (),
-    steps: tuple[PlanStep, ...] = (),
-    budget: int = _FILE_BUDGET,
-) -> Picture:
+def draw(sheet: Sheet, network: Network, storage: Storage, budget: int = _FILE_BUDGET) -> None:
     if neurons.fits(network):
-        return neurons.draw(network, variables or network.variables)
-    return overview.draw(network, steps, budget)
+        neurons.draw(sheet, network, storage.variables or network.variables)
+    else:
+        overview.draw(sheet, network, storage.steps, budget)
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
-    picture = layout(network, storage.variables, storage.steps)
-    characters = {each for text in picture.texts for each in text.text}
-    missing = []
-    if path.suffix.lower() == ".svg":
-        path.write_text(figure.svg(picture), encoding="utf-8")
-    elif path.suffix.lower() == ".tikz":
-        path.write_text(tikz.markup(picture), encoding="ascii")
-        missing = sorted(each for each in characters if not tikz.can_set(each))
-    else:
-        figure.save(picture, path)
-        missing = sorted(each for each in characters if not font_has(each))
-    if not missing:
-        return Written(network, is_picture=True)
-    note = f"The font lacks {' '.join(missing)}, drawn as ?. An .svg keeps every character."
-    return Written(network, notes=(note,), is_picture=True)
+    with new_sheet(path.suffix) as sheet:
+        draw(sheet, network, storage)
+        sheet.save(path)
+    lacking = " ".join(sorted(sheet.lacking))
+    note = f"The font lacks {lacking}, drawn as ?. An .svg keeps every character."
+    return Written(network, notes=(note,) if lacking else (), is_picture=True)
 
 
 def html(network: Network) -> str:
     """Its summary and picture, for a notebook."""
-    picture = figure.svg(layout(network, budget=_NOTEBOOK_BUDGET))
-    if not neurons.fits(network):
-        return picture  # an overview has the summary as its title
-    return f"<div><p>{overview.summary(network)}</p>{picture}</div>"
+    with new_sheet(".svg") as sheet:
+        draw(sheet, network, Storage(), _NOTEBOOK_BUDGET)
+        # An overview has the summary as its title.
+        title = f"<p>{overview.summary(network)}</p>" if neurons.fits(network) else ""
+        return f"<div>{title}{sheet.svg()}</div>"

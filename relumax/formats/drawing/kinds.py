@@ -7,20 +7,17 @@ A neuron is a carry if
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import Any
 
-from relumax.core.affine import Affine
-from relumax.core.network import Layer, Network
-from relumax.core.rational import Form, Q
+from relumax.core.rational import Form, Q, scale
+from relumax.formats.drawing.sheet import INK, WHITE
 
-
-@dataclass(frozen=True)
-class Census:
-    """The neurons of a layer."""
-
-    width: int
-    carries: int | None
-    """None if the layer is too large to multiply out."""
+STYLES: dict[str, dict[str, Any]] = {
+    "hinge": {"facecolor": "#fde9b8", "edgecolor": "#8a6100"},
+    "carry": {"facecolor": "#f1f1f1", "edgecolor": "#777777", "linestyle": "--"},
+    "term": {"facecolor": "#f9c74f", "edgecolor": "#8a6100"},
+    "plain": {"facecolor": WHITE, "edgecolor": INK},
+}
 
 
 def carries(rows: list[Form], readers: list[Form], is_first: bool) -> set[int]:
@@ -36,42 +33,10 @@ def carries(rows: list[Form], readers: list[Form], is_first: bool) -> set[int]:
             found.add(neuron)
             continue
         lead = min(row)
-        direction = frozenset((source, weight / row[lead]) for source, weight in row.items())
-        earlier = first_along.setdefault(direction, neuron)
+        earlier = first_along.setdefault(frozenset(scale(row, 1 / row[lead]).items()), neuron)
         ratio = row[lead] / rows[earlier][lead]
         if ratio < 0:
             found.add(neuron)
-            cancelling = {reader: weight * ratio for reader, weight in read_by[neuron].items()}
-            if read_by[earlier] == cancelling:
+            if read_by[earlier] == scale(read_by[neuron], ratio):
                 found.add(earlier)
     return found
-
-
-def census(network: Network, budget: int) -> list[Census]:
-    """One for each hidden layer. No more than `budget` weights are looked at."""
-    counted = []
-    previous = None
-    for number, layer in enumerate(network.layers):
-        product = _product_within(layer, budget)
-        rows = None
-        if product is not None:
-            budget -= product.nonzeros + product.outputs
-            rows = list(product.rows())
-        if number > 0:
-            count = None
-            if previous is not None and rows is not None:
-                count = len(carries(previous, rows, is_first=number == 1))
-            counted.append(Census(network.layers[number - 1].width, count))
-        previous = rows
-    return counted
-
-
-def _product_within(layer: Layer, budget: int) -> Affine | None:
-    if layer.nonzeros + layer.width > budget:
-        return None
-    product, *outers = layer.factors
-    for outer in outers:
-        if outer.product_size(product) > budget:
-            return None
-        product = outer @ product
-    return product

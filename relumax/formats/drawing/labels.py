@@ -1,11 +1,11 @@
 """Names, numbers and sums as labels."""
 
 import re
-from decimal import Context, Decimal
+from collections.abc import Mapping
+from decimal import Context
 
 from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to
-from relumax.formats.drawing.terms import BentSum
+from relumax.core.rational import CONSTANT, Form, Q, scale
 from relumax.formats.figures import printable
 
 MINUS = "\N{MINUS SIGN}"
@@ -26,44 +26,45 @@ def name(text: str) -> str:
     return printable(text)
 
 
+def maximum(i: int, j: int, variables: tuple[str, ...]) -> str:
+    if variables != default_names(len(variables)):
+        return f"max({name(variables[i])}, {name(variables[j])})"
+    comma = "," if len(variables) > 9 else ""
+    return f"m{i + 1}{comma}{j + 1}".translate(_LOWERED)
+
+
 def is_rounded(value: Q) -> bool:
     """Whether it is too long to print as a fraction."""
-    size = abs(value)
-    if max(size.numerator, size.denominator) >= 10**_LONGEST_FRACTION:
-        return True  # Python refuses to print the very longest
-    return len(str(size)) > _LONGEST_FRACTION
+    return len(str(abs(value))) > _LONGEST_FRACTION
 
 
-def number(value: Q) -> str:
+def magnitude(value: Q) -> str:
     """An exact fraction if that is short, and otherwise a rounded decimal."""
-    size = abs(value)
-    sign = MINUS if value < 0 else ""
-    if not is_rounded(value):
-        return f"{sign}{size}"
-    rough = _ROUGH.divide(Decimal(int(size.numerator)), Decimal(int(size.denominator)))
-    return f"{sign}{rough:g}"
+    if is_rounded(value):
+        return f"{_ROUGH.divide(abs(int(value.numerator)), int(value.denominator)):g}"
+    return str(abs(value))
 
 
-def total(form: Form, names: list[str]) -> str:
+def sign(value: Q) -> str:
+    return MINUS if value < 0 else "+"
+
+
+def total(form: Form, names: Mapping[int, str]) -> str:
     """The sum, with what is added before what is subtracted. A common fraction is taken out."""
     if not form:
         return "0"
     least = min(map(abs, form.values()))
-    if len(form) > 1 and least.numerator == 1 and least < 1:
-        whole = {source: weight / least for source, weight in form.items()}
-        if all(weight.denominator == 1 for weight in whole.values()):
-            return f"({total(whole, names)})/{number(1 / least)}"
-    text = ""
+    whole = scale(form, 1 / least)
+    is_unit_fraction = least.numerator == 1 and least < 1
+    if len(form) > 1 and is_unit_fraction and all(c.denominator == 1 for c in whole.values()):
+        return f"({total(whole, names)})/{magnitude(1 / least)}"
     order = sorted(form, key=lambda source: (source == CONSTANT, form[source] < 0, source))
     if form[order[0]] < 0 < form[order[-1]]:  # 1 - x rather than -x + 1
         order.insert(0, order.pop())
+    text = ""
     for source in order:
-        weight = form[source]
-        if text:
-            text += f" {MINUS} " if weight < 0 else " + "
-        elif weight < 0:
-            text = MINUS
-        size = number(abs(weight))
+        weight, size = form[source], magnitude(form[source])
+        text += f" {sign(weight)} " if text else sign(weight).strip("+")
         if source == CONSTANT:
             text += size
         elif abs(weight) == 1:
@@ -72,23 +73,3 @@ def total(form: Form, names: list[str]) -> str:
             is_bare = size.isdigit() and _SYMBOL.fullmatch(names[source])
             text += f"{size}{'' if is_bare else '·'}{names[source]}"
     return text
-
-
-def in_maxima(argument: BentSum, variables: tuple[str, ...]) -> str | None:
-    """As a sum of inputs and m_ij = max(x_i, x_j), if every bend compares two inputs."""
-    names = [name(variable) for variable in variables]
-    form = dict(argument.linear)
-    for direction, weight in sorted(argument.bends.items()):
-        if [value for _, value in direction] != [1, -1] or CONSTANT in dict(direction):
-            return None
-        i, j = dict(direction)
-        add_to(form, {len(names): ONE, j: -ONE}, weight)  # ReLU(x_i - x_j) = m_ij - x_j
-        names.append(_maximum(i, j, variables))
-    return total(form, names)
-
-
-def _maximum(i: int, j: int, variables: tuple[str, ...]) -> str:
-    if variables != default_names(len(variables)):
-        return f"max({name(variables[i])}, {name(variables[j])})"
-    comma = "," if len(variables) > 9 else ""
-    return f"m{i + 1}{comma}{j + 1}".translate(_LOWERED)

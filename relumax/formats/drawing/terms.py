@@ -1,90 +1,69 @@
-"""What a neuron of the second layer computes, and whether it makes a term of equation (2)."""
+"""What the neurons of the second layer compute, in words shorter than their sums."""
 
-from dataclasses import dataclass
+import numpy as np
 
-from relumax.core.equation_2 import TERMS, PaperTerm
-from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, add_to
+from relumax.core.circuit import Circuit
+from relumax.core.equation_2 import TERMS
+from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q, add_to, combine, substitute
+from relumax.formats.drawing import labels
 
-Point = tuple[Q, ...]
-Direction = tuple[tuple[int, Q], ...]
-"""An affine form of the inputs, whose first variable has the coefficient 1."""
-
-_INPUTS = 5
+_INPUTS = 5  # of equation (2)
 _MOST_BENDS = 4  # each of a term's two sides has at most two
 
 
-@dataclass(frozen=True)
-class BentSum:
-    """linear + the sum of weight * ReLU(direction). A function has only one such form."""
+class SecondLayer:
+    """Its arguments are forms in the inputs and in distinct hinges, so that carries cancel."""
 
-    linear: Form
-    bends: dict[Direction, Q]
+    def __init__(self, variables: tuple[str, ...], first: list[Form], second: list[Form]) -> None:
+        circuit = Circuit(len(variables))
+        values = {neuron: circuit.relu(row, 1) for neuron, row in enumerate(first)}
+        self._arguments = [substitute(row, values | {CONSTANT: {CONSTANT: ONE}}) for row in second]
+        self._hinges = circuit.hinges
+        self._variables = variables
 
+    def in_maxima(self, neuron: int) -> str | None:
+        """As a sum of inputs and m_ij = max(x_i, x_j), if every bend compares two inputs."""
+        names = dict(enumerate(map(labels.name, self._variables)))
+        form = dict(self._arguments[neuron])
+        for node in form.keys() & self._hinges:
+            hinge = self._hinges[node]
+            if len(hinge) != 2 or CONSTANT in hinge or sum(hinge.values(), ZERO) != 0:
+                return None
+            # ReLU(c x_i - c x_j) = c m_ij - c x_j, for c > 0
+            j, i = sorted(hinge, key=hinge.__getitem__)
+            form[node] *= hinge[i]
+            add_to(form, {j: -form[node]})
+            names[node] = labels.maximum(min(i, j), max(i, j), self._variables)
+        return labels.total(form, names)
 
-def bent(row: Form, first_layer: list[Form]) -> BentSum:
-    """A row that reads the first layer, as a function of the inputs."""
-    linear: Form = {}
-    bends: dict[Direction, Q] = {}
-    for neuron, weight in row.items():
-        if neuron == CONSTANT:
-            add_to(linear, {CONSTANT: weight})
-            continue
-        argument = first_layer[neuron]
-        variables = argument.keys() - {CONSTANT}
-        if not variables:
-            if argument.get(CONSTANT, ZERO) > 0:
-                add_to(linear, argument, weight)
-            continue
-        lead = argument[min(variables)]
-        direction = tuple(sorted((source, value / lead) for source, value in argument.items()))
-        bends[direction] = bends.get(direction, ZERO) + weight * abs(lead)
-        if lead < 0:  # ReLU(v) = ReLU(-v) + v
-            add_to(linear, argument, weight)
-    return BentSum(linear, {direction: weight for direction, weight in bends.items() if weight})
+    def paper_terms(self, hinges: set[int]) -> dict[int, str]:
+        """The term of equation (2) that each hinge makes. Empty unless all nine are there.
 
-
-def paper_terms(arguments: dict[int, BentSum]) -> dict[int, str]:
-    """The term that each hinge makes, in a network of five inputs. Empty unless all nine are there.
-
-    With A and B convex, ReLU(A - B) makes max(A, B). That is a term if its linear pieces are the
-    term's, up to shift and stretch.
-    """
-    names = {_outline(_pieces_of_term(term)): term.name for term in TERMS}
-    found = {}
-    for neuron, argument in arguments.items():
-        has_bias = CONSTANT in argument.linear or any(
-            CONSTANT in dict(direction) for direction in argument.bends
-        )
-        if has_bias or not 0 < len(argument.bends) <= _MOST_BENDS:
-            continue
-        outline = _outline(_pieces(argument))
-        if outline in names:
-            found[neuron] = names[outline]
-    return found if set(found.values()) == set(names.values()) else {}
-
-
-def _pieces_of_term(term: PaperTerm) -> set[Point]:
-    sums = [(5, 5), *term.pieces]
-    return {tuple(Q(inputs.count(i + 1)) for i in range(_INPUTS)) for inputs in sums}
+        With A and B convex, ReLU(A - B) makes max(A, B). That is a term if its linear pieces are
+        the term's, up to shift and stretch.
+        """
+        names = {}
+        for term in TERMS:
+            sums = [(5, 5), *term.pieces]
+            names[_outline([{i - 1: Q(s.count(i)) for i in s} for s in sums])] = term.name
+        found = {}
+        for neuron in hinges if len(self._variables) == _INPUTS else ():
+            argument = self._arguments[neuron]
+            bends = argument.keys() & self._hinges
+            if not 0 < len(bends) <= _MOST_BENDS:
+                continue
+            of_a: list[Form] = [{node: c for node, c in argument.items() if node not in bends}]
+            of_b: list[Form] = [{}]
+            for node in bends:
+                side = of_a if argument[node] > 0 else of_b
+                bend = self._hinges[node], abs(argument[node])
+                side += [combine([(piece, ONE), bend]) for piece in side]
+            if name := names.get(_outline(of_a + of_b)):
+                found[neuron] = name
+        return found if set(found.values()) == set(names.values()) else {}
 
 
-def _pieces(argument: BentSum) -> set[Point]:
-    """The linear pieces of A and of B, where the argument is A - B."""
-    origin = (ZERO,) * _INPUTS
-    added = {_moved(origin, argument.linear, ONE)}
-    subtracted = {origin}
-    for direction, weight in argument.bends.items():
-        side = added if weight > 0 else subtracted
-        side.update([_moved(point, dict(direction), abs(weight)) for point in side])
-    return added | subtracted
-
-
-def _moved(point: Point, along: Form, length: Q) -> Point:
-    return tuple(value + length * along.get(i, ZERO) for i, value in enumerate(point))
-
-
-def _outline(points: set[Point]) -> frozenset[Point]:
-    corner = dict(enumerate(min(points)))
-    shifted = [_moved(point, corner, -ONE) for point in points]
-    size = max(abs(value) for point in shifted for value in point)
-    return frozenset(tuple(value / size for value in point) for point in shifted)
+def _outline(pieces: list[Form]) -> frozenset[tuple[Q, ...]]:
+    points = np.array([[piece.get(i, ZERO) for i in range(CONSTANT, _INPUTS)] for piece in pieces])
+    points -= points.min(axis=0)
+    return frozenset(map(tuple, points / points.max()))
