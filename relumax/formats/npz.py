@@ -44,16 +44,15 @@ def read(path: Path, **options: object) -> Loaded:
     floats = [array.dtype for array in arrays.values() if array.dtype.kind == "f"]
     dtype = np.result_type(*floats).name if floats else None
     divisors = tuple(map(exact, arrays.pop("divisors", np.empty(0)).ravel().tolist()))
-    layers: list[Layer] = []
-    while f"{(number := _STRIDE * len(layers))}.weight" in arrays:
-        factor = Affine.from_dense(
-            arrays.pop(f"{number}.weight"), arrays.pop(f"{number}.bias", None)
-        )
-        layers.append(Layer((factor,)))
+    layers = []
+    for number in range(0, _STRIDE * len(arrays), _STRIDE):
+        if f"{number}.weight" not in arrays:
+            break
+        weight, bias = arrays.pop(f"{number}.weight"), arrays.pop(f"{number}.bias", None)
+        layers.append(Layer((Affine.from_dense(weight, bias),)))
     if arrays or not layers:
-        unknown = f"the array {min(arrays, default='')!r:.40} is unknown, or not numbered in turn"
-        remedy = "Name the arrays 0.weight, 0.bias, 2.weight, 2.bias, ..."
-        raise InputError(f"{unknown if arrays else 'it has no weights'}.\n{remedy}")
+        cause = f"{min(arrays)!r:.40} is unknown or misnumbered" if arrays else "it has no weights"
+        raise InputError(f"{cause}.\nName the arrays 0.weight, 0.bias, 2.weight, 2.bias, ...")
     network = Network(tuple(layers), divisors)
     arithmetic = "float32" if dtype in ("float32", "float16") else "float64"
     return Loaded(network, network.widths, dtype=dtype, arithmetic=arithmetic, layout="dense")

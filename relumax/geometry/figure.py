@@ -16,7 +16,7 @@ from relumax.geometry.scene import MAX_LABELS, Scene, Solid, in_grid
 
 _WIDTH, _ONE_POLYTOPE, _HEIGHT = 836, 620, 458  # with its margin, 16 to 9 or else 4 to 3
 _WHOLE = 350  # of the width; the exploded view needs more room
-_MARGIN = 30  # around a panel, for labels
+_MARGIN = 34  # around a panel, for labels
 _VIEW = Rotation.from_euler("zx", [0.44, -1.36]).as_matrix()  # view.html starts from the same
 # Pieces move out by the first of these times their distance that parts them. Beyond the last they
 # would be smaller than in a grid.
@@ -119,7 +119,7 @@ def _label(
     sheet: Sheet, words: str, size: float, anchor: Array, aim: Array, anchors: Array, **style: str
 ) -> None:
     """Near its own among the anchors, and on the side of the aim."""
-    half = half_size(words, size)
+    half = half_size(words, size, style.get("weight"))
     steps = (_STEP * np.arange(-count, count + 1) for count in (half + _REACH) // _STEP)
     places = anchor + np.array(list(product(*steps)))
     beyond_box = np.maximum(abs(places[:, None] - np.vstack([anchor, anchors])) - half, 0)

@@ -84,7 +84,7 @@ class Sheet:
         self, words: str, size: float, places: Array, costs: Array, most: float, **style: Any
     ) -> None:
         """In the cheapest place, counting what it covers; left out if that costs over `most`."""
-        half = half_size(words, size)
+        half = half_size(words, size, style.get("weight"))
         middles, halves, normals, fines = np.split(np.array(self._obstacles), [2, 4, 6], axis=1)
         offsets = places[:, None] - middles
         # Two convex shapes meet unless one of their sides parts them.
@@ -119,14 +119,15 @@ def new_sheet(suffix: str) -> Iterator[Sheet]:
         yield Sheet(suffix.lower())
 
 
-def width_of(words: str, size: float = SIZE) -> float:
+def width_of(words: str, size: float = SIZE, weight: str | None = None) -> float:
     """In matplotlib's font, which is wider than those that a browser or LaTeX puts for it."""
     known = "".join(each if _font_has(each) else "W" for each in words)  # square, as Chinese is
-    return text_to_path.get_text_width_height_descent(known, FontProperties(size=size), False)[0]
+    font = FontProperties(size=size, weight=weight)
+    return text_to_path.get_text_width_height_descent(known, font, ismath=False)[0]
 
 
-def half_size(words: str, size: float) -> Array:
-    return np.array([width_of(words, size) + _CLEARANCE * size, _LINE_HEIGHT * size]) / 2
+def half_size(words: str, size: float, weight: str | None) -> Array:
+    return np.array([width_of(words, size, weight) + _CLEARANCE * size, _LINE_HEIGHT * size]) / 2
 
 
 def _font_has(character: str) -> bool:
