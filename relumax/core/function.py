@@ -154,7 +154,7 @@ class Function:
         return Function.from_network(network)(*arguments)
 
     def __add__(self, other: Any) -> Function:
-        return _pointwise(lambda _, *forms: combine((form, ONE) for form in forms), self, other)
+        return _pointwise(added, self, other)
 
     def __sub__(self, other: Any) -> Function:
         return _pointwise(lambda _, left, right: subtract(left, right), self, other)
@@ -163,13 +163,13 @@ class Function:
         return -self + other
 
     def __mul__(self, other: Any) -> Function:
-        return _pointwise(_product, self, other)
+        return _pointwise(multiplied, self, other)
 
     def __truediv__(self, other: Any) -> Function:
-        return _pointwise(_quotient, self, other)
+        return _pointwise(divided, self, other)
 
     def __rtruediv__(self, other: Any) -> Function:
-        return _pointwise(_quotient, other, self)
+        return _pointwise(divided, other, self)
 
     def __neg__(self) -> Function:
         return self * -1
@@ -253,12 +253,12 @@ def variables(names: str | Sequence[str]) -> tuple[Function, ...]:
 
 def maximum(*operands: Any) -> Function:
     """Of functions, networks and numbers, output by output; or of the items of one list."""
-    return _pointwise(lambda program, *forms: program.maximum(forms), *_several(operands))
+    return _pointwise(largest, *_several(operands))
 
 
 def minimum(*operands: Any) -> Function:
     """As `maximum`."""
-    return _pointwise(lambda program, *forms: program.minimum(forms), *_several(operands))
+    return _pointwise(smallest, *_several(operands))
 
 
 def _several(operands: Sequence[Any]) -> Sequence[Any]:
@@ -296,7 +296,7 @@ class _Joint:
         if isinstance(item, Network):
             item = Function.from_network(item, item.variables)
         if not isinstance(item, Function):
-            return [scale({CONSTANT: ONE}, exact(item))]
+            return [constant(exact(item))]
         inputs = [{self._nodes[name]: ONE} for name in item.variables]
         return outputs_by(item, self.program.maximum, inputs)
 
@@ -316,18 +316,38 @@ def _pointwise(operation: Callable[..., Form], *operands: Any) -> Function:
     return joint.function([operation(joint.program, *row) for row in zip(*columns, strict=True)])
 
 
-def _product(_: Program, form: Form, factor: Form) -> Form:
-    if factor.keys() - {CONSTANT}:
+def constant(number: Q | int) -> Form:
+    return {CONSTANT: ONE * number} if number else {}
+
+
+def has_variables(form: Form) -> bool:
+    return len(form) > (CONSTANT in form)
+
+
+def added(_: Program, *forms: Form) -> Form:
+    return combine((form, ONE) for form in forms)
+
+
+def largest(program: Program, *forms: Form) -> Form:
+    return program.maximum(forms)
+
+
+def smallest(program: Program, *forms: Form) -> Form:
+    return program.minimum(forms)
+
+
+def multiplied(_: Program, form: Form, factor: Form) -> Form:
+    if has_variables(factor):
         form, factor = factor, form
-    if factor.keys() - {CONSTANT}:
-        raise InputError("a product of functions is not piecewise linear; multiply by numbers.")
+    if has_variables(factor):
+        raise InputError("a product of variables is not linear.\nMultiply only by numbers.")
     return scale(form, factor.get(CONSTANT, ZERO))
 
 
-def _quotient(_: Program, form: Form, divisor: Form) -> Form:
+def divided(_: Program, form: Form, divisor: Form) -> Form:
     if divisor.keys() != {CONSTANT}:
-        cause = "a function is not piecewise linear" if divisor else "zero is undefined"
-        raise InputError(f"division by {cause}; divide by numbers other than 0.")
+        cause = "a function of variables is not linear" if divisor else "zero is undefined"
+        raise InputError(f"division by {cause}.\nDivide only by numbers other than 0.")
     return scale(form, 1 / divisor[CONSTANT])
 
 

@@ -111,6 +111,9 @@ def test_each_line_of_the_manuals_table():
         (r"\max\{x_i : i\in[3]\} - \min\{x_i \mid 1 \le i \le 2\}", "MAX_3(x) - min(x1, x2)"),
         (r"n = 4; x_1 \vee \dots \vee x_n", "max(x1, x2, x3, x4)"),
         (r"n = 1; x_1 \wedge x_2 \wedge \dots \wedge x_n", "x1"),
+        ("n = -2; n(x)^+ + 2^n(y) + (z)/n", "-2relu(x) + y/4 - z/2"),
+        ("n = 3; |n|x| - 1| + |y|n + |n|z||n", "abs(3abs(x) - 1) + 3abs(y) + 9abs(z)"),
+        (r"\sum_{S \subseteq [2]} |S| x", "4x"),
         ("y_a = 2a; y_a + 1", "2a + 1"),
         ("n = 2; f(n) = n + x; f(y) + n", "x + y + 2"),
     ],
@@ -123,9 +126,9 @@ def test_spellings(text, meaning):
     ("text", "cause"),
     [
         (r"\sum_{i=1}^3 x_i + 1", r"\(\\sum a\) \+ b, or \\sum \(a \+ b\)"),
-        (r"\max_{i=1}^3 x_i - y_i", "belong to the binder"),
-        (r"\max_{i=1}^3 x_i - x_{i+1}", "belong to the binder"),
-        (r"\sum_{i=1}^3 (x_i) + i", "belong to the binder"),
+        (r"\max_{i=1}^3 x_i - y_i", "with its binder's term"),
+        (r"\max_{i=1}^3 x_i - x_{i+1}", "with its binder's term"),
+        (r"\sum_{i=1}^3 (x_i) + i", "with its binder's term"),
         (r"\sum_{i=1}^3 x_i \vee y", "may end at"),
         (r"\sum_{i=1}^2 (-1)^i x_i + 1", "may end at"),
         (r"n = 2; \sum_{i=1}^2 x_{ni}", "or a product"),
@@ -177,6 +180,12 @@ def test_spellings(text, meaning):
         (r"m=4; x_{(m-2)} - \max(x_1,x_2)", "2, or 4"),
         (r"x_{1}^- + y", r"max\(-x, 0\), or min\(x, 0\)"),
         (r"x_{[1],2}", "a rank, or hold an index"),
+        (r"\sum_{i=1}^2 x[i]", "an index, or a factor"),
+        ("n = 2; x/n(n + 1)", "part of the divisor"),
+        (r"\max_{i=1}^2 \sum_{j=1}^i x_j + 1", "may end at"),
+        (r"n = 3; -x_1 + \dots + -x_n", "rising"),
+        (r"\sum_{1 \le i \ne j \ne k \le 3} x_i", "bound|unclear"),
+        (r"\sum_{1 \le i, j < k \le 3} x_i", "unclear which"),
         ("3!! x", "double factorial"),
         ("9^9^9 x", "digits"),
         ("max(x, y) > x - 1", "strict"),
@@ -256,7 +265,7 @@ def test_each_case_is_proved_up_to_the_first_that_fails(run):
     assert result.status == 1 and report["for"]["first_failure"] == 4
     assert [case["verdict"] for case in report["for"]["cases"]] == ["proved", "proved", "refuted"]
     assert "x4" in report["expanded"][0]
-    assert "not proved is n = 4" in run("prove", claim, "--for", "n=3..6").out
+    assert "n = 3: proved\nn = 4: refuted" in run("prove", claim, "--for", "n=3..6").out
     assert run("prove", "|x| = |-x|", "--for", "n=1..2").refused("no side reads n")
     assert run("prove", claim, "--for", "n=3..2").refused("no values")
     assert run("prove", claim, "--for", "n=2..3", "--certificate", "p.json").refused("one case")

@@ -167,7 +167,7 @@ def test_named_terms_cannot_grow_a_number_without_limit():
 
 
 def test_expansion_is_limited(monkeypatch):
-    monkeypatch.setattr("relumax.formats.text.parser.MAX_EXPANSION", 1000)
+    monkeypatch.setattr("relumax.formats.text.evaluator.MAX_EXPANSION", 1000)
     with pytest.raises(InputError, match="expand past"):
         Function.parse(DOUBLING + "f30(x)")
 

@@ -24,6 +24,14 @@ def test_values(text, value):
     assert Function.parse(text).evaluate_exact([3]) == (value,)
 
 
+@pytest.mark.parametrize("level", ["max(0, 1 - 2{}/3)", "(1 - 2{}/3)^+", "|1 - 2*{}/3|"])
+def test_nesting_up_to_the_limit(level):
+    text, value = "x", Fraction(1)
+    for _ in range(100):
+        text, value = level.format(text), 1 - 2 * value / 3
+    assert Function.parse(text).evaluate_exact([1]) == (value,)
+
+
 def test_order_of_variables():
     assert Function.parse("x10 + x2 + y + x").variables == ("x", "x2", "x10", "y")
     assert Function.parse(["y; x", "1"], ["z", "y", "x"]).evaluate_exact([7, 8, 9]) == (8, 9, 1)
@@ -45,6 +53,7 @@ def test_order_of_variables():
         ("1e99999 x", "digits"),
         ("1e999*" * 9 + "x", "digits"),
         ("(" * 200 + "x" + ")" * 200, "limit of 100"),
+        ("x" + "^+" * 5000, "limit of 100"),
         ("x+" * 1_100_000, "limit"),
         ("clip(x, 0, inf)", "column 12.*finite"),
         ("", "no expression"),

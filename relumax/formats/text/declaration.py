@@ -1,10 +1,11 @@
 """The comment `# variables: y,x`, in any near spelling and wherever it stands."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from relumax.core.errors import InputError
 from relumax.formats.text import spelling
+from relumax.formats.text.phrases import Text
 
 _VARIABLES = r"var\w{0,2}bl\w*|vars?"  # it takes in "varibles" and "Variablen"
 _KEYWORD = re.compile(rf"\b({_VARIABLES}|inputs?|order|args|arguments)\b", re.IGNORECASE)
@@ -14,12 +15,19 @@ _LEAD = re.compile(
 )
 
 
-def declared(comments: Mapping[int, str], used: Sequence[str]) -> list[str] | None:
-    """The variables that the comments, by line, declare. `used` has the order without them."""
+def declared(texts: Sequence[Text], used: Sequence[str]) -> list[str] | None:
+    """The variables that the comments declare. `used` has the order without them."""
+    orders = [order for text in texts if (order := _declared_in(text, used))]
+    if any(order != orders[0] for order in orders):
+        raise InputError("the expressions list the variables differently.\nKeep one list.")
+    return orders[0] if orders else None
+
+
+def _declared_in(text: Text, used: Sequence[str]) -> list[str] | None:
     lists: dict[int, list[str]] = {}
     remarks: dict[int, list[str]] = {}
-    for line, comment in comments.items():
-        comment = comment.lstrip("# \t").partition("#")[0]
+    for line, written in enumerate(text.plain.split("\n"), 1):
+        comment = written.partition("#")[2].lstrip("# \t").partition("#")[0]
         lead = _LEAD.match(comment)
         if not _KEYWORD.search(spelling.appearance(lead[0] if lead else comment)):
             continue

@@ -1,6 +1,6 @@
 """Reading expressions such as max(x, 2y) - abs(x - 1/3), with definitions and claims."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -8,13 +8,14 @@ from itertools import pairwise
 from relumax.core.errors import InputError
 from relumax.core.function import Function, Program
 from relumax.core.notation import renamed
-from relumax.core.rational import ONE, Form, combine
+from relumax.core.rational import subtract
+from relumax.formats.text.evaluator import Evaluator
 from relumax.formats.text.families import WrittenOut
 from relumax.formats.text.language import EXPRESSIONS, Language
-from relumax.formats.text.parser import Parser, Scope
-from relumax.formats.text.statements import Document, Sentence, document, sentence, values_in
-from relumax.formats.text.tokens import INEQUALITIES, Text
-from relumax.formats.text.variables import Use, variables_of
+from relumax.formats.text.parser import MAX_NESTING, Parser
+from relumax.formats.text.phrases import INEQUALITIES, Phrase, Text, spelled
+from relumax.formats.text.statements import Document
+from relumax.formats.text.variables import check_exponents, variables_of
 
 MAX_LENGTH = 2_000_000
 
@@ -40,7 +41,7 @@ class Workings:
 
     expanded: str
     parameters: frozenset[str]
-    """The given ones that it reads."""
+    """Those that it reads."""
     names: tuple[str, ...]
     terms: Function
     """With an output for each of those names: the definitions without parameters."""
@@ -95,109 +96,74 @@ def read(
 ) -> ParsedText:
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
+    try:
+        return _read(sources, variables, language, as_written, parameters or {})
+    except RecursionError:  # the parser counts only brackets
+        cause = f"its operations and functions nest deeper than the limit of {MAX_NESTING}"
+        raise InputError(f"{cause}.\nName some of the inner values.") from None
+
+
+def _read(
+    sources: Sequence[str],
+    listed: Sequence[str] | None,
+    language: Language,
+    as_written: bool,
+    given: Mapping[str, int],
+) -> ParsedText:
     texts = [Text(source) for source in sources]
-    names = None
+    parsed = [list(Parser(text, language).lines()) for text in texts]
+    names: tuple[str, ...] | None = None
     # Ranks and cyclic sums run over the variables, so they are written out once those are known.
     for _ in "without the variables", "with them":
-        written = [WrittenOut(text, parameters or {}, variables or (), names) for text in texts]
-        statements = [sentence(each.text, line) for each in written for line in each.lines]
-        lines = document(statements, variables or (), language)
-        subject = lines.subject
-        inputs = subject.parameters if subject else ()
-        uses = list(_uses(lines, language))
-        bound = {index for each in written for index in each.writer.bound}
-        defined = [
-            *lines.definitions,
-            *(name for each in written for name in each.writer.parameters),
-        ]
-        names = variables_of(texts, uses, variables, language, inputs, defined, bound)
-        if not any(each.writer.needs_variables for each in written):
+        written = [WrittenOut(lines, given, listed or (), names) for lines in parsed]
+        writers = [each.writer for each in written]
+        lines = [line for each in written for line in each.lines]
+        document = Document(lines, listed or (), language)
+        defined = [*document.definitions, *(name for w in writers for name in w.parameters)]
+        indices = {index for writer in writers for index in writer.bound}
+        names = variables_of(document, texts, listed, language, defined, indices)
+        if not any(writer.needs_variables for writer in writers):
             break
     assert names is not None
-    program = Program(names or ("x",), as_written)  # even a constant needs an input
-    scope = Scope(program, language, lines.definitions, lines.misprint)
-    chains = list(lines.claims)
-    for found in lines.definitions.values():
-        if found.name in names:
-            found.line.fail(f"{found.name:.20} is listed as a variable", "Write == for a claim")
-        if not found.parameters:
-            scope.terms[found.name] = _values(found.body, scope)[0]
-        if len(found.body.sides) > 1:
-            if found.parameters and found is not subject:
-                cause = "a function with parameters is defined by a chain"
-                found.line.fail(cause, "Keep one form, and claim the other on a line of its own")
-            chains.append(found.body)
-    results = [subject.body] if subject else lines.expressions
-    outputs = [_values(statement, scope)[0] for statement in results]
-    if not outputs and not chains:
+    check_exponents([line for each in parsed for line in each], [*names, *defined, *indices])
+    results = [document.subject.forms] if document.subject else document.expressions
+    if not results and not document.claims:
         raise InputError('there is no expression; write one such as "max(x, y, 0)".')
     for number, source in enumerate(sources, 1):
         if not source.strip():
             raise InputError(f"expression {number} is empty; write it, or leave it out.")
+
+    program = Program(names or ("x",), as_written)  # even a constant needs an input
+    evaluator = Evaluator(program, language, document.definitions, document.misprint)
+    outputs = [evaluator.value(line.parts[0], {}) for line in results]
     if len(outputs) > 1 and not names:
         raise InputError("these are only numbers. If it is a table of pieces, name it .csv.")
     program.variables = renamed(program.variables, sources)
-    equations = _equations(chains, scope) if chains else None
-    for found in lines.definitions.values():
-        if found.vector in names:
-            cause = f"{found.vector:.20} stands for all the variables here, and is also one of them"
-            found.line.fail(cause, f"Write {found.name:.20} without ({found.vector:.20})")
+    equations = _equations(document.chains(), evaluator)
+    document.check_apart_from(names)
     workings = Workings(
-        "\n".join(map(str, written)),
-        frozenset(
-            name for each in written for name in parameters or () if name in each.writer.used
-        ),
-        tuple(scope.terms),
-        program.function(list(scope.terms.values())),
+        ";\n".join(map(spelled, lines)),
+        frozenset(name for writer in writers for name in writer.used & given.keys()),
+        tuple(evaluator.terms),
+        program.function(list(evaluator.terms.values())),
     )
-    notes = [*_notes(lines), *sorted(note for each in written for note in each.writer.notes)]
-    return ParsedText(program.function(outputs), equations, tuple(notes), workings)
+    notes = *document.notes(), *sorted(note for writer in writers for note in writer.notes)
+    return ParsedText(program.function(outputs), equations, notes, workings)
 
 
-def _values(statement: Sentence, scope: Scope) -> list[Form]:
-    return [Parser(statement.text, side, scope, {}).whole(0) for side in statement.sides]
-
-
-def _equations(chains: list[Sentence], scope: Scope) -> Equations:
-    links = [link for chain in chains for link in pairwise(_values(chain, scope))]
-    signs = [(chain.text, side[-1]) for chain in chains for side in chain.sides[:-1]]
-    program = scope.program
+def _equations(chains: list[Phrase], evaluator: Evaluator) -> Equations | None:
+    if not chains:
+        return None
+    program = evaluator.program
+    values = ([evaluator.value(side, {}) for side in chain.operands] for chain in chains)
+    links = [link for sides in values for link in pairwise(sides)]
+    signs = [sign for chain in chains for sign in chain.signs]
     inequalities = {}
-    for output, (_, sign) in enumerate(signs):
+    for output, sign in enumerate(signs):
         if sign.text in INEQUALITIES:
             inequalities[output] = program.function(links[output])
             low, high = links[output] if sign.text == "<=" else reversed(links[output])
-            links[output] = program.maximum([{}, combine([(low, ONE), (high, -ONE)])]), {}
+            links[output] = program.maximum([{}, subtract(low, high)]), {}
     left, right = zip(*links, strict=True)
-    places = tuple(text.place(sign) for text, sign in signs)
+    places = tuple(sign.place for sign in signs)
     return Equations(program.function(left), program.function(right), places, inequalities)
-
-
-def _uses(lines: Document, language: Language) -> Iterator[Use]:
-    """The names that are neither defined nor parameters."""
-
-    def free(statement: Sentence, parameters: Sequence[str]) -> Iterator[Use]:
-        calls = {
-            token
-            for side in statement.sides
-            for token, following in pairwise(side)
-            if following.text in ("(", "{") and language.call(token.text, is_called=True)
-        }
-        for token in values_in(statement, lines.definitions):
-            is_bound = token.text in lines.definitions or token.text in parameters
-            if not is_bound and token not in calls:
-                yield Use(statement.text, token)
-
-    for statement in [*lines.expressions, *lines.claims]:
-        yield from free(statement, ())
-    for found in lines.definitions.values():
-        yield from free(found.body, () if found is lines.subject else found.parameters)
-
-
-def _notes(lines: Document) -> Iterator[str]:
-    if lines.definitions:
-        yield f"Read as definitions: {', '.join(sorted(lines.definitions)):.200}"
-    if lines.misprint:
-        yield f"{lines.misprint}."
-    if lines.subject:
-        yield f"The text stands for {lines.subject.name}, which no other line uses."

@@ -1,38 +1,68 @@
-"""The words and signs of a text. LaTeX comes out as the plain tokens that it stands for."""
+"""The numbers, names and signs of a text. LaTeX comes out as the plain ones that it stands for."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NoReturn
+from collections.abc import Iterator
 
 from relumax.formats.text import spelling
+from relumax.formats.text.phrases import DOTS, RELATIONS, Phrase, Text
 
-NAME = r"[^\W\d]\w*"
 OPENING = {"(": ")", "{": "}", "[": "]"}
 """Each bracket, and the one that closes it."""
 CLOSING = tuple(OPENING.values())
-DOTS = "..."
-POSITIVE_PART = "^+"
-LATTICE = "\N{LOGICAL OR}", "\N{LOGICAL AND}"
-MAX_OF_N = re.compile(r"(?P<function>MAX|MIN)_?(?P<n>[1-9]\d{0,2})")
+BINDERS = "sum", "max", "min"
 
 _TOKEN = re.compile(
     rf"(?P<number>{spelling.FRACTION}|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)"
-    rf"|(?!(?<=\))_\+)(?P<name>{NAME})|(?P<comment>#.*)|(?P<space>[^\S\n]+)"
-    r"|(?P<sign>\*\*|\.\.\.?|[:=<>!]=|[_^]\+|.|\n)"
+    rf"|(?!(?<=\))_\+)(?P<name>{spelling.NAME})|(?P<error>{spelling.SPREADSHEET_ERROR})"
+    r"|(?P<space>#.*|[^\S\n]+)|(?P<sign>\*\*|\.\.\.?|[:=<>!]=|[_^]\+|.|\n)"
 )
 _SYNONYMS = {
-    "\N{HORIZONTAL ELLIPSIS}": DOTS,
-    "\N{MIDLINE HORIZONTAL ELLIPSIS}": DOTS,
-    "\N{LESS-THAN OR EQUAL TO}": "<=",
-    "\N{GREATER-THAN OR EQUAL TO}": ">=",
-    "\N{NOT EQUAL TO}": "!=",
-    "\N{ELEMENT OF}": "in",
-    "\N{SUBSET OF OR EQUAL TO}": "subseteq",
-    "_+": POSITIVE_PART,
+    "…": DOTS,
+    "⋯": DOTS,
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "∈": "in",
+    "∉": "notin",
+    "⊆": "subseteq",
+    "\N{SET MINUS}": "setminus",
+    "_+": "^+",
     "**": "^",
 }
+# Lines that a paper puts between its equations.
+_PROSE = re.compile(r"^ *((where|with|and)[:,]?|(Claim|Lemma|Theorem|Proposition) \d+\.) *$", re.M)
+_EQUATION_NUMBER = re.compile(r"\([1-9]\d*(\.\d+)*[ab]?\)(?P<ends_line>(?=[ .,;]*(#.*)?$))?", re.M)
+# After a bracket that starts an output, these show that it holds a number of the formula.
+_AFTER_OPERAND = re.compile(r" *([*/+;]|- *\n)|\s*\Z")
+_AWAITING = "+", "-", "*", "/", *RELATIONS
+"""The signs that an operand must follow."""
+
+_FRACTION = "((#)/(#))"
+_MACROS = {
+    **dict.fromkeys(["frac", "tfrac", "dfrac"], _FRACTION),
+    **dict.fromkeys(["binom", "tbinom", "dbinom"], "binom(#,#)"),
+    **dict.fromkeys(["dots", "ldots", "cdots", "dotsc", "dotsb"], DOTS),
+    **dict.fromkeys(["le", "leq", "leqslant"], "<="),
+    **dict.fromkeys(["ge", "geq", "geqslant"], ">="),
+    **dict.fromkeys(["ne", "neq"], "!="),
+    **dict.fromkeys(["cdot", "times"], "*"),
+    **dict.fromkeys(["emptyset", "varnothing"], "{}"),
+    **{word: word for word in (*BINDERS, "{", "}")},
+    **{word: sign for sign, word in _SYNONYMS.items() if word.isalpha()},
+    "bigvee": "max",
+    "bigwedge": "min",
+    "vee": "\N{LOGICAL OR}",
+    "wedge": "\N{LOGICAL AND}",
+    "vert": "|",
+    "lvert": "abs(",
+    "rvert": ")",
+    "mid": ":",
+    "coloneqq": ":=",
+    "lt": "<",
+    "gt": ">",
+}
+"""What each LaTeX command stands for, with # for each of its arguments."""
 _LAYOUT = re.compile(
     # An equation's number is certain only where it stands after the mathematics.
     r"\$\$ *\(\d+\) *$|[$&~]|\{\}|\\[,;:! ()\[\]]|\\(left|right)\."
@@ -43,197 +73,193 @@ _LAYOUT = re.compile(
 )
 _LINE_BREAK = re.compile(r"\\\\(\[[\d.]+(pt|ex|em|mm)\])?")
 _SIZED = re.compile(
-    r"\\(?P<size>left|right|[bB]igg?[lr]?) *(?P<brace>\{)?"
+    r"\\((?P<lvert>left|[bB]igg?l)|(?P<rvert>right|[bB]igg?r)|[bB]igg?) *(?P<brace>\{)?"
     r"(?P<bracket>[()\[\]|]|\\[{}]|\\[lr]?vert)(?(brace)\})"
 )
 _FONT = r"\\(?:mathsf|mathfrak|mathrm|mathit|operatorname\*?|text|textsf|textrm) *\{ *"
 _WORD = re.compile(rf"{_FONT}(?P<inner>{_FONT})?(?P<word>[^\W\d_]+\d*) *\}}(?(inner)\}})")
+_STEM = re.compile(rf"(?!{spelling.FRACTION})(?P<word>[^\W\d_][^\W_]*)")
 _COMMAND = re.compile(r"\\([a-zA-Z]+|.?)")
-_STEM = re.compile(r"[^\W\d_][^\W_]*")
 _SUBSCRIPT = re.compile(r"_(\{ *(?P<braced>[^\W_](?:[^\W_]|[, ])*)\}|(?P<bare>\w+))")
 _POSITIVE_PART = re.compile(r"[_^](\+|\{ *\+ *\})")
-_NEGATIVE_PART = re.compile(r"\^(-|\{ *- *\})")
+_SCRIPT = re.compile(r"(?P<negative>\^(-|\{ *- *\}))|[_^](?P<digits>\d\d)?")
 _ELL = re.compile(r"\\ell(?![a-zA-Z])(?=(?P<subscript>_?))")
-_SCRIPT = re.compile(r"[_^]")
 _ARGUMENT = re.compile(r"\s*([{a-zA-Z0-9\N{SCRIPT SMALL L}])")
-_SIGNS = {
-    "cdot": "*",
-    "times": "*",
-    "{": "{",
-    "}": "}",
-    "vert": "|",
-    "mid": ":",
-    "coloneqq": ":=",
-    "vee": LATTICE[0],
-    "wedge": LATTICE[1],
-    "lt": "<",
-    "gt": ">",
-    **dict.fromkeys(["le", "leq", "leqslant"], "<="),
-    **dict.fromkeys(["ge", "geq", "geqslant"], ">="),
-    **dict.fromkeys(["ne", "neq"], "!="),
-    **{word: word for word in ("in", "notin", "subseteq", "setminus")},
-    **dict.fromkeys(["dots", "ldots", "cdots", "dotsc", "dotsb"], DOTS),
-}
-_FUNCTIONS = {"max": "max", "min": "min", "sum": "sum", "bigvee": "max", "bigwedge": "min"}
-_FRACTIONS = "frac", "tfrac", "dfrac"
-# What a fraction adds after each of its arguments.
-_AFTER_NUMERATOR, _AFTER_DENOMINATOR = ")/(", "))"
+_TWO_NUMBERS = re.compile(r"\s*(\d|\{\d+\})\s*(\d|\{\d+\})")
 
 
-@dataclass(frozen=True)
-class Token:
-    kind: str
-    text: str
-    at: int
-
-    @property
-    def end(self) -> int:
-        return self.at + len(self.text)
-
-
-Fail = Callable[[Token, str, str], NoReturn]
-"""Takes the place, the cause and the remedy."""
-
-
-def is_latex(text: str) -> bool:
-    return bool(re.search(r"[\\$]|_\{|& *=|= *&", without_comments(text)))
-
-
-def without_comments(text: str) -> str:
-    """With spaces for them, so that places stay as they are."""
-    return re.sub("#.*", blanked, text)
-
-
-def blanked(match: re.Match[str]) -> str:
-    return " " * len(match[0])
-
-
-def plain_tokens(text: str) -> Iterator[Token]:
-    return map(_token, _TOKEN.finditer(text))
-
-
-def _token(match: re.Match[str]) -> Token:
-    return Token(match.lastgroup or "", _SYNONYMS.get(match[0], match[0]), match.start())
+def tokens(text: Text) -> Iterator[Phrase]:
+    """A line break is a semicolon, unless a bracket or an operator is open."""
+    code = text.plain
+    if "=" in text.uncommented:
+        code = _PROSE.sub(lambda prose: " " * len(prose[0]), code)
+    depth = 0
+    last = Phrase("sign", ";", -1, text)
+    line_break = None
+    for token in _Latex(code, text).tokens if text.is_latex else _plain_tokens(code, text):
+        if token.text == "\n":
+            if line_break is None and depth <= 0 and last.text not in (";", *_AWAITING):
+                line_break = token.here("break", ";")
+            continue
+        if line_break and token.text in ("+", "-"):
+            remedy = f"End that line with the {token.text} to continue it, or with ; to close it"
+            token.fail("this may continue the line above, or be another output", remedy)
+        if line_break and token.text not in _AWAITING:
+            last = line_break
+            yield line_break
+        if token.kind == "error":
+            token.fail("this is a spreadsheet's error", "Put the number in its place")
+        if token.kind == "number":
+            _check_number(token, last)
+        if token.text == "(" and depth == 0:
+            _check_equation_number(token, last)
+        depth += (token.text in OPENING) - (token.text in CLOSING)
+        if not token.text == last.text == DOTS:  # a broken line has them on both sides
+            yield token
+        last, line_break = token, None
+    yield Phrase("end", "", len(text.written.rstrip()), text)
 
 
-class Latex:
-    def __init__(self, text: str, fail: Fail) -> None:
-        self._text = _ELL.sub(_as_letter, text)
-        self._fail = fail
+def _plain_tokens(code: str, text: Text) -> Iterator[Phrase]:
+    for match in _TOKEN.finditer(code):
+        if match.lastgroup != "space":
+            word = _SYNONYMS.get(match[0], match[0])
+            yield Phrase(match.lastgroup or "", word, match.start(), text)
+
+
+def _check_equation_number(bracket: Phrase, last: Phrase) -> None:
+    """A formula copied from a paper may bring its number along, before or after it."""
+    plain = bracket.source.plain
+    match = _EQUATION_NUMBER.match(plain, bracket.at)
+    if not match or last.text in _AWAITING:
+        return
+    leads = last.text == ";" and not _AFTER_OPERAND.match(plain, match.end())
+    is_apart = last.kind == "break" or (last.text != ";" and last.at + len(last.text) < bracket.at)
+    if leads or (is_apart and match["ends_line"] is not None):
+        cause = "this may be the equation's number, or a factor"
+        bracket.fail(cause, "Remove it, or join it to the formula with *")
+
+
+def _check_number(number: Phrase, last: Phrase) -> None:
+    """Copying from a typeset page brings an exponent down to the line, among other things."""
+    text, end = number.source, number.at + len(number.text)
+    typed, after = text.written[end : end + 3], text.plain[end : end + 3]
+    is_typeset_product = last.text == "*" and text.written[last.at] != "*"
+    if number.text == "10" and re.match(r"-\d", after) and (is_typeset_product or typed[0] != "-"):
+        cause = "this may be a power of ten, or a difference"
+        number.fail(cause, "Write a power like 1.5e-3, or put spaces around the -")
+    if is_typeset_product and not text.is_latex and re.fullmatch(r"10[1-9]", number.text):
+        cause = f"this may be a power of ten, or the number {number.text}"
+        number.fail(cause, "Write a power like 1.5e3, or a product with *")
+    if re.match("\N{MIDDLE DOT}[0-9]", typed):
+        cause = "the dot after this may be a decimal mark, or a product"
+        number.fail(cause, "Write a point for the one, or * for the other")
+    if re.match(r"_\d", after):
+        number.fail("a number cannot hold _", "Write it without thousands marks")
+    if not after[:1].isascii() and re.match(r"[eE][+-]?\d", spelling.appearance(after)):
+        cause = f"{spelling.quoted(after[0])} only looks like an exponent's e"
+        number.fail(cause, "Type it again, or write * for a product")
+
+
+class _Latex:
+    def __init__(self, code: str, text: Text) -> None:
+        if text.uncommented.count("$") % 2:
+            dollar = Phrase("sign", "$", text.uncommented.rindex("$"), text)
+            dollar.fail("a $ has no partner", "Close the formula, or remove the $")
+        self._code = _ELL.sub(_as_letter, code)
         self._at = 0
         self._groups: list[str] = []
-        """For each open brace, the signs that its closing stands for."""
-        self._last = Token("sign", ";", 0)
-
-    def tokens(self) -> Iterator[Token]:
-        code = without_comments(self._text)
-        if code.count("$") % 2:
-            dollar = Token("sign", "$", code.rindex("$"))
-            self._fail(dollar, "a $ has no partner", "Close the formula, or remove the $")
-        while self._at < len(self._text):
-            for token in self._next():
-                if token.kind != "space":
-                    self._last = token
-                yield token
+        """For each open brace, the macro that its closing stands for."""
+        self.tokens = [Phrase("sign", "\n", 0, text)]
+        while self._at < len(self._code):
+            self._read(Phrase("sign", "", self._at, text))
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        match = pattern.match(self._text, self._at)
+        match = pattern.match(self._code, self._at)
         if match:
             self._at = match.end()
         return match
 
-    def _next(self) -> list[Token]:
-        at = self._at
+    def _read(self, place: Phrase) -> None:
+        """Whatever starts here."""
         if self._take(_LINE_BREAK):
-            return [Token("break", "\n", self._at - 1)]
-        if self._take(_LAYOUT):
-            return []
-        if self._take(_POSITIVE_PART):
-            return [Token("sign", POSITIVE_PART, at)]
-        if self._take(_NEGATIVE_PART):
-            cause = "a negative part may be max(-x, 0), or min(x, 0)"
-            self._fail(Token("sign", "^", at), cause, "Write the one that you mean")
-        if script := self._take(_SCRIPT):
-            if re.compile(r"\d\d").match(self._text, self._at):
-                cause = f"in LaTeX, only one character after {script[0]} belongs to it"
-                self._fail(Token("sign", script[0], at), cause, "Put the number in braces")
-            return signs(script[0] + "(", at) + self._argument(")")
-        if sized := self._take(_SIZED):
-            return _bracket(sized["size"], sized["bracket"].lstrip("\\"), at)
-        if word := self._take(_WORD):
-            return [self._name(word["word"], at)]
-        if command := self._take(_COMMAND):
-            return self._command(Token("sign", command[1], at))
-        is_fraction = re.match(spelling.FRACTION, self._text[at])
-        if not is_fraction and (stem := self._take(_STEM)):
-            return [self._name(stem[0], at)]
-        match = self._take(_TOKEN)
-        assert match  # its last alternative takes any character
-        if match[0] == "{":
-            self._groups.append("}")
-        elif match[0] == "}" and self._groups:
-            return self._after_argument(self._groups.pop(), at)
-        return [_token(match)]
+            self._expand("\n", place)
+        elif self._take(_LAYOUT):
+            pass
+        elif self._take(_POSITIVE_PART):
+            self._expand("^+", place)
+        elif script := self._take(_SCRIPT):
+            if script["negative"]:
+                cause = "a negative part may be max(-x, 0), or min(x, 0)"
+                place.fail(cause, "Write the one that you mean")
+            if script["digits"]:
+                _refuse_long_script(place)
+            self._expand(f"{script[0]}(#)", place)
+        elif sized := self._take(_SIZED):
+            bracket = sized["bracket"].lstrip("\\")
+            if bracket in ("|", "vert"):  # a bar may say which end it is
+                bracket = next((end for end in ("lvert", "rvert") if sized[end]), "vert")
+            self._expand(_MACROS.get(bracket, bracket), place)
+        elif word := self._take(_WORD) or self._take(_STEM):
+            self._name(word["word"], place)
+        elif command := self._take(_COMMAND):
+            self._command(command[1], place)
+        elif token := self._take(_TOKEN):  # its last alternative takes any character
+            if token[0] == "{":
+                self._groups.append("}")
+            if token[0] == "}" and self._groups:
+                self._expand(self._groups.pop(), place)
+            else:
+                self._add(token[0], place)
 
-    def _command(self, command: Token) -> list[Token]:
-        word, at = command.text, command.at
-        if word in _SIGNS:
-            return [Token("sign", _SIGNS[word], at)]
-        if word in ("lvert", "rvert"):
-            return _bracket("", word, at)
-        if word in _FUNCTIONS:
-            return [Token("name", _FUNCTIONS[word], at)]
-        if word in ("emptyset", "varnothing"):
-            return signs("{}", at)
-        if word in ("binom", "tbinom", "dbinom"):
-            return [Token("name", "binom", at), *signs("(", at), *self._argument(",")]
+    def _add(self, plain: str, place: Phrase) -> None:
+        self.tokens += [place.here(t.kind, t.text) for t in _plain_tokens(plain, place.source)]
+
+    def _expand(self, macro: str, place: Phrase) -> None:
+        """An argument is a group in braces, or a single character."""
+        start, mark, rest = macro.partition("#")
+        self._add(start, place)
+        if not mark:
+            return
+        argument = self._take(_ARGUMENT)
+        if not argument:
+            place.fail("this lacks an argument", "Put it in braces, as in \\frac{x}{2}")
+        if argument[1] == "{":
+            self._groups.append(rest)
+        else:
+            place = place._replace(at=argument.start(1))
+            self._add(argument[1], place)
+            self._expand(rest, place)
+
+    def _command(self, word: str, place: Phrase) -> None:
+        last = self.tokens[-1]
         if word == "subset":
             remedy = "Write \\subseteq, and for a proper subset add a condition like |S| < n"
-            self._fail(command, "\\subset may allow the whole set, or not", remedy)
-        if word in _FRACTIONS:
-            is_numeric = re.compile(r"\s*(\d|\{\d+\})\s*(\d|\{\d+\})").match(self._text, self._at)
-            if self._last.text.isdecimal() and is_numeric:
+            place.fail("\\subset may allow the whole set, or not", remedy)
+        if _MACROS.get(word) == _FRACTION:
+            if last.text.isdecimal() and _TWO_NUMBERS.match(self._code, self._at):
                 cause = "this may be a mixed number, or a product"
-                self._fail(command, cause, "Write + or \\cdot before the fraction")
-            product = "*" if self._last.kind == "name" else ""  # as opposed to a call
-            return signs(product + "((", at) + self._argument(_AFTER_NUMERATOR)
-        letter = _greek(word)
-        if letter is None:
-            remedy = "Use \\max, \\min, \\sum, \\frac, \\cdot, \\dots and brackets, or plain text"
-            self._fail(command, f"the command \\{word:.20} is not read", remedy)
-        return [self._name(letter, at)]
+                place.fail(cause, "Write + or \\cdot before the fraction")
+            if last.kind == "name":  # which its bracket must not call
+                self._add("*", place)
+        if word in _MACROS:
+            self._expand(_MACROS[word], place)
+        else:
+            self._name(_greek(word, place), place)
 
-    def _argument(self, closing: str) -> list[Token]:
-        """Of a command or a script: a group in braces, or a single character."""
-        match = self._take(_ARGUMENT)
-        if not match:
-            place = Token("sign", "", self._at)
-            self._fail(place, "this lacks an argument", "Put it in braces, as in \\frac{x}{2}")
-        if match[1] == "{":
-            self._groups.append(closing)
-            return []
-        token = Token("number" if match[1].isdecimal() else "name", match[1], match.start(1))
-        return [token, *self._after_argument(closing, token.at)]
-
-    def _after_argument(self, closing: str, at: int) -> list[Token]:
-        if closing == _AFTER_NUMERATOR:
-            return signs(closing, at) + self._argument(_AFTER_DENOMINATOR)
-        if closing == ",":  # of a binomial coefficient
-            return signs(closing, at) + self._argument(")")
-        return signs(closing, at)
-
-    def _name(self, stem: str, at: int) -> Token:
+    def _name(self, stem: str, place: Phrase) -> None:
         """x_1 and x_{1} are x1, and T_{a,b} is T_a_b."""
-        token = Token("name", stem, at)
-        subscript = None if stem in _FUNCTIONS else self._take(_SUBSCRIPT)
-        if not subscript:
-            return token
-        index = subscript["bare"] or subscript["braced"].replace(" ", "").replace(",", "_")
-        if len(subscript["bare"] or "") > 1 and stem != "kth":
-            cause = "in LaTeX, only one character after _ is the subscript"
-            self._fail(token, cause, "Put the subscript in braces, as in x_{12}")
-        joint = "" if index.isdecimal() and not stem[-1].isdecimal() else "_"
-        return Token("name", stem + joint + index, at)
+        if stem not in BINDERS and (subscript := self._take(_SUBSCRIPT)):
+            if len(subscript["bare"] or "") > 1 and stem != "kth":
+                _refuse_long_script(place)
+            index = subscript["bare"] or subscript["braced"].replace(" ", "").replace(",", "_")
+            stem += index if index.isdecimal() and not stem[-1].isdecimal() else f"_{index}"
+        self.tokens.append(place.here("name", stem))
+
+
+def _refuse_long_script(place: Phrase) -> None:
+    cause = "in LaTeX, only one character after _ or ^ belongs to it"
+    place.fail(cause, "Put them all in braces, as in x_{12}")
 
 
 def _as_letter(ell: re.Match[str]) -> str:
@@ -242,25 +268,11 @@ def _as_letter(ell: re.Match[str]) -> str:
     return pad("\N{SCRIPT SMALL L}", len(ell[0]))
 
 
-def signs(characters: str, at: int) -> list[Token]:
-    return [Token("sign", sign, at) for sign in characters]
-
-
-def _bracket(size: str, bracket: str, at: int) -> list[Token]:
-    """A bar that says which end it is becomes a call of abs."""
-    is_bar = bracket in ("|", "vert")
-    if bracket == "lvert" or (is_bar and size.endswith(("left", "l"))):
-        return [Token("name", "abs", at), Token("sign", "(", at)]
-    if bracket == "rvert" or (is_bar and size.endswith(("right", "r"))):
-        return signs(")", at)
-    return signs("|" if is_bar else bracket, at)
-
-
-def _greek(word: str) -> str | None:
+def _greek(word: str, place: Phrase) -> str:
     """Small letters only, since a capital may be a sum or a difference."""
-    if not word.islower():
-        return None
+    spelled = word.replace("lambda", "lamda") if word.islower() else ""
     try:
-        return unicodedata.lookup(f"GREEK SMALL LETTER {word.replace('lambda', 'lamda')}")
+        return unicodedata.lookup(f"GREEK SMALL LETTER {spelled}")
     except KeyError:
-        return None
+        remedy = "Use \\max, \\min, \\sum, \\frac, \\cdot, \\dots and brackets, or plain text"
+        place.fail(f"the command \\{word:.20} is not read", remedy)

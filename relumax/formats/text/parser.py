@@ -1,337 +1,280 @@
-"""From the tokens of one expression to its value in a program."""
+"""The grammar: from the tokens of a text to a tree for each of its lines.
 
-import math
+Nothing is known here about what a name means.
+"""
+
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from itertools import accumulate
 from typing import NoReturn
 
-from relumax.core.errors import InputError
-from relumax.core.function import Program
-from relumax.core.rational import CONSTANT, MAX_DIGITS, ONE, ZERO, Form, Q, add_to, scale
-from relumax.formats.text import spelling
-from relumax.formats.text.language import NOT_FINITE, BadArguments, Language, natural_number
-from relumax.formats.text.lexer import LATTICE, OPENING, POSITIVE_PART, Token
-from relumax.formats.text.statements import Definition
-from relumax.formats.text.tokens import Text
+from relumax.formats.text import lexer, spelling
+from relumax.formats.text.language import Language
+from relumax.formats.text.lexer import BINDERS, CLOSING, OPENING
+from relumax.formats.text.phrases import DOTS, RELATIONS, Phrase, Text
 
 MAX_NESTING = 100
-MAX_EXPANSION = 500_000  # symbols and coefficients that names bring in; a few seconds of reading
-# A digit takes over three bits, so a number this long can still be written and read back.
-_MAX_BITS = 3 * MAX_DIGITS
+_LATTICE = {"\N{LOGICAL OR}": "max", "\N{LOGICAL AND}": "min"}
+_SET_WORDS = "in", "notin", "subseteq", "setminus"
+_CONDITION_SIGNS = *RELATIONS, "!=", "in", "notin", "subseteq", ",", ":", "for"
+_CONDITIONS = "conditions"
 _DIGITS = re.compile("[0-9]+")
 
 
-@dataclass
-class Scope:
-    """What the lines of a text share."""
-
-    program: Program
-    language: Language
-    definitions: Mapping[str, Definition]
-    misprint: str | None = None
-    terms: dict[str, Form] = field(default_factory=dict)
-    """The values of the definitions without parameters."""
-    expanded: int = 0
-
-    def __post_init__(self) -> None:
-        self.nodes = {name: node for node, name in enumerate(self.program.variables)}
-        self.reads: dict[str, set[str]] = {}
-        """The variables that each definition reads, apart from its parameters."""
-        for name, found in self.definitions.items():
-            words = found.body.names.difference(found.parameters)
-            inner = (self.reads[word] for word in words if word in self.reads)
-            self.reads[name] = words.difference(self.definitions).union(*inner)
-
-
-def _is_too_long(number: Q) -> bool:
-    return max(abs(number.numerator), number.denominator).bit_length() > _MAX_BITS
-
-
-def _has_variables(form: Form) -> bool:
-    return bool(form.keys() - {CONSTANT})
-
-
 class Parser:
-    def __init__(
-        self, text: Text, tokens: list[Token], scope: Scope, arguments: Mapping[str, Form]
-    ) -> None:
-        self.text = text
-        self.scope = scope
-        self.program = scope.program
-        self.language = scope.language
-        self.arguments = arguments
-        self.tokens = tokens[::-1]  # those still to be read, with the next one last
-        self.number_ending_at: dict[int, Token] = {}
-        self.bars_depth: int | None = None
-        """The depth just inside the innermost open bar."""
+    def __init__(self, text: Text, language: Language) -> None:
+        self._language = language
+        self._tokens = list(lexer.tokens(text))
+        self._closing_bars = _closing_bars(self._tokens)
+        self._tokens.reverse()  # those still to be read, with the next one last
+        self._around = [""]
+        """The brackets, bars and conditions that are open, the innermost last."""
+        self._open_sum: Phrase | None = None
+        """A typeset sum that has just ended at a + or -, and might have gone on."""
 
-    def whole(self, depth: int) -> Form:
-        form = self._sum(depth)
-        if len(self.tokens) > 1:
-            self._unexpected("an operator, or ; before another output")
-        return form
+    def lines(self) -> Iterator[Phrase]:
+        while self._next.kind != "end":
+            first = self._next
+            parts = [] if first.text in (";", ",", ".") else [self._sum()]
+            while parts and (sign := self._take(*RELATIONS)):
+                parts += [sign, self._sum()]
+            self._take(",", ".")  # it ends a sentence
+            if self._next.kind != "end" and not self._take(";"):
+                self._unexpected("an operator, or ; before another output")
+            if parts:
+                yield first.here("chain", parts=parts)
 
-    def _sum(self, depth: int) -> Form:
-        is_signed = self.tokens[-1].text == "-"
-        first = self._factor(depth)
-        if self.tokens[-1].text in LATTICE and not is_signed:
-            return self._lattice(first, depth)
-        total = self._product(first, depth)
-        while self.tokens[-1].text in ("+", "-"):
-            add_to(total, self._product(self._factor(depth), depth))
-        if self.tokens[-1].text in LATTICE:
-            self._refuse_precedence(self.tokens[-1], self.tokens[-1].text)
-        return total
+    def _sum(self) -> Phrase:
+        first = self._next
+        terms = [_negated(self._minus(), self._product())]
+        signs = []
+        while self._next.text in ("+", "-", *_LATTICE):
+            signs.append(self._take(*_LATTICE) or self._next)
+            open_sum, self._open_sum = self._open_sum, None
+            terms.append(_negated(self._minus(), self._product()))
+            if open_sum and all(phrase.kind != "binder" for phrase in terms[-1].walk()):
+                _refuse_two_scopes(open_sum, signs[-1].text)
+        lattice = next((sign for sign in signs if sign.text in _LATTICE), None)
+        if not lattice:
+            return first.here("sum", parts=terms) if signs else terms[0]
+        # Authors rank these signs differently among the others, so they stand alone.
+        has_arithmetic = terms[0].kind == "-" or any(t.unsigned.kind == "product" for t in terms)
+        if has_arithmetic or any(sign.text != lattice.text for sign in signs):
+            remedy = f"Write it like (a {lattice.text} b) + c, or like a {lattice.text} (b + c)"
+            lattice.fail("this may bind before the operation beside it, or after", remedy)
+        return first.here(_LATTICE[lattice.text], parts=terms)
 
-    def _lattice(self, first: Form, depth: int) -> Form:
-        """Authors rank these signs differently among the others, so they stand alone."""
-        sign = self.tokens[-1]
-        forms = [first]
-        while self._take(sign.text):
-            forms.append(self._factor(depth))
-        following = self.tokens[-1]
-        if following.kind == "name" or following.text in ("+", "-", "*", "/", "(", *LATTICE):
-            self._refuse_precedence(following, sign.text)
-        return (
-            self.program.maximum(forms) if sign.text == LATTICE[0] else self.program.minimum(forms)
-        )
+    def _minus(self) -> Phrase | None:
+        """What is left of a run of signs."""
+        minus = None
+        while sign := self._take("+", "-"):
+            if sign.text == "-":
+                minus = None if minus else sign
+        return minus
 
-    def _refuse_precedence(self, token: Token, sign: str) -> NoReturn:
-        cause = f"{sign} may bind before the operation beside it, or after"
-        self._fail(token, cause, f"Write it like (a {sign} b) + c, or like a {sign} (b + c)")
+    def _product(self) -> Phrase:
+        parts = [self._factor()]
+        while sign := self._take("*", "/") or self._implied():
+            parts += [sign, _negated(self._minus(), self._factor())]
+        return parts[0].here("product", parts=parts) if parts[1:] else parts[0]
 
-    def _product(self, form: Form, depth: int) -> Form:
-        follows_divisor = False
-        while True:
-            token = self.tokens[-1]
-            is_implied = token.kind in ("name", "index") or token.text in ("(", "[")
-            if token.text == "|":
-                is_implied = self._opens_bars(form, depth)
-            if self._take("/"):
-                factor = self._reciprocal(token, self._factor(depth))
-            elif self._take("*") or is_implied:
-                factor = self._factor(depth)
-            else:
-                return form
-            # In 1/2x, the other reading is not linear.
-            if is_implied and follows_divisor and not _has_variables(factor):
-                cause = "this may be a factor, or part of the divisor"
-                self._fail(token, cause, "Write it like x/2*3, or like x/(2*3)")
-            follows_divisor = token.text == "/"
-            form = self._multiply(token, form, factor)
+    def _implied(self) -> Phrase | None:
+        """The sign that is left out before the next token, if that starts another factor."""
+        token = self._next
+        if token.text == "|":
+            # Among bars, this one opens only if others are left to close them all, as in |2|x||.
+            is_spare = self._closing_bars[len(self._tokens) - 2] > self._around.count("|")
+            opens = self._around[-1] != "|" or (is_spare and _is_operand(self._tokens[-2]))
+            return token.here("implied", "|") if opens else None
+        is_keyword = token.text == "for" or (token.text in _SET_WORDS and self._is_in_conditions)
+        starts = token.kind == "name" or token.text in ("(", "[", DOTS)
+        return token.here("implied") if starts and not is_keyword else None
 
-    def _opens_bars(self, factor: Form, depth: int) -> bool:
-        """After a factor, a bar opens only as in 2|x|."""
-        if _has_variables(factor):
-            return False
-        following = self.tokens[-2]
-        return (
-            self.bars_depth != depth
-            or following.kind in ("name", "number", "index")
-            or following.text == "("
-        )
+    def _factor(self) -> Phrase:
+        factor = self._atom()
+        while sign := self._take("^+", "!", "^"):
+            if sign.text == self._next.text == "!":
+                sign.fail("this may be a double factorial, or two", "Write (n!)!, or a product")
+            exponent = [_negated(self._minus(), self._factor())] if sign.text == "^" else []
+            factor = sign.here(sign.text, parts=[factor, *exponent])
+        return factor
 
-    def _bars(self, depth: int) -> Form:
-        outer, self.bars_depth = self.bars_depth, depth
-        form = self._sum(depth)
-        self._close("|", "an operator or |; where bars are unclear, use abs(...)")
-        self.bars_depth = outer
-        return self.program.maximum([form, scale(form, -ONE)])
-
-    def _reciprocal(self, token: Token, form: Form) -> Form:
-        if form.keys() != {CONSTANT}:
-            cause = "a variable is not linear" if form else "zero is undefined"
-            self._fail(token, f"division by {cause}", "Divide only by numbers other than 0")
-        return {CONSTANT: 1 / form[CONSTANT]}
-
-    def _multiply(self, token: Token, form: Form, factor: Form) -> Form:
-        if _has_variables(factor):
-            form, factor = factor, form
-        if _has_variables(factor):
-            self._fail(token, "a product of variables is not linear", "Multiply only by numbers")
-        product = scale(form, factor.get(CONSTANT, ZERO))
-        if any(map(_is_too_long, product.values())):
-            self._fail(token, "this number has too many digits", "Use a shorter one")
-        return product
-
-    def _factor(self, depth: int) -> Form:
-        sign = ONE
-        while self.tokens[-1].text in ("+", "-"):
-            if self.tokens.pop().text == "-":
-                sign = -sign
-        form = self._atom(depth)
-        while self.tokens[-1].text in (POSITIVE_PART, "!", "^"):
-            form = self._postfix(self.tokens.pop(), form, depth)
-        return scale(form, sign)
-
-    def _postfix(self, token: Token, form: Form, depth: int) -> Form:
-        if token.text == POSITIVE_PART:
-            precedes_operand = (
-                self.tokens[-1].kind in ("name", "index") or self.tokens[-1].text == "("
-            )
-            if precedes_operand and not (self.text.is_latex or _has_variables(form)):
-                cause = "this may be a positive part, or a power"
-                self._fail(token, cause, "Write relu(2) n, or 2^n")
-            return self.program.maximum([{}, form])
-        if token.text == "!":
-            if self.tokens[-1].text == "!":
-                self._fail(
-                    token, "this may be a double factorial, or two", "Write (n!)!, or a product"
-                )
-            try:
-                value = ONE * math.factorial(natural_number(form))
-            except BadArguments as error:
-                self._fail(token, *error.args)
-        elif _has_variables(form):
-            self._fail(token, "a power is not linear", "Multiply only by numbers")
-        else:
-            value = self._power(token, form.get(CONSTANT, ZERO), self._factor(depth + 1))
-        return self._multiply(token, {CONSTANT: ONE}, {CONSTANT: value})
-
-    def _power(self, token: Token, base: Q, exponent: Form) -> Q:
-        power = exponent.get(CONSTANT, ZERO)
-        if _has_variables(exponent) or power.denominator != 1 or (power < 0 and not base):
-            self._fail(token, "this power is not linear, or no fraction", "Use a whole exponent")
-        bits = max(abs(base.numerator), base.denominator).bit_length()
-        if abs(power) * max(bits - 1, 1) > _MAX_BITS:
-            self._fail(token, "this number has too many digits", "Use a shorter one")
-        return ONE * base ** int(power)
-
-    def _atom(self, depth: int) -> Form:
-        token = self.tokens[-1]
-        if depth > MAX_NESTING:
-            self._fail(token, f"brackets nest deeper than the limit of {MAX_NESTING}", "Flatten it")
-        if token.text == "(" or (token.text == "[" and self.text.is_latex):
-            closing = OPENING[self.tokens.pop().text]
-            form = self._sum(depth + 1)
-            self._close(closing, f"an operator or {closing}")
-        elif self._take("|"):
-            form = self._bars(depth + 1)
-        elif token.kind == "index":
-            form = scale({CONSTANT: ONE}, Q(self.tokens.pop().text))
-        elif token.kind == "number":
-            self.number_ending_at[token.end] = self.tokens.pop()
-            try:
-                form = scale({CONSTANT: ONE}, spelling.number(token.text))
-            except InputError:
-                self._fail(token, "this number has too many digits", "Use a shorter one")
-        elif token.kind == "name":
-            form = self._named(self.tokens.pop(), depth)
-        else:
+    def _atom(self) -> Phrase:
+        token = self._next
+        if token.text in OPENING:
+            return self._bracket()
+        if token.text == "|":
+            self._enter()
+            inside = token.here("bracket", "(", [self._sum()])
+            if not self._take("|"):
+                self._unexpected("an operator or |; where bars are unclear, use abs(...)")
+            self._around.pop()
+            return token.here("applied", parts=[token.here("sign", "abs"), inside])
+        if not (_is_operand(token) or token.text == DOTS):
             self._unexpected("a number, a variable or (")
-        return form
+        self._tokens.pop()
+        return self._named(token) if token.kind == "name" else token
 
-    def _named(self, name: Token, depth: int) -> Form:
-        if name.text.lower() in NOT_FINITE:
-            remedy = "Write a number"
-            if "clip" in self.language.functions:
-                remedy = "For a one-sided clip, use max or min"
-            self._fail(name, "numbers must be finite", remedy)
-        is_called = self.tokens[-1].text in ("(", "{")
-        if name.text in self.arguments:
-            if is_called:
-                self._fail(name, f"{name.text:.20} is a parameter", "Write * for a product")
-            return self.arguments[name.text]
-        call = self.language.call(name.text, is_called)
-        if call is None:
-            found = self.scope.definitions.get(name.text)
-            return self._defined(name, found, depth) if found else self._variable(name)
-        arguments = self._arguments(name, call.arguments, depth)
-        try:
-            return call.build(self.program, *arguments)
-        except BadArguments as error:
-            self._fail(name, *error.args)
+    def _named(self, name: Phrase) -> Phrase:
+        if self._take("_"):
+            if name.text in BINDERS:
+                return self._typeset_binder(name)
+            indices = self._bracket().parts
+            is_rank = len(indices) == 1 and indices[0].text in ("(", "[")
+            name = name.here("rank" if is_rank else "subscript", name.text, indices)
+        elif self._next.text in ("(", "[") and re.fullmatch("[^_]+_", name.text):
+            name = name.here("rank", name.text[:-1], [self._bracket()])
+        elif self._next.text == "[" and not name.source.is_latex:
+            name = name.here("subscript", name.text, self._bracket().parts)
+        if self._next.text not in OPENING:
+            return name
+        bracket = self._bracket(name)
+        if bracket.parts and bracket.parts[-1].kind == "chain":
+            *terms, conditions = bracket.parts
+            return _binder(name, conditions, bracket.holding(terms))
+        return name.here("applied", parts=[name, bracket])
 
-    def _arguments(self, name: Token, count: int | None, depth: int) -> list[Form]:
-        if self.tokens[-1].text not in ("(", "{"):
-            self._unexpected(f"( after {name.text}")
-        closing = OPENING[self.tokens.pop().text]
-        arguments = [self._sum(depth + 1)]
+    def _bracket(self, function: Phrase | None = None) -> Phrase:
+        """After sum, max or min, its last item may be conditions."""
+        opening = self._enter()
+        item = self._set if self._is_in_conditions else self._sum
+        items = [] if self._next.text in CLOSING else [item()]
         commas = []
-        while self.tokens[-1].text == ",":
-            commas.append(self.tokens.pop())
-            arguments.append(self._sum(depth + 1))
-        self._check_commas(commas, is_counted=count is not None)
-        self._close(closing, f"an operator, a comma or {closing}")
-        if count not in (None, len(arguments)):
-            self._fail(name, f"{name.text} has {len(arguments)} arguments", f"Give it {count}")
-        return arguments
+        while comma := self._take(","):
+            commas.append(comma)
+            items.append(item())
+        if function and function.name in BINDERS and self._take("for", ":"):
+            items.append(self._conditions())
+        self._leave(opening)
+        if function:
+            builtin = self._language.call(function.text, is_called=True)
+            _check_commas(commas, items, is_counted=not builtin or bool(builtin.arguments))
+        return opening.here("bracket", opening.text, items)
 
-    def _defined(self, name: Token, found: Definition, depth: int) -> Form:
-        shown = name.text[:20]
-        for parameter, value in self.arguments.items():
-            is_variable = value == {self.scope.nodes.get(parameter): ONE}
-            is_read = parameter in self.scope.reads[name.text] or parameter == found.vector
-            if is_read and not is_variable:
-                cause = f"{parameter:.20} in {shown} may be the variable, or this line's parameter"
-                self._fail(name, cause, f"Pass it to {shown} as a parameter, or rename it here")
-        if found.parameters:
-            values = self._arguments(name, len(found.parameters), depth)
-            arguments = dict(zip(found.parameters, values, strict=True))
-            body = found.body.sides[0]
-            self._spend(name, len(body) * max(1, *map(len, values)))
-            return Parser(found.line.text, body, self.scope, arguments).whole(depth + 1)
-        if self._take("(") and not (found.vector and self._take(found.vector) and self._take(")")):
-            written = f"{shown}({found.vector:.20})" if found.vector else shown
-            remedy = f"Write {written}, or define it with a parameter for each value"
-            self._fail(name, f"{shown} takes no values", remedy)
-        term = self.scope.terms[name.text]
-        self._spend(name, len(term))
-        if any(map(_is_too_long, term.values())):  # a sum may double it on every line
-            self._fail(name, f"a number in {shown} has too many digits", "Use shorter ones")
-        return term
+    def _typeset_binder(self, name: Phrase) -> Phrase:
+        """Its body is one term: it ends at the next + or -."""
+        opening = self._enter()
+        conditions = self._conditions()
+        self._leave(opening)
+        if self._take("^"):
+            if not re.fullmatch(",*=", "".join(sign.text for sign in conditions.signs)):
+                name.fail("an upper limit needs a start", "Write it like _{i=1}^{n}")
+            *before, start = conditions.parts
+            limits = start.here("..", parts=[start, self._bracket()])
+            conditions = conditions.holding([*before, limits])
+        body = _negated(self._minus(), self._product())
+        if self._next.text in _LATTICE:
+            _refuse_two_scopes(name, self._next.text)
+        is_closed = (body.parts[0] if body.kind == "^+" else body).kind == "bracket"
+        if name.text == "sum" and self._next.text in ("+", "-") and not is_closed:
+            self._open_sum = name
+        is_list = body.kind == "bracket" and body.text != "["
+        return _binder(name, conditions, body if is_list else body.here("bracket", parts=[body]))
 
-    def _spend(self, name: Token, size: int) -> None:
-        self.scope.expanded += size
-        if self.scope.expanded > MAX_EXPANSION:
-            cause = f"the definitions expand past the limit of {MAX_EXPANSION:,} symbols"
-            self._fail(name, cause, "Name the values that are used more than once")
+    def _conditions(self) -> Phrase:
+        self._around.append(_CONDITIONS)
+        parts = [self._set()]
+        while sign := self._take(*_CONDITION_SIGNS):
+            parts += [sign, self._set()]
+        self._around.pop()
+        return parts[0].here("chain", parts=parts)
 
-    def _variable(self, name: Token) -> Form:
-        if name.text in self.scope.nodes and self.tokens[-1].text != "(":
-            return {self.scope.nodes[name.text]: ONE}
-        shown = name.text[:20] if name.text.isascii() else spelling.quoted(name.text)
-        if self.tokens[-1].text == "(":
-            remedy = f"Use {', '.join(self.language.functions)}"
-            if self.scope.misprint:
-                remedy = f"Is it a misprint? {self.scope.misprint}"
-            self._fail(name, f"{shown} is no function", remedy)
-        remedy = f"Add it to {self.language.variables_from}"
-        self._fail(name, f"{shown} is not among the variables", remedy)
+    def _set(self) -> Phrase:
+        whole = self._range()
+        while sign := self._take("setminus"):
+            whole = sign.here("setminus", parts=[whole, self._range()])
+        return whole
 
-    def _check_commas(self, commas: list[Token], is_counted: bool) -> None:
-        """Between digits, a comma may have been meant as a decimal or thousands mark."""
-        plain = self.text.plain
-        has_spaces = any(plain.startswith(", ", comma.at) for comma in commas)
-        # One comma must part the arguments, and so must all of a fixed number.
-        has_spare = len(commas) > 1 and not is_counted
-        for comma in commas:
-            before = self.number_ending_at.get(comma.at)
-            after = _DIGITS.match(plain, comma.end)
-            if not (before and before.text.isdecimal() and after):
-                continue
-            is_padded = len(after[0]) > 1 and after[0].startswith("0")
-            if is_padded or (has_spare and (has_spaces or len(after[0]) == 3)):
-                cause = "this comma may be part of a number, or stand between two arguments"
-                remedy = "Write the number like 0.5 or 1000, or put a space after the comma"
-                self._fail(before, cause, remedy)
+    def _range(self) -> Phrase:
+        """Such as 1..n, or 1, ..., n, whose text is the dots."""
+        start = self._sum()
+        if [token.text for token in self._tokens[-3:]] == [",", DOTS, ","]:
+            self._tokens[-3:] = [self._tokens[-2].here("sign", DOTS)]
+        sign = self._take("..", DOTS)
+        return sign.here("..", sign.text, [start, self._sum()]) if sign else start
 
-    def _take(self, text: str) -> bool:
-        if self.tokens[-1].text != text:
-            return False
-        self.tokens.pop()
-        return True
+    @property
+    def _next(self) -> Phrase:
+        return self._tokens[-1]
 
-    def _close(self, closing: str, expected: str) -> None:
+    @property
+    def _is_in_conditions(self) -> bool:
+        return _CONDITIONS in self._around
+
+    def _take(self, *texts: str) -> Phrase | None:
+        return self._tokens.pop() if self._tokens[-1].text in texts else None
+
+    def _enter(self) -> Phrase:
+        opening = self._take(*OPENING, "|") or self._unexpected("(")
+        if len(self._around) > MAX_NESTING:
+            opening.fail(f"brackets nest deeper than the limit of {MAX_NESTING}", "Flatten it")
+        self._around.append(opening.text)
+        return opening
+
+    def _leave(self, opening: Phrase) -> None:
+        closing = OPENING.get(opening.text, ")")
+        if self._next.text in ("", ";", *CLOSING) and self._next.text != closing:
+            opening.fail("this bracket is not closed", f"Write {closing}")
         if not self._take(closing):
-            self._unexpected(expected)
+            self._unexpected(f"an operator, a comma or {closing}")
+        self._around.pop()
 
     def _unexpected(self, expected: str) -> NoReturn:
-        token = self.tokens[-1]
-        if not token.text:
-            self._fail(token, "the expression stops short", f"Write {expected}")
-        self._fail(token, f"unexpected {spelling.quoted(token.text)}", f"Write {expected}")
+        if self._next.kind == "end":
+            self._next.fail("the expression stops short", f"Write {expected}")
+        self._next.fail(f"unexpected {spelling.quoted(self._next.text)}", f"Write {expected}")
 
-    def _fail(self, token: Token, cause: str, remedy: str) -> NoReturn:
-        self.text.fail(token, cause, remedy)
+
+def _negated(minus: Phrase | None, phrase: Phrase) -> Phrase:
+    return minus.here("-", parts=[phrase]) if minus else phrase
+
+
+def _is_operand(token: Phrase) -> bool:
+    return token.kind in ("name", "number") or token.text == "("
+
+
+def _closing_bars(tokens: list[Phrase]) -> list[int]:
+    """For each number of tokens before the end, how many earlier bars of their line they can close.
+    A lone bar between two operands counts as opening, if another is left to close it."""
+    changes = []
+    follows_operand = False
+    for before, token, after in zip([tokens[-1], *tokens], tokens, tokens[1:], strict=False):
+        if token.text == "|":
+            is_between = _is_operand(after) and before.text != "|"
+            changes.append(1 if follows_operand and not is_between else -1)
+        else:
+            follows_operand = token.kind in ("name", "number") or token.text in (
+                *CLOSING,
+                "!",
+                "^+",
+            )
+            changes.append(-len(tokens) if token.text == ";" else 0)
+    return list(accumulate(reversed(changes), lambda count, more: max(count + more, 0), initial=0))
+
+
+def _binder(name: Phrase, conditions: Phrase, terms: Phrase) -> Phrase:
+    if name.text == "sum" and len(terms.parts) != 1:
+        terms.fail("a sum takes one term", "Join them with +")
+    return name.here("binder", name.text, [conditions, *terms.parts])
+
+
+def _refuse_two_scopes(binder: Phrase, sign: str) -> NoReturn:
+    remedy = f"Write (\\{binder.text} a) {sign} b, or \\{binder.text} (a {sign} b)"
+    binder.fail(f"this {binder.text} may end at the next {sign}, or go on", remedy)
+
+
+def _check_commas(commas: list[Phrase], items: list[Phrase], is_counted: bool) -> None:
+    """Between digits, a comma may have been meant as a decimal or thousands mark."""
+    has_spaces = any(comma.source.plain.startswith(", ", comma.at) for comma in commas)
+    # One comma must part the arguments, and so must all of a fixed number.
+    has_spare = len(commas) > 1 and not is_counted
+    for comma, before in zip(commas, items, strict=False):
+        while before.parts:
+            before = before.parts[-1]
+        after = _DIGITS.match(comma.source.plain, comma.at + 1)
+        if not (after and before.text.isdecimal() and before.at + len(before.text) == comma.at):
+            continue
+        is_padded = len(after[0]) > 1 and after[0].startswith("0")
+        if is_padded or (has_spare and (has_spaces or len(after[0]) == 3)):
+            cause = "this comma may be part of a number, or stand between two arguments"
+            before.fail(cause, "Write the number like 0.5 or 1000, or put a space after the comma")

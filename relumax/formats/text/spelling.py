@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from relumax.core.rational import Q, exact
 
@@ -29,6 +30,7 @@ _LONG_STROKES = "\u30fc\uff70\u3161\u4e00"
 # Enough to find the text in its line, while the message keeps to one.
 _QUOTED_LENGTH = 20
 
+NAME = r"[^\W\d]\w*"
 FRACTION = r"[0-9]*[\u00bc-\u00be\u2150-\u215e]"
 """A pattern for a fraction in one character, perhaps after a whole number."""
 SPREADSHEET_ERROR = r"#N/A\b|#(?:REF|NAME|VALUE|NUM|NULL|DIV/0|SPILL|CALC|ERROR)[!?]"
@@ -50,6 +52,7 @@ def _plain_character(character: str) -> str:
     return character
 
 
+@lru_cache
 def number(text: str) -> Q:
     """As `exact`, and also a `FRACTION` with its sign."""
     if text.isascii() or not re.fullmatch(f"[+-]?{FRACTION}", text):
@@ -73,25 +76,15 @@ def stray_character(word: str) -> str | None:
     if word.isascii():
         return None
     is_latin = all(character.isascii() or character in _LONG_STROKES for character in word)
-    if _is_subscript(word[0]):
-        return word[0]
-    for character in word:
-        if not may_continue_name(character) or (is_latin and character in _LONG_STROKES):
+    false_letters = _FALSE_LETTERS + _LONG_STROKES if is_latin else _FALSE_LETTERS
+    for place, character in enumerate(word):
+        if unicodedata.decomposition(character).startswith("<sub>"):
+            is_fit = place > 0
+        else:
+            is_fit = character.isalpha() or character.isdecimal() or character == "_"
+        if not is_fit or is_superscript(character) or character in false_letters:
             return character
     return None
-
-
-def may_continue_name(character: str) -> bool:
-    """For a character that a regular expression counts as part of a word."""
-    if character.isascii():
-        return True
-    if is_superscript(character) or character in _FALSE_LETTERS:
-        return False
-    return character.isalpha() or character.isdecimal() or _is_subscript(character)
-
-
-def _is_subscript(character: str) -> bool:
-    return unicodedata.decomposition(character).startswith("<sub>")
 
 
 def quoted(text: str) -> str:
