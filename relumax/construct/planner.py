@@ -73,8 +73,6 @@ class Planner:
         if best and n > _SMALL and (best.estimate < _DEAR * n or n > _LARGE):
             return best  # fusing multiplies the size, so it belongs where few values are left
         for identity in self.identities:
-            if n < identity.n or (best and _fused_floor(identity, n) >= best.estimate):
-                continue
             fuses = sorted(self._fuses(identity, n, depth), key=lambda f: (f.estimate, f.sizes))
             for plan in fuses[: _TRIALS if n <= _CAREFUL else 1]:
                 is_promising = not best or plan.estimate * _SHARED < best.estimate
@@ -161,15 +159,6 @@ class Planner:
 def _better(first: Plan | None, second: Plan | None) -> Plan | None:
     plans = [plan for plan in (first, second) if plan]
     return min(plans, key=lambda plan: (plan.estimate, plan.depth), default=None)
-
-
-def _fused_floor(identity: Identity, n: int) -> int:
-    """Sharing never takes a fused plan below about a neuron per comparison in its unions.
-
-    With k blocks, a union of two has 2n/k inputs and so 2n/k - 1 comparisons.
-    """
-    k = identity.n
-    return identity.hinge_count + identity.comparisons * (2 * n - k) // k
 
 
 @cache

@@ -178,6 +178,22 @@ class Network:
         joint = Layer((*last.factors, *first.factors))
         return Network((*hidden, joint, *rest), self.divisors, given[0].variables)
 
+    def __mul__(self, factor: Any) -> Network:
+        """With each output multiplied by a number."""
+        if hasattr(factor, "_fed_to"):  # a Function answers for both
+            return NotImplemented
+        layers = self._scaled_layers([exact(factor)] * self.outputs)
+        return Network(layers, self.divisors, self.variables)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Network:
+        return self * -1
+
+    def _scaled_layers(self, scales: Sequence[Q]) -> tuple[Layer, ...]:
+        *inner, last = self.layers[-1].factors
+        return (*self.layers[:-1], Layer((*inner, Affine.diagonal(scales) @ last)))
+
     def evaluate(self, x: ArrayLike) -> Array:
         """In float64: [rows, inputs] gives [rows, outputs], and [inputs] gives [outputs]."""
         try:
@@ -237,9 +253,7 @@ class Network:
 
     def undivided(self) -> Network:
         """The same function with the divisors moved into the last layer's weights."""
-        *inner, last = self.layers[-1].factors
-        divided = Affine.diagonal([1 / divisor for divisor in self.divisors]) @ last
-        return Network((*self.layers[:-1], Layer((*inner, divided))))
+        return Network(self._scaled_layers([1 / divisor for divisor in self.divisors]))
 
     def with_dyadic_weights(self, limit: int = _LARGEST_SCALE) -> Network | None:
         """The same function with every odd denominator moved into the divisors.
