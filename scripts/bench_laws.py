@@ -97,8 +97,8 @@ def baseline(path: Path) -> str:
     """One maximum of minima for each output, over all of the law's maps, and then compiled."""
 
     from relumax import Law, Refusal, compile
-    from relumax.compiling.laws.lattice import lattice_of
-    from relumax.compiling.laws.tiles import tiles_of
+    from relumax.compiling.laws.minima import lattice_of
+    from relumax.compiling.laws.tiles import regions_of, weighed
     from relumax.core.function import Program
     from relumax.core.rational import ONE, ZERO, exact
     from relumax.polyhedra.budget import Budget
@@ -114,7 +114,7 @@ def baseline(path: Path) -> str:
     signal.setitimer(signal.ITIMER_PROF, BASELINE_SECONDS)
     try:
         budget = Budget(sys.maxsize, "the baseline", "")
-        tiles, program = tiles_of(law, budget), Program(law.variables)
+        tiles, program = weighed(regions_of(law, budget), budget), Program(law.variables)
         slack = ZERO if is_table else exact(TOLERANCE)
         outputs = range(len(law.cells[0].outputs))
         forms = [lattice_of(tiles, output, ONE, slack, budget).form(program) for output in outputs]

@@ -10,7 +10,6 @@ from relumax.core.defaults import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     from relumax.compiling.depths import DepthVerdict
-    from relumax.core.function import Function
     from relumax.workflows.outputs import Compilation
 
 _QUOTED_FORMULA = 200  # characters; a longer one is left to --json
@@ -102,34 +101,10 @@ def command(
         distances.say(distance, compiled.network.source.variables)
 
 
-def _affine_json(compiled: "Compilation") -> dict[str, Any]:
-    from relumax.core.equality import Refuted
-    from relumax.core.function import Function
-
-    affine = compiled.network.affine
-    if isinstance(affine, Function):
-        is_zero = not any(affine.outputs)
-        return {"affine": True, "zero": is_zero, "affine_outputs": _affine_texts(affine)}
-    answer = False if isinstance(affine, Refuted) else None
-    return {"affine": answer, "zero": answer, "affine_outputs": None}
-
-
-def _affine_texts(affine: "Function") -> list[str]:
-    from relumax.core.notation import sum_text
-    from relumax.core.rational import CONSTANT, ZERO
-
-    names = {**dict(enumerate(affine.variables)), CONSTANT: ""}
-    return [
-        sum_text((form.get(node, ZERO), name) for node, name in names.items())
-        for form in affine.outputs
-    ]
-
-
-def _print_affine(affine: "Function") -> None:
-    formula = "; ".join(_affine_texts(affine))
-    if not any(affine.outputs):
+def _print_affine(formulas: list[str]) -> None:
+    if set(formulas) == {"0"}:
         output.say("The function is zero, exactly.")
-    elif len(formula) <= _QUOTED_FORMULA:
+    elif len(formula := "; ".join(formulas)) <= _QUOTED_FORMULA:
         output.say(f"The function is affine: it equals {formula}, exactly.")
     else:
         output.say("The function is affine, exactly; --json gives its formula.")
@@ -138,7 +113,7 @@ def _print_affine(affine: "Function") -> None:
 def _json(compiled: "Compilation", shows_terms: bool) -> dict[str, Any]:
     network = compiled.network
     found = compiled.decomposition
-    verdict = network.depth_verdict
+    verdict, affinity = network.depth_verdict, network.affinity
     report = output.size_json(network.inputs, network.widths) | {
         **output.reading_json(network.source),
         "outputs": network.outputs,
@@ -153,25 +128,25 @@ def _json(compiled: "Compilation", shows_terms: bool) -> dict[str, Any]:
         "largest_term": found.largest if found else None,
         "direct_layers": compiled.direct.depth,
         "direct_neurons": compiled.direct.neurons,
+        "affine": affinity.is_affine,
+        "zero": affinity.is_affine and set(affinity.formulas) == {"0"},
+        "affine_outputs": affinity.formulas or None,
     }
     if shows_terms:
         report["decomposition"] = str(found)
-    return report | _affine_json(compiled)
+    return report
 
 
 def _print(compiled: "Compilation", shows_terms: bool) -> None:
-    from relumax.core.equality import Undecided
-    from relumax.core.function import Function
-
     network = compiled.network
     found = compiled.decomposition
     outputs = output.plural(network.outputs, "output")
     output.say_size(f"{outputs} of ", network.inputs, network.widths)
     output.say_reading(network.source)
-    if isinstance(network.affine, Undecided):
+    if network.affinity.is_affine is None and not network.fit:
         output.say("It may be affine: no bend was found, nor a proof. `relumax prove` has longer.")
-    if isinstance(network.affine, Function):
-        _print_affine(network.affine)
+    if network.affinity.is_affine:
+        _print_affine(network.affinity.formulas)
     elif found:
         output.say(
             f"It is a signed sum of {output.plural(found.terms, 'term')}, each the maximum of at "

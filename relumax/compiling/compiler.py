@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
-from relumax.compiling import hinges, integers, lattice
+from relumax.compiling import integers, moebius
 from relumax.compiling.decompose import (
     BRIEF_STEPS,
     QUICK_STEPS,
@@ -14,7 +15,7 @@ from relumax.compiling.decompose import (
     budget_for,
 )
 from relumax.compiling.depths import NOT_AFFINE, proved_bound
-from relumax.compiling.hinges import Bends, UnevenBend
+from relumax.compiling.hinges import Bends, UnevenBend, as_hinges, is_uneven_on_a_plane
 from relumax.compiling.recovery import recovered
 from relumax.compiling.routes import (
     ROUTES,
@@ -27,7 +28,7 @@ from relumax.compiling.routes import (
 )
 from relumax.construct.request import Options, layers, rough
 from relumax.core.errors import InputError, Refusal
-from relumax.core.function import Function
+from relumax.core.function import Function, Program, outputs_by
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.formats.floats import in_floats
@@ -51,13 +52,9 @@ _ESTIMATE_SLACK = 4
 
 @dataclass(frozen=True)
 class Built:
-    function: Function
-    network: Network
-    decomposition: Decomposition | None = None
-    """None if the network was found without one. A lattice's expansion may stand in."""
-    others: Sequence[Network] = ()
-    """Those of the other routes that were built to choose it."""
-    bends: Bends = None
+    job: Job
+    networks: Sequence[Network]
+    """The one that is chosen, and then those of the other routes that were built."""
 
 
 def direct_network(function: Function, progress: Progress = silent) -> Network:
@@ -65,7 +62,7 @@ def direct_network(function: Function, progress: Progress = silent) -> Network:
     return direct(function, Options()).build(progress)
 
 
-def as_written(function: Function, options: Options, progress: Progress) -> Network:
+def as_written(function: Function, options: Options, progress: Progress) -> Built:
     """The direct translation, or a refusal if the options ask for something else."""
     if options.method == "paper" or options.depth == "min":
         raise InputError(
@@ -82,7 +79,10 @@ def as_written(function: Function, options: Options, progress: Progress) -> Netw
     if isinstance(options.depth, int) and network.depth > options.depth:
         cause = f"as written it takes {layers(network.depth)}, and --depth is {options.depth}"
         raise Refusal("no construction here", cause, "Leave out --as-written or --depth.")
-    return network
+    program = Program(function.variables)  # it makes a maximum of maxima one gate
+    plain = program.function(outputs_by(function, program.maximum))
+    bends = UnevenBend(None) if is_uneven_on_a_plane(plain, BRIEF_STEPS, progress) else None
+    return Built(Job(plain, options, progress, bends=bends), [network])
 
 
 def compile_function(
@@ -99,61 +99,26 @@ def compile_function(
     """
     if options.weights == "integer":
         integers.check_values(function)
-    wanted, bound, deepest = options.depth, depth_bound(function, options), direct_depth(function)
-    depth = wanted if isinstance(wanted, int) else min(bound, deepest)
-    job = Job(function, options, progress, original, _formula(function, progress))
-    decomposition = None
-    bends: Bends = None
-    if not isinstance(wanted, int) or wanted < deepest:
-        has_route = planned_gates(function, min(depth, bound), options) is not None
-        may_be_hard = wanted in (0, 1) and function.dimension > 2 and not has_route
-        if may_be_hard and hinges.is_uneven_on_a_plane(function, QUICK_STEPS, progress):
-            bends = UnevenBend(None)
-        steps = QUICK_STEPS if has_route or bends else MAX_STEPS
-        job = replace(job, lattice_sums=_lattice_sums(job, steps))
-        if depth <= bound:
-            decomposition = _decomposition(job, steps)
-    if isinstance(wanted, int) and (wanted > bound or wanted >= deepest) and deepest > 1:
-        # There are layers to spare, yet a flat network may be smaller too. It is worth a brief
-        # look, a longer one if it seems to be a sum of hinges, and none if even a plane is hard.
-        is_uneven = hinges.is_uneven_on_a_plane(function, BRIEF_STEPS, progress)
-        if is_uneven is not None:
-            bends = UnevenBend(None) if is_uneven else None
-            steps = BRIEF_STEPS if is_uneven else QUICK_STEPS
-            job = replace(job, lattice_sums=job.lattice_sums or _lattice_sums(job, steps))
-            decomposition = _decomposition(job, steps)
-    if decomposition:
-        bends = _bends(decomposition, job) or bends
-        as_hinges = [bends] if isinstance(bends, tuple) else []
-        job = replace(job, own_sums=[decomposition.outputs, *as_hinges])
-        if wanted is None:
-            depth = min(depth, options.default_depth(decomposition.largest))
-
-    depths = range(deepest + 1) if wanted == "min" else range(depth, depth + 1)
-    if wanted is None and options.weights == "integer":  # flat terms may bring fractions
-        depths = range(depth, deepest + 1)
-    for depth in depths:
-        routes = _routes(job, depth)
-        if networks := _smallest_first(routes, job, storages):
-            return Built(function, networks[0], decomposition, networks[1:], bends)
-    raise _refusal(job, depth, routes, bends)
+    job = _spelled(Job(function, options, progress, original))
+    deepest = direct_depth(function)
+    if isinstance(options.depth, int):
+        first = last = options.depth
+    elif options.depth == "min":
+        first, last = 0, deepest
+    else:
+        pieces = job.decomposition.largest if job.decomposition else function.dimension + 1
+        first = min(deepest, options.default_depth(pieces))
+        last = deepest if options.weights == "integer" else first  # flat terms may bring fractions
+    for depth in range(first, last + 1):
+        if networks := _smallest_first(_routes(job, depth), job, storages):
+            return Built(job, networks)
+    raise _refusal(job, last)
 
 
 def each_network(
     function: Function, options: Options, progress: Progress, original: Network | None = None
-) -> list[Network]:
-    """The network that is chosen, and then those of the other routes that were built."""
-    built = compile_function(function, options, progress, original)
-    return [built.network, *built.others]
-
-
-def known_bends(built: Built, progress: Progress) -> Bends:
-    """After a brief try to prove that one layer is not enough, if that is open."""
-    is_open = built.network.depth > 1 and not built.bends
-    is_short = len(built.function.gates) <= _LONG_SUM
-    if is_open and is_short and hinges.is_uneven_on_a_plane(built.function, BRIEF_STEPS, progress):
-        return UnevenBend(None)
-    return built.bends
+) -> Sequence[Network]:
+    return compile_function(function, options, progress, original).networks
 
 
 def _routes(job: Job, depth: int) -> list[Route]:
@@ -166,11 +131,48 @@ def _network(route: Route, options: Options, progress: Progress) -> Network | No
     return integers.in_integers(network) if options.weights == "integer" else network
 
 
-def _formula(function: Function, progress: Progress) -> Function | None:
-    """That of a lattice that is spelled in another way."""
-    if not lattice.is_lattice(function):
+def _spelled(job: Job) -> Job:
+    """With each other way to write its function that is found within the work that it is worth."""
+    function, wanted, progress = job.function, job.options.depth, job.progress
+    if not moebius.is_lattice(function):
         with suppress(Refusal):
-            return recovered(function, budget_for("finding maxima", QUICK_STEPS, progress))
+            budget = budget_for("finding maxima", QUICK_STEPS, progress)
+            job = replace(job, formula=recovered(function, budget))
+    bound, deepest = depth_bound(function, job.options), direct_depth(function)
+    depth = wanted if isinstance(wanted, int) else min(bound, deepest)
+
+    @cache
+    def is_uneven() -> bool | None:
+        if deepest <= 1 or (wanted is None and len(function.gates) > _LONG_SUM):
+            return None
+        return is_uneven_on_a_plane(function, QUICK_STEPS if depth <= 1 else BRIEF_STEPS, progress)
+
+    # A flat sum gets all the work, unless a plan for each gate will do or it is ruled out.
+    has_route = planned_gates(function, min(depth, bound), job.options) is not None
+    steps = QUICK_STEPS if has_route or (wanted in (0, 1) and is_uneven()) else MAX_STEPS
+    lattice_steps = steps
+    is_direct = isinstance(wanted, int) and wanted >= deepest
+    if is_direct or depth > bound:
+        # With layers to spare it may still be smaller. That is worth a brief look, a longer one if
+        # it seems to be a sum of hinges, and none if even a plane is hard.
+        steps = {True: BRIEF_STEPS, False: QUICK_STEPS, None: 0}[is_uneven()]
+    job = replace(job, lattice_sums=_lattice_sums(job, steps if is_direct else lattice_steps))
+    job = replace(job, decomposition=_decomposition(job, steps) if steps else None)
+
+    # Bends get a brief try, and a long one if one layer is asked for or a plane suggests it.
+    wants_one_layer = wanted in (0, 1, "min")
+    bends = _bends(job, MAX_STEPS if wants_one_layer else BRIEF_STEPS)
+    if not bends and is_uneven():
+        bends = UnevenBend(None)
+    elif not bends and not wants_one_layer and is_uneven() is False:
+        bends = _bends(job, MAX_STEPS)
+    return replace(job, bends=bends)
+
+
+def _bends(job: Job, steps: int) -> Bends:
+    budget = budget_for("comparing bends", steps, job.progress)
+    with suppress(Refusal):
+        return as_hinges(job.decomposition, budget) if job.decomposition else None
     return None
 
 
@@ -179,12 +181,12 @@ def _lattice_sums(job: Job, steps: int) -> list[Sums]:
     formula = job.function if job.formula is None else job.formula
     found = []
     later_steps = min(steps, QUICK_STEPS)
-    if _is_nested(formula) and lattice.is_lattice(formula):
+    if _is_nested(formula) and moebius.is_lattice(formula):
         with suppress(Refusal):
             budget = budget_for("its expansion", steps, job.progress)
-            found.append(lattice.in_maxima(formula, budget))
+            found.append(moebius.in_maxima(formula, budget))
             budget = budget_for("its expansion", later_steps, job.progress)
-            found.append(lattice.in_minima(found[0], formula.dimension, budget))
+            found.append(moebius.in_minima(found[0], formula.dimension, budget))
     if job.formula is not None:
         with suppress(Refusal):
             found.append(Decomposer(formula, later_steps, job.progress).outputs().outputs)
@@ -210,25 +212,6 @@ def _decomposition(job: Job, steps: int) -> Decomposition | None:
         if is_needed:
             raise
     return Decomposition(function.variables, job.lattice_sums[0]) if job.lattice_sums else None
-
-
-def _bends(decomposition: Decomposition, job: Job) -> Bends:
-    """A brief try. A long one follows if one layer is asked for, or a plane suggests it."""
-
-    def within(steps: int) -> Bends:
-        with suppress(Refusal):
-            budget = budget_for("comparing bends", steps, job.progress)
-            return hinges.as_hinges(decomposition.outputs, budget)
-        return None
-
-    if job.options.depth in (0, 1, "min"):
-        return within(MAX_STEPS)
-    if bends := within(BRIEF_STEPS):
-        return bends
-    is_uneven = hinges.is_uneven_on_a_plane(job.function, BRIEF_STEPS, job.progress)
-    if is_uneven is None:
-        return None
-    return UnevenBend(None) if is_uneven else within(MAX_STEPS)
 
 
 def _is_nested(function: Function) -> bool:
@@ -274,7 +257,7 @@ def _fits(network: Network, storage: Storage) -> bool:
         return False
 
 
-def _refusal(job: Job, depth: int, routes: list[Route], bends: Bends) -> Refusal:
+def _refusal(job: Job, depth: int) -> Refusal:
     """Why there is no network of that depth, and what to try."""
     function, options = job.function, job.options
     deepest = direct_depth(function)
@@ -282,29 +265,26 @@ def _refusal(job: Job, depth: int, routes: list[Route], bends: Bends) -> Refusal
     remedy = f"--depth {deepest} (the direct translation)"
     if (estimate := direct(function, options).estimate) > options.max_neurons:
         remedy += f" with --max-neurons {estimate}"
-    if routes:
+    if routes := _routes(job, depth):
         least = min(route.estimate for route in routes)
         if least <= options.max_neurons:  # it was built, and had a fraction
             return integers.not_found(subject, f"Try {remedy}. " if depth < deepest else "")
         return _too_large(subject, least, options, f", or {remedy}")
-    if depth < (nearest := _nearest_depth(job, depth)) < deepest:
+    # The next depth with a route within the size limit, or else the default for any function.
+    nearest = depth_bound(function, options)
+    for deeper in range(depth + 1, nearest):
+        if any(route.estimate <= options.max_neurons for route in _routes(job, deeper)):
+            nearest = deeper
+            break
+    if depth < nearest < deepest:
         remedy = f"--depth {nearest}, or {remedy}"
     # Hinges without one that bends would have been a route.
-    lower = proved_bound(function, options, bends, is_bent=bool(bends))
+    lower = proved_bound(function, options, job.bends, is_bent=bool(job.bends))
     if depth >= lower.depth:
         subject += " with integer weights" if options.weights == "integer" else ""
         return Refusal("no construction here", f"relumax cannot build {subject}", f"Try {remedy}.")
     cause = NOT_AFFINE.source if depth == 0 else lower.source
     return Refusal("proved impossible", cause, f"Try {remedy}.")
-
-
-def _nearest_depth(job: Job, refused: int) -> int:
-    """The next depth with a route within the size limit, or else the default for any function."""
-    bound = depth_bound(job.function, job.options)
-    for depth in range(refused + 1, bound):
-        if any(route.estimate <= job.options.max_neurons for route in _routes(job, depth)):
-            return depth
-    return bound
 
 
 def _too_large(subject: str, estimate: int, options: Options, other_remedy: str = "") -> Refusal:

@@ -7,7 +7,7 @@ of (-1)^(codimension of F) times the maximum of the pieces in F.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -19,8 +19,20 @@ from relumax.core.progress import Progress, silent
 from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, scale, substitute
 from relumax.formats.text.language import is_name
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.regions import Piece, Region, form_of, piece_of, refined, space
-from relumax.polyhedra.upper_hull import MAX_STEPS, Face, interior_faces
+from relumax.polyhedra.regions import (
+    Piece,
+    Region,
+    as_piece,
+    difference,
+    form_of,
+    lead,
+    piece_of,
+    piece_text,
+    refined,
+    space,
+    times,
+)
+from relumax.polyhedra.upper_hull import MAX_STEPS, interior_faces
 
 QUICK_STEPS = 600_000
 """The work that a decomposition is worth when we can do without it."""
@@ -29,11 +41,11 @@ BRIEF_STEPS = 100_000
 
 # The regions of a whole layer grow like its width to the power d, so only a low d affords them.
 _MAX_DIMENSION_FOR_LAYERS = 3
-# All of space is about d^3 coordinates, and writing one is much cheaper than a step.
-_COORDINATES_PER_STEP = 16
 
-Terms = dict[Face, Q]
-"""The coefficient of the maximum of each set of pieces."""
+Term = tuple[Piece, ...]
+"""The maximum of these, which are compared in this order."""
+Terms = dict[Term, Q]
+"""The coefficient of each."""
 Sums = tuple[Terms, ...]
 """One for each output."""
 
@@ -62,15 +74,11 @@ class Decomposition:
 
 
 def _terms_text(terms: Terms, names: Sequence[str]) -> str:
-    largest_first = sorted(terms, key=lambda face: (-len(face), sorted(face)))
-    named = ((terms[face], _maximum_text(face, names)) for face in largest_first)
+    named = []
+    for term in sorted(terms, key=lambda term: (-len(term), term)):
+        listed = ", ".join(piece_text(piece, names) for piece in reversed(term))
+        named.append((terms[term], f"max({listed})" if len(term) > 1 else f"({listed})"))
     return sum_text(named, gap="\n  ")
-
-
-def _maximum_text(face: Face, names: Sequence[str]) -> str:
-    pieces = sorted(face, reverse=True)
-    listed = ", ".join(sum_text(zip(piece, (*names, ""), strict=True)) for piece in pieces)
-    return f"max({listed})" if len(face) > 1 else f"({listed})"
 
 
 @checked
@@ -105,14 +113,12 @@ class Decomposer:
         d = self.function.dimension
         self._find_parts(up_to=max(form, default=0))
         in_parts = substitute(form, self._in_parts)
-        parts = {node: c for node, c in in_parts.items() if node >= d}
-        total = MergedSum(affine={node: c for node, c in in_parts.items() if node < d})
-
-        for coefficient, pieces in self._convex_summands(parts):
+        summands: list[tuple[Q, Term]] = [(ONE, (as_piece(in_parts, d),))]
+        for coefficient, pieces in self._convex_summands(in_parts):
             self.progress(f"decomposing a maximum of {len(pieces):,} pieces")
             for sign, face in interior_faces(pieces, self.budget):
-                total.add(sign * coefficient, face)
-        return total.finished(d, self.budget)
+                summands.append((sign * coefficient, tuple(sorted(face))))
+        return merged(summands, d)
 
     def _find_parts(self, up_to: int) -> None:
         """Write each gate as its convex part less its lift; see `Function.lift`."""
@@ -126,111 +132,69 @@ class Decomposer:
             self._in_parts[node] = {node: ONE, **scale(lift, -ONE)}
             self._part[node] = {node: ONE, **substitute(lift, self._part)}
 
-    def _convex_summands(self, parts: Form) -> Iterator[tuple[Q, list[Piece]]]:
-        """Multiples of maxima of pieces that add up to this combination of convex parts."""
+    def _convex_summands(self, in_parts: Form) -> Iterator[tuple[Q, list[Piece]]]:
+        """Multiples of maxima of pieces that add up to the convex parts in this form."""
+        d = self.function.dimension
+        left = {node: c for node, c in in_parts.items() if node >= d}
         layers = defaultdict(list)  # gates that depend on the same gates
-        for node in sorted(parts):
+        for node in sorted(left):
             layers[self._below[node]].append(node)
-        left = dict(parts)
         for below in sorted(layers, key=len, reverse=True):
             layer = [node for node in layers[below] if node in left]
-            if self._is_better_whole(layer, below):
+            # A layer of a deep network adds few regions to those below it, so one difference of
+            # two convex sums is far smaller than a part for each neuron.
+            if 1 < len(layer) <= len(below) / 2 and d <= _MAX_DIMENSION_FOR_LAYERS:
                 taken = {node: left.pop(node) for node in (*below, *layer) if node in left}
-                yield from self._as_difference(taken, self._refined(below, layer))
+                cases = self._cases(below, layer)
+                for sign in ONE, -ONE:
+                    half = {node: sign * c for node, c in taken.items() if sign * c > 0}
+                    yield sign, self._pieces(half, cases)
             else:
                 for node in layer:
-                    yield left[node], self._pieces_of_part(node)
+                    yield left[node], self._pieces({node: ONE}, self._cases(below, [node]))
 
-    def _is_better_whole(self, layer: list[int], below: frozenset[int]) -> bool:
-        """A layer of a deep network adds few regions to those below it, so one difference of two
-        sums is far smaller than a part for each neuron."""
-        is_deep = len(below) >= 2 * len(layer)
-        return len(layer) > 1 and is_deep and self.function.dimension <= _MAX_DIMENSION_FOR_LAYERS
+    def _cases(self, below: frozenset[int], layer: list[int]) -> list[dict[int, Piece]]:
+        """What the gates of a layer, and those below it, are on each linear region."""
+        function, budget = self.function, self.budget
+        if not below:  # each argument is a piece, and the hull drops those that never win
+            (node,) = layer
+            gate = function.gate(node)
+            return [{node: piece_of(form, {}, function.dimension, budget)} for form in gate]
+        return [region.pieces for region in refined(self._regions(below), function, layer, budget)]
 
-    def _as_difference(self, parts: Form, regions: list[Region]) -> Iterator[tuple[Q, list[Piece]]]:
-        """The parts with a positive coefficient have a convex sum, and so have the others."""
-        for sign in ONE, -ONE:
-            half = {node: sign * c for node, c in parts.items() if sign * c > 0}
-            convex = substitute(half, self._part)
-            yield sign, self._pieces(convex, [region.pieces for region in regions])
-
-    def _pieces_of_part(self, node: int) -> list[Piece]:
-        below = self._below[node]
-        if below:
-            cases = [region.pieces for region in self._refined(below, [node])]
-        else:
-            # Each argument is a piece, and the hull drops those that never win.
-            cases = [{node: self._piece(form, {})} for form in self.function.gate(node)]
-        return self._pieces(self._part[node], cases)
-
-    def _pieces(self, form: Form, cases: list[dict[int, Piece]]) -> list[Piece]:
-        """The distinct pieces of a form, given what its gates are in each case."""
-        return list(dict.fromkeys(self._piece(form, gates) for gates in cases))
-
-    def _piece(self, form: Form, gates: dict[int, Piece]) -> Piece:
-        return piece_of(form, gates, self.function.dimension, self.budget)
-
-    def _refined(self, below: frozenset[int], nodes: list[int]) -> list[Region]:
-        return refined(self._regions(below), self.function, nodes, self.budget)
+    def _pieces(self, parts: Form, cases: list[dict[int, Piece]]) -> list[Piece]:
+        """The distinct pieces of a sum of convex parts."""
+        form, d = substitute(parts, self._part), self.function.dimension
+        return list(dict.fromkeys(piece_of(form, gates, d, self.budget) for gates in cases))
 
     def _regions_of(self, nodes: frozenset[int]) -> list[Region]:
-        d = self.function.dimension
         self.progress(f"finding the linear regions of {len(nodes):,} maxima")
-        self.budget.spend(d**3 // _COORDINATES_PER_STEP)
-        return refined(space(d), self.function, sorted(nodes), self.budget)
+        everywhere = space(self.function.dimension, self.budget)
+        return refined(everywhere, self.function, sorted(nodes), self.budget)
 
 
-@dataclass(frozen=True)
-class _Placed:
-    """A face as its outline, stretched and shifted: max(face) = shift + stretch * max(outline)."""
+def merged(summands: Iterable[tuple[Q, Term]], dimension: int) -> Terms:
+    """Their sum, in which maxima that are alike up to a shift and a stretch are one term.
 
-    face: Face
-    outline: Face
-    """Without the piece 0, which every outline has."""
-    shift: Piece
-    stretch: Q
-
-
-def _placed(face: Face) -> _Placed:
-    """For two pieces or more. As tuples, the least moves to 0, and the greatest to lead with 1."""
-    least, greatest = min(face), max(face)
-    stretch = next(a - b for a, b in zip(greatest, least, strict=True) if a != b)
-    outline = frozenset(
-        tuple((a - b) / stretch for a, b in zip(piece, least, strict=True))
-        for piece in face - {least}
-    )
-    return _Placed(face, outline, least, stretch)
-
-
-class MergedSum:
-    """An affine form plus multiples of maxima, in which faces with one outline are one term."""
-
-    def __init__(self, affine: Form) -> None:
-        self.affine = affine
-        self.terms: Terms = {}
-        self._first: dict[Face, _Placed] = {}
-        """The first face with each outline, which stands for the later ones."""
-
-    def add(self, coefficient: Q, face: Face) -> None:
-        """Add coefficient * max(face)."""
-        if len(face) == 1:
-            (piece,) = face
-            add_to(self.affine, form_of(piece), coefficient)
-            return
-        new = _placed(face)
-        first = self._first.setdefault(new.outline, new)
-        if first is new:
-            self.terms[face] = coefficient
-            return
-        # max(new) = new.shift + (new.stretch / first.stretch) * (max(first) - first.shift)
-        share = coefficient * new.stretch / first.stretch
-        self.terms[first.face] += share
-        add_to(self.affine, form_of(new.shift), coefficient)
-        add_to(self.affine, form_of(first.shift), -share)
-
-    def finished(self, dimension: int, budget: Budget) -> Terms:
-        """The affine form is a term of one piece."""
-        terms = {face: c for face, c in self.terms.items() if c}
-        if self.affine:
-            terms[frozenset([piece_of(self.affine, {}, dimension, budget)])] = ONE
-        return terms
+    The first of them stands for the others. What is affine is a term of one piece.
+    """
+    terms: Terms = defaultdict(Q)
+    affine: Form = {}
+    first: dict[frozenset[Piece], tuple[Term, Q]] = {}
+    for coefficient, term in summands:
+        shift = min(term)
+        if len(term) == 1:
+            add_to(affine, form_of(shift), coefficient)
+            continue
+        # max(term) = shift + stretch * max(outline), whose least piece is 0 and greatest leads by 1
+        stretch = lead(difference(max(term), shift))
+        outline = frozenset(times(1 / stretch, difference(piece, shift)) for piece in term)
+        known, known_stretch = first.setdefault(outline, (term, stretch))
+        share = coefficient * stretch / known_stretch
+        terms[known] += share
+        if known != term:
+            add_to(affine, form_of(shift), coefficient)
+            add_to(affine, form_of(min(known)), -share)
+    if affine:
+        terms[(as_piece(affine, dimension),)] = ONE
+    return {term: coefficient for term, coefficient in terms.items() if coefficient}

@@ -11,18 +11,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
-from operator import mul
 from random import Random
 
-from relumax.compiling.decompose import Decomposer, Sums, Terms, budget_for
+from relumax.checker import first_jump, mix, negated
+from relumax.compiling.decompose import Decomposer, Decomposition, Sums, Term, budget_for, merged
 from relumax.core.errors import Refusal
 from relumax.core.function import Function, Program, outputs_by
-from relumax.core.notation import default_names, sum_text
+from relumax.core.notation import default_names
 from relumax.core.progress import Progress
-from relumax.core.rational import CONSTANT, ONE, ZERO, Q
+from relumax.core.rational import CONSTANT, ZERO, Form, Q, add_to
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.regions import Piece, difference
-from relumax.polyhedra.upper_hull import Face
+from relumax.polyhedra.regions import Piece, difference, lead, piece_text, times
+from relumax.polyhedra.vectors import whole
 
 _PLANE_ENTRIES = range(-999, 1000, 2)  # odd, since a form holds no 0; enough to make ties rare
 _QUOTED_PLANE = 40  # characters; a longer equation would not help the reader
@@ -36,7 +36,7 @@ class UnevenBend:
     """The bend varies along the hyperplane where this is 0, if that is known."""
 
     def explained(self, variables: Sequence[str]) -> str:
-        text = sum_text(zip(self.plane, (*variables, ""), strict=True)) if self.plane else ""
+        text = piece_text(self.plane, variables) if self.plane else ""
         where = f"{text} = 0" if 0 < len(text) <= _QUOTED_PLANE else "one of them"
         return (
             "1 hidden layer bends alike all along each hyperplane, "
@@ -46,34 +46,55 @@ class UnevenBend:
 
 Bends = Sums | UnevenBend | None
 """A function as hinges, or why it is none. None if that is not known."""
-_Corner = tuple[Q, list[Piece]]
-"""A height where all of some walls are positive, and 0 elsewhere. The walls are independent."""
 
 
 @dataclass(frozen=True)
 class _Crease:
-    """Where two pieces of a term tie, and no other is above them."""
+    """Where a piece of a term ties with another, and is above the rest."""
 
     bend: Q
     piece: Piece
-    """One of the two."""
-    others: Face
+    rest: Term
 
 
-def as_hinges(sums: Sums, budget: Budget) -> Sums | UnevenBend:
-    """The sums with at most two pieces in a term. A term's gradients are affinely independent."""
+def as_hinges(decomposition: Decomposition, budget: Budget) -> Sums | UnevenBend:
+    """Its sums with at most two pieces in a term. A term's gradients are affinely independent."""
     outputs = []
-    for terms in sums:
-        creases = _creases(terms, budget)
-        hinges: Terms = {}
+    for terms in decomposition.outputs:
+        creases = defaultdict(list)  # by hyperplane, whose leading coefficient is made 1
+        for term, coefficient in terms.items():
+            for low, high in combinations(sorted(term), 2):
+                budget.spend(len(low))
+                gap = difference(high, low)
+                rest = tuple(piece for piece in term if piece not in (low, high))
+                crease = _Crease(coefficient * lead(gap), low, rest)
+                creases[times(1 / lead(gap), gap)].append(crease)
+        # The terms less the hinges are affine, so one cell tells what is left: that in which
+        # pieces compare as tuples, far along the first axis, less far along the second, and so on.
+        summands: list[tuple[Q, Term]] = [(c, (max(term),)) for term, c in terms.items()]
         for plane in sorted(creases, key=lambda plane: len(creases[plane])):  # the easy ones first
             bend = _even_bend(plane, creases[plane], budget)
             if bend is None:
                 return UnevenBend(plane)
-            if bend:
-                hinges[frozenset([plane, (ZERO,) * len(plane)])] = bend
-        outputs.append(_with_affine_rest(hinges, terms))
+            summands += [(bend, (times(ZERO, plane), plane)), (-bend, (plane,))]
+        outputs.append(merged(summands, len(decomposition.variables)))
     return tuple(outputs)
+
+
+def _even_bend(plane: Piece, creases: list[_Crease], budget: Budget) -> Q | None:
+    """The bend far out on the hyperplane, if the checker's wall test finds it so all along."""
+    normal, at = whole(plane), plane.index(lead(plane))
+    far = ZERO
+    bends: defaultdict[frozenset[tuple[int, ...]], Form] = defaultdict(dict)
+    for crease in creases:
+        budget.spend(len(plane) * len(crease.rest))
+        walls = (whole(difference(crease.piece, other)) for other in crease.rest)
+        on_plane = frozenset(mix(wall, normal[at], normal, -wall[at]) for wall in walls)
+        add_to(bends[on_plane], {CONSTANT: crease.bend})
+        if all(wall > negated(wall) for wall in on_plane):
+            far += crease.bend
+    add_to(bends[frozenset()], {CONSTANT: -far})
+    return far if first_jump(bends, lambda: budget.spend(len(plane))) is None else None
 
 
 def is_uneven_on_a_plane(function: Function, steps: int, progress: Progress) -> bool | None:
@@ -87,73 +108,7 @@ def is_uneven_on_a_plane(function: Function, steps: int, progress: Progress) -> 
     program = Program(default_names(2))
     with suppress(Refusal):
         on_plane = program.function(outputs_by(function, program.maximum, inputs))
-        sums = Decomposer(on_plane, steps, progress).outputs().outputs
+        found = Decomposer(on_plane, steps, progress).outputs()
         budget = budget_for("comparing bends", steps, progress)
-        return isinstance(as_hinges(sums, budget), UnevenBend)
+        return isinstance(as_hinges(found, budget), UnevenBend)
     return None
-
-
-def _creases(terms: Terms, budget: Budget) -> dict[Piece, list[_Crease]]:
-    """By hyperplane, whose first coefficient that is not 0 is made 1."""
-    creases = defaultdict(list)
-    for face, coefficient in terms.items():
-        for low, high in combinations(sorted(face), 2):
-            budget.spend(len(low))
-            gap = difference(high, low)
-            stretch = _lead(gap)
-            plane = tuple(c / stretch for c in gap)
-            creases[plane].append(_Crease(coefficient * stretch, low, face - {low, high}))
-    return creases
-
-
-def _even_bend(plane: Piece, creases: list[_Crease], budget: Budget) -> Q | None:
-    """The bend, if it is the same all along the hyperplane."""
-    corners = [
-        (crease.bend, [difference(crease.piece, other) for other in crease.others])
-        for crease in creases
-    ]
-    return _constant_on(plane, corners, budget)
-
-
-def _constant_on(plane: Piece, corners: list[_Corner], budget: Budget) -> Q | None:
-    """The sum of the corners on a hyperplane, if it is constant there, but for the walls.
-
-    It is so just when it jumps by 0 across each wall, and that jump is again a sum of corners.
-    """
-    if sum(bool(walls) for _, walls in corners) == 1:  # it covers some of it, and not all
-        return None
-    merged: dict[frozenset[Piece], Q] = defaultdict(Q)
-    for height, walls in corners:
-        budget.spend(len(plane) * len(walls))
-        merged[frozenset(_wall_on(plane, wall) for wall in walls)] += height
-    jumps: dict[Piece, list[_Corner]] = defaultdict(list)
-    for sides, height in merged.items():
-        for wall in sorted(sides) if height else ():
-            sign = _lead(wall)
-            jumps[tuple(sign * c for c in wall)].append((sign * height, list(sides - {wall})))
-    for wall in sorted(jumps, key=lambda wall: len(jumps[wall])):
-        if _constant_on(wall, jumps[wall], budget) != 0:
-            return None
-    # Its value far along the first axis, then less far along the second, and so on.
-    return sum((c for sides, c in merged.items() if all(_lead(w) > 0 for w in sides)), ZERO)
-
-
-def _wall_on(plane: Piece, wall: Piece) -> Piece:
-    """Without the hyperplane's first variable, and scaled to lead with 1 or -1."""
-    share = wall[plane.index(ONE)]
-    rest = tuple(a - share * b for a, b in zip(wall, plane, strict=True))
-    size = abs(_lead(rest))
-    return tuple(c / size for c in rest)
-
-
-def _lead(piece: Piece) -> Q:
-    return next(filter(None, piece))
-
-
-def _with_affine_rest(hinges: Terms, terms: Terms) -> Terms:
-    """The terms less the hinges are affine, so one cell tells what is left: that in which pieces
-    compare as tuples, far along the first axis, then less far along the second, and so on."""
-    weights = [*terms.values(), *(-bend for bend in hinges.values())]
-    winners = [max(face) for face in (*terms, *hinges)]
-    rest = tuple(sum(map(mul, weights, column), ZERO) for column in zip(*winners, strict=True))
-    return hinges | {frozenset([rest]): ONE} if any(rest) else hinges

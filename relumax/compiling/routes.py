@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from relumax.compiling.decompose import QUICK_STEPS, Decomposer, Sums, Terms
+from relumax.compiling.decompose import QUICK_STEPS, Decomposer, Decomposition, Sums, Terms
+from relumax.compiling.hinges import Bends
 from relumax.construct.bounds import tree_depth
 from relumax.construct.maxima import Maxima
 from relumax.construct.plan import Plan, tree
@@ -37,8 +38,9 @@ class Job:
     """Its maxima and minima, if it is a lattice that is spelled in another way."""
     lattice_sums: Sequence[Sums] = ()
     """For a lattice: its expansions, and the decomposition of its formula."""
-    own_sums: Sequence[Sums] = ()
-    """Its decomposition, and that as hinges."""
+    decomposition: Decomposition | None = None
+    """None if it is not worth the work. A lattice's expansion may stand in."""
+    bends: Bends = None
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def _gate_by_gate(job: Job, depth: int) -> Iterator[Route]:
 
 def _flat(job: Job, depth: int) -> Iterator[Route]:
     """Each output as a signed sum of maxima, which run side by side."""
-    for sums in *job.own_sums, *job.lattice_sums:
-        if outputs := _flat_sums(sums, depth, job.options):
+    own = job.decomposition.outputs if job.decomposition else None
+    for sums in own, job.bends, *job.lattice_sums:
+        if isinstance(sums, tuple) and (outputs := _flat_sums(sums, depth, job.options)):
             yield _route(job.function, job.options, {}, outputs)
 
 
@@ -128,22 +131,22 @@ class _FlatSum:
     def estimate(self) -> int:
         """Neurons. The sum is carried once, and so are the variables, so no term pays the two
         neurons that carry each of its arguments. It still needs n - 1 comparisons."""
-        plans = (self.plans[len(face)] for face in self.terms)
+        plans = (self.plans[len(term)] for term in self.terms)
         return sum(max(plan.n - 1, plan.estimate - 2 * plan.n) for plan in plans)
 
     def form(self, maxima: Maxima, progress: Progress) -> Form:
         progress(f"building {len(self.terms):,} terms")
         form: Form = {}
-        for face, coefficient in self.terms.items():
-            arguments = [form_of(piece) for piece in sorted(face)]
-            add_to(form, maxima.of(self.plans[len(face)], arguments), coefficient)
+        for term, coefficient in self.terms.items():
+            arguments = [form_of(piece) for piece in term]
+            add_to(form, maxima.of(self.plans[len(term)], arguments), coefficient)
         return form
 
 
 def _flat_sums(sums: Sums, depth: int, options: Options) -> list[_FlatSum]:
     """Empty if a term has too many pieces for the depth."""
     plans = {}
-    for n in {len(face) for terms in sums for face in terms}:
+    for n in {len(term) for terms in sums for term in terms}:
         plan = cheapest(n, depth, options)
         if plan is None:
             return []

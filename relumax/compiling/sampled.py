@@ -1,7 +1,6 @@
 """A function in floating point: its values, its slopes, and points where it bends."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -11,9 +10,9 @@ from relumax.core.affine import Affine, Array
 from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.errors import Refusal
 from relumax.core.function import Function
-from relumax.core.rational import CONSTANT, Form, Q
-from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.regions import refined, space
+from relumax.core.rational import CONSTANT, Form
+from relumax.polyhedra.regions import difference
+from relumax.polyhedra.vectors import length, null_space, whole
 
 # A gap that is below this share of the numbers involved may be due to rounding alone.
 _NEGLIGIBLE = 1e-9
@@ -27,66 +26,41 @@ _SHARE_OF_INPUT = 2**-10
 _LEAST_SIZE = 1e-300
 # A vertex farther away than this is left out: arithmetic on it could overflow float32.
 _FARTHEST_VERTEX = 2**100
-# Vertices only guide samples and plots. The regions get a short try, and the decomposition, which
-# is the last resort, a longer one.
-_REGION_STEPS = QUICK_STEPS // 2
-_DECOMPOSITION_STEPS = 3 * QUICK_STEPS
+_VERTEX_STEPS = 3 * QUICK_STEPS  # vertices only guide samples and plots
 
 
-@dataclass(frozen=True)
 class _DenseForms:
-    """Forms as a matrix over just the nodes that they read."""
+    """Forms as a matrix over just the nodes that they read. The constant is the last node."""
 
-    reads: list[int]
-    weights: Array
-    bias: Array
+    def __init__(self, forms: tuple[Form, ...]) -> None:
+        self._reads = sorted({node for form in forms for node in form})
+        place = {node: index for index, node in enumerate(self._reads)}
+        rows = [{place[node]: c for node, c in form.items()} for form in forms]
+        self._weights, _ = Affine.from_rows(len(place), rows).dense()
 
-    def at(self, values: Array) -> Array:
-        """[form, row], from [node, row]."""
-        return self.weights @ values[self.reads] + self.bias[:, None]
+    def at(self, nodes: Array) -> Array:
+        """[form, ...], from [node, ...]."""
+        return np.tensordot(self._weights, nodes[self._reads], 1)
 
     def sizes(self, sizes: Array) -> Array:
         """As `at`, if nothing cancelled."""
-        return abs(self.weights) @ sizes[self.reads] + abs(self.bias)[:, None]
-
-    def jets(self, jets: Array) -> Array:
-        """[form, row, jet], from [node, row, jet]. A jet is a gradient followed by a value."""
-        found = np.tensordot(self.weights, jets[self.reads], 1)
-        found[:, :, -1] += self.bias[:, None]
-        return found
-
-
-def _dense(forms: tuple[Form, ...]) -> _DenseForms:
-    reads = sorted({node for form in forms for node in form} - {CONSTANT})
-    place = {node: index for index, node in enumerate(reads)} | {CONSTANT: CONSTANT}
-    rows = [{place[node]: c for node, c in form.items()} for form in forms]
-    weights, bias = Affine.from_rows(len(reads), rows).dense()
-    return _DenseForms(reads, weights, bias)
-
-
-@dataclass(frozen=True)
-class _Local:
-    """A function on the linear region of each row."""
-
-    slopes: Array
-    """[row, output, variable]."""
-    leads: Array
-    """[row, argument, jet]: how far each gate is above each of its arguments. The region is where
-    no lead is negative."""
+        return abs(self._weights) @ sizes[self._reads]
 
 
 class Sampled:
     def __init__(self, function: Function) -> None:
         self.function = function
-        self._gates = {
-            node: _dense(gate) for node, gate in enumerate(function.gates, function.dimension)
-        }
-        self._outputs = _dense(function.outputs)
+        self._gates = dict(enumerate(map(_DenseForms, function.gates), function.dimension))
+        self._outputs = _DenseForms(function.outputs)
         forms = sum(map(len, function.gates)) + len(function.outputs)
         self._batch_size = rows_at_once(forms * (function.dimension + 1))
 
     def values(self, rows: Array) -> Array:
-        return in_batches(self._values, rows, self._batch_size)
+        return self._output_jets(rows, has_slopes=False)[:, :, -1]
+
+    def slopes(self, rows: Array) -> Array:
+        """[row, output, variable]."""
+        return self._output_jets(rows, has_slopes=True)[:, :, :-1]
 
     def sizes(self, rows: Array) -> Array:
         """The largest output if nothing cancelled: by the pieces that win, and by all of them."""
@@ -94,13 +68,9 @@ class Sampled:
         floor = np.maximum(abs(rows).max(axis=1) * _SHARE_OF_INPUT, _LEAST_SIZE)
         return sizes.clip(floor)
 
-    def slopes(self, rows: Array) -> Array:
-        """[row, output, variable]."""
-        return in_batches(lambda batch: self._local(batch).slopes, rows, self._batch_size)
-
     def leads(self, point: Array) -> tuple[Array, Array]:
         """How far each gate is above each of its arguments: the gradients, and the values."""
-        (leads,) = self._local(point[None]).leads
+        (leads,) = self._leads(point[None])
         return leads[:, :-1], leads[:, -1]
 
     def landmarks(self, rng: Generator, count: int) -> Array:
@@ -115,57 +85,55 @@ class Sampled:
         return np.concatenate([walked, vertices, 2 * farthest])
 
     def vertices(self) -> Array:
-        """Corners of the linear regions if they are quick to list, and otherwise the points
-        where the largest terms of the decomposition tie. Empty if that too is slow."""
+        """For each term of the decomposition, a point where its pieces tie. Empty if it is slow."""
+        points = set()
         with suppress(Refusal):
-            return _corners(self.function)
-        with suppress(Refusal):
-            return _ties(self.function)
-        return np.empty((0, self.function.dimension))
+            for terms in Decomposer(self.function, _VERTEX_STEPS).outputs().outputs:
+                for first, *others in (term for term in terms if len(term) > 1):
+                    *_, point = null_space([whole(difference(first, other)) for other in others])
+                    if length(point) < abs(point[-1]) * _FARTHEST_VERTEX:
+                        points.add(tuple(x / point[-1] for x in point[:-1]))
+        return np.reshape(sorted(points), (-1, self.function.dimension))
 
-    def _node_values(self, rows: Array) -> Array:
-        """[node, row], with the gates still to be filled in."""
-        return np.concatenate([rows.T, np.zeros((len(self._gates), len(rows)))])
-
-    def _values(self, rows: Array) -> Array:
-        values = self._node_values(rows)
+    def _jets(self, rows: Array, has_slopes: bool) -> Array:
+        """[node, row, jet]. A jet is a gradient, if one is asked for, followed by a value."""
+        count, d = rows.shape
+        jets = np.zeros((d + len(self._gates) + 1, count, d + 1 if has_slopes else 1))
+        if has_slopes:
+            jets[:d, :, :d] = np.eye(d)[:, None]
+        jets[:d, :, -1], jets[CONSTANT, :, -1] = rows.T, 1
         for node, gate in self._gates.items():
-            values[node] = gate.at(values).max(axis=0)
-        return self._outputs.at(values).T
+            arguments = gate.at(jets)
+            jets[node] = arguments[arguments[:, :, -1].argmax(axis=0), np.arange(count)]
+        return jets
+
+    def _output_jets(self, rows: Array, has_slopes: bool) -> Array:
+        def of(batch: Array) -> Array:
+            return self._outputs.at(self._jets(batch, has_slopes)).swapaxes(0, 1)
+
+        return in_batches(of, rows, self._batch_size)
+
+    def _leads(self, rows: Array) -> Array:
+        """[row, argument, jet]. A row's linear region is where none of them is negative."""
+        jets = self._jets(rows, has_slopes=True)
+        leads = [jets[node] - gate.at(jets) for node, gate in self._gates.items()]
+        return np.concatenate([0 * jets[:1], *leads]).swapaxes(0, 1)  # an affine one has one too
 
     def _sizes(self, rows: Array) -> Array:
-        values = self._node_values(rows)
-        by_winners = abs(values)
-        by_all = abs(values)
+        values = self._jets(rows, has_slopes=False)[:, :, -1]
+        by_winners, by_all = abs(values), abs(values)
         for node, gate in self._gates.items():
-            arguments = gate.at(values)
-            values[node] = arguments.max(axis=0)
             sizes = gate.sizes(by_all)
-            may_win = arguments + _NEGLIGIBLE * sizes >= values[node]
+            may_win = gate.at(values) + _NEGLIGIBLE * sizes >= values[node]
             by_winners[node] = np.where(may_win, gate.sizes(by_winners), 0).max(axis=0)
             by_all[node] = sizes.max(axis=0)
         return np.stack([self._outputs.sizes(kind).max(axis=0) for kind in (by_winners, by_all)]).T
-
-    def _local(self, rows: Array) -> _Local:
-        count, d = rows.shape
-        each_row = np.arange(count)
-        jets = np.zeros((d + len(self._gates), count, d + 1))
-        jets[:d, :, :d] = np.eye(d)[:, None]
-        jets[:d, :, d] = rows.T
-        leads = [np.zeros((1, count, d + 1))]  # so that an affine function has one too
-        for node, gate in self._gates.items():
-            arguments = gate.jets(jets)
-            winners = arguments[:, :, d].argmax(axis=0)
-            jets[node] = arguments[winners, each_row]
-            leads.append(jets[node] - arguments)
-        slopes = self._outputs.jets(jets)[:, :, :d]
-        return _Local(slopes.swapaxes(0, 1), np.concatenate(leads).swapaxes(0, 1))
 
     def _walk(self, rows: Array, rng: Generator) -> Array:
         """Go straight to the edge of each row's region, then along it to a corner, and so on."""
         count, d = rows.shape
         each_row = np.arange(count)
-        leads = self._local(rows).leads
+        leads = self._leads(rows)
         gradients, slack = leads[:, :, :-1], leads[:, :, -1]
         walls = np.zeros((count, 0, d))
         found = []
@@ -186,28 +154,3 @@ class Sampled:
             walls = np.concatenate([walls, wall[:, None]], axis=1)
             found.append(rows[arrives])
         return np.concatenate(found)
-
-
-def _corners(function: Function) -> Array:
-    d = function.dimension
-    budget = Budget(_REGION_STEPS, "listing the linear regions", "Use a smaller function.")
-    # The least that it can take, charged first so that a hopeless case ends at once.
-    budget.spend(d**3 + d * sum(len(gate) ** 2 for gate in function.gates))
-    regions = refined(space(d), function, range(d, d + len(function.gates)), budget)
-    corners = []
-    for *scaled, stretch in sorted({ray for region in regions for ray in region.rays}):
-        is_point = stretch > 0
-        if is_point and max(map(abs, scaled)) < stretch * _FARTHEST_VERTEX:
-            corners.append([float(Q(x, stretch)) for x in scaled])
-    return np.reshape(corners, (-1, d))
-
-
-def _ties(function: Function) -> Array:
-    ties = []
-    for terms in Decomposer(function, _DECOMPOSITION_STEPS).outputs().outputs:
-        largest = max(map(len, terms), default=0)
-        for first, *rest in terms:
-            if rest and 1 + len(rest) == largest:
-                gaps = (np.array(rest) - np.array(first)).astype(np.float64)
-                ties.append(np.linalg.lstsq(gaps[:, :-1], -gaps[:, -1])[0])
-    return np.reshape(ties, (-1, function.dimension))

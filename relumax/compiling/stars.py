@@ -1,216 +1,114 @@
 """A continuous law on a convex domain as a signed sum of maxima of at most d + 1 of its pieces.
 
-The pieces around a face of codimension k are the corners of its dual, a signed sum of
-k-simplices. Take the maximum of each simplex's pieces, with the sign of its orientation. Near the
-face their sum differs from the law only by functions that bend along larger flats.
+The pieces around a face of codimension k are the corners of its *dual*, a signed sum of
+k-simplices: in the plane, the triangles of a fan. Take the maximum of each simplex's pieces. Near
+the face their sum differs from the law only by functions that bend along larger flats.
 
-So work upwards, from the vertices to the hyperplanes. Once the smaller flats are settled, what is
+So work upwards, from the vertices to all of space. Once the smaller flats are settled, what is
 left bends alike all along a flat, as far as that lies in the convex domain, and one point of the
-flat tells how: by the law's dual there, less the faces of the earlier maxima that win there. In
-the end an affine function is left. Faces on the domain's boundary need no term.
+flat tells how: by the law's dual there, less the faces of the earlier maxima that win there. Faces
+on the domain's boundary need no term.
 """
 
-import sys
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, combinations
 
-from relumax.checker import Cone, Vector, dot, negated
-from relumax.compiling.decompose import MergedSum
-from relumax.core.function import Function, Program
-from relumax.core.law import Law
-from relumax.core.progress import Progress, silent
-from relumax.core.rational import Form, Q, add_to
-from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.cones import within
-from relumax.polyhedra.duals import Dual, Flat, Probe, duals
-from relumax.polyhedra.regions import Piece, as_piece, difference, form_of
-from relumax.polyhedra.tiling import Tiling
-from relumax.polyhedra.vectors import echelon, null_space, orientation, total, whole
+from relumax.checker import Vector, dot
+from relumax.compiling.decompose import merged
+from relumax.core.function import Program
+from relumax.core.rational import ONE, Form, combine
+from relumax.polyhedra.regions import Piece, difference, form_of, times
+from relumax.polyhedra.tiling import Face, Tiling
+from relumax.polyhedra.vectors import Flat, null_space, total, whole
 
 Simplex = frozenset[int]
-"""Pieces, by number."""
-
-_ITEMS_PER_REPORT = 500  # cells or faces: about a tenth of a second
-_STEPS_PER_CELL = 2_000_000  # some ten seconds, for its corners
-
-
-class NotExact(Exception):
-    """The cells are not those of a continuous function on a convex set."""
+"""Pieces, each by the number of the first cell that has it."""
+_Step = Callable[[int, int], Vector]
+"""One piece less another, up to a positive factor."""
 
 
-def function_of(law: Law, progress: Progress = silent) -> Function:
-    """Equal to the law on all of its domain, and continuous beyond. Raises `NotExact`."""
-    d = law.inputs
-    cones, maps = [], []
-    for number, cell in enumerate(law.cells):
-        if number % _ITEMS_PER_REPORT == 0:
-            progress(f"finding the corners of regions: {number:,} of {len(law.cells):,}")
-        budget = Budget(_STEPS_PER_CELL, "finding a region's corners", "Use fewer variables.")
-        walls = (whole(as_piece(form, d)) for form in cell.inequalities)
-        if cone := within(Cone.space(d + 1), walls, budget):
-            cones.append(cone)
-            maps.append([as_piece(form, d) for form in cell.outputs])
-    program = Program(law.variables)
-    return program.function(sums(cones, list(zip(*maps, strict=True)), program, progress))
+def star_sum(tiling: Tiling, pieces: Sequence[Piece], program: Program) -> Form:
+    """Equal to each cell's piece on that cell. They must fill their rim once, and not jump."""
+    step = cache(lambda one, other: whole(difference(pieces[one], pieces[other])))
+    duals = _duals(tiling, pieces, step)
+    maxima = _peeled(tiling, duals, step)
 
-
-def sums(
-    cells: Sequence[Cone], outputs: Sequence[Sequence[Piece]], program: Program, progress: Progress
-) -> list[Form]:
-    """Each output, which has a piece for each cell, in the program's nodes. Raises `NotExact`."""
-    progress("checking that the regions fit together")
-    unlimited = Budget(sys.maxsize, "checking that the regions fit together", "", progress)
-    tiled = Tiling(dict(enumerate(cells)), unlimited)
-    if not tiled.facets:
-        raise NotExact("no volume")
-    if tiled.gap():
-        raise NotExact("a gap")
-    if tiled.overlap():
-        raise NotExact("an overlap")
-    if not all(_is_continuous(tiled, pieces) for pieces in outputs):
-        raise NotExact("a jump")
-    around: dict[Flat, Dual] = {}
-    for count, (flat, dual) in enumerate(duals(tiled)):
-        if count % _ITEMS_PER_REPORT == 0:
-            progress(f"finding the regions around each face: {count:,}")
-        around[flat] = dual
-    return [_Peeling(tiled, around, pieces).run(program, progress) for pieces in outputs]
-
-
-def _is_continuous(tiled: Tiling, pieces: Sequence[Piece]) -> bool:
-    for number, cell in tiled.cells.items():
-        if number in tiled.facets:
-            # Neighbours agree just when they differ by multiples of their facet's equation.
-            for other, wall in tiled.neighbours[number].items():
-                step = whole(difference(pieces[number], pieces[other]))
-                if any(step) and step not in (wall, negated(wall)):
-                    return False
-            continue
-        # A cell without volume adds nothing, but must not contradict the others.
-        for other in tiled.near(cell):
-            common = within(cell, tiled.cells[other].walls, tiled.budget)
-            step = whole(difference(pieces[number], pieces[other]))
-            if common and any(dot(step, vector) for vector in common.spanning()):
-                return False
-    return True
-
-
-class _Peeling:
-    """Finds the terms of one output. A piece goes by the number of the first cell that has it."""
-
-    def __init__(self, tiled: Tiling, around: Mapping[Flat, Dual], pieces: Sequence[Piece]) -> None:
-        self._tiled = tiled
-        self._around = around
-        self._pieces = {number: pieces[number] for number in tiled.facets}
-        first: dict[Piece, int] = {}
-        self._name = {number: first.setdefault(pieces[number], number) for number in tiled.facets}
-        self._terms: Counter[Simplex] = Counter()
-        self._probes = {flat: dual.probe for flat, dual in around.items()}
-        """The one point at which each flat is looked at. All lie inside the domain."""
-        self._probe_of: dict[Simplex, Probe] = {}
-        """That of the flat on which a simplex's pieces are equal."""
-        self._differences: dict[tuple[int, int], Vector] = {}
-
-    def run(self, program: Program, progress: Progress) -> Form:
-        for dual in self._around.values():
-            self._add_dual(dual)
-        for size in range(max(map(len, self._terms), default=0), 2, -1):
-            for count, simplex in enumerate([s for s in self._terms if len(s) == size]):
-                if count % _ITEMS_PER_REPORT == 0:
-                    progress(f"finding the maxima of {size} pieces: {count:,}")
-                if self._terms[simplex]:
-                    self._take_off_faces(simplex)
-        self._add_affine_rest()
-
-        walls = {
-            frozenset([self._name[number], self._name[other]])
-            for number, neighbours in self._tiled.neighbours.items()
-            for other in neighbours
-        }
-        maxima = Counter({simplex: count for simplex, count in self._terms.items() if count})
-        return _written(maxima, self._pieces, walls, program)
-
-    def _add_dual(self, dual: Dual) -> None:
-        for cells, count in dual.chain.items():
-            names = [self._name[number] for number in cells]
-            turn = orientation([*dual.probe.basis, *self._edges(names)])
-            if turn:  # a flat simplex bends only along larger flats
-                self._terms[frozenset(names)] += turn * count
-                self._probe_of[frozenset(names)] = dual.probe
-
-    def _take_off_faces(self, simplex: Simplex) -> None:
-        """Undo what the simplex's maximum does at the probes of larger flats."""
-        for size in range(2, len(simplex)):
-            for names in combinations(sorted(simplex), size):
-                face = frozenset(names)
-                probe = self._probe(face, self._probe_of[simplex].base)
-                if all(probe.side(self._difference(names[0], p)) > 0 for p in simplex - face):
-                    self._terms[face] -= self._terms[simplex]
-
-    def _probe(self, face: Simplex, inside: Vector) -> Probe:
-        """A flat that no face of the law spans is looked at beside the given point of it."""
-        if face not in self._probe_of:
-            flat = echelon(self._edges(sorted(face)))
-            if flat not in self._probes:
-                self._probes[flat] = Probe(inside, null_space(flat))
-            self._probe_of[face] = self._probes[flat]
-        return self._probe_of[face]
-
-    def _add_affine_rest(self) -> None:
-        """The first cell's piece, less the piece that wins each maximum inside that cell."""
-        number = next(iter(self._tiled.facets))
-        point = total(self._tiled.cells[number].rays)
-        # Ties are broken by the pieces themselves, as at a point moved by ever smaller steps.
-        rank = {name: (dot(p, point), p) for name, p in self._pieces.items()}
-        for simplex, count in list(self._terms.items()):
-            self._terms[frozenset([max(simplex, key=rank.__getitem__)])] -= count
-        self._terms[frozenset([self._name[number]])] += 1
-
-    def _edges(self, names: Sequence[int]) -> list[Vector]:
-        return [self._difference(name, names[0]) for name in names[1:]]
-
-    def _difference(self, name: int, other: int) -> Vector:
-        """One piece less another, up to a positive factor."""
-        if (name, other) not in self._differences:
-            step = difference(self._pieces[name], self._pieces[other])
-            self._differences[name, other] = whole(step)
-        return self._differences[name, other]
-
-
-def _written(
-    maxima: Counter[Simplex], pieces: Mapping[int, Piece], walls: set[Simplex], program: Program
-) -> Form:
-    """Their sum, with few hinges. Terms alike up to shift and stretch are one.
-
-    A maximum starts by comparing its arguments in pairs. Two pieces that meet at a wall of the law
-    need their hinge anyway, and both ends of the wall share it. Any other pair costs a neuron.
-    """
+    # A maximum starts by comparing its arguments in pairs. Two pieces that meet at a wall of the
+    # law need their hinge anyway, and both ends of the wall share it. Other pairs cost a neuron.
+    walls = {pair for dual in duals.values() for pair in dual if len(pair) == 2}
     minima = _turn_triangles(maxima, walls)
     hinges = walls | {pair for pair, count in maxima.items() if len(pair) == 2 and count}
-
-    merged = MergedSum(affine={})
-    orders: dict[frozenset[Piece], list[Piece]] = {}
-    for side, terms in (1, maxima), (-1, minima):  # min(pieces) = -max(-pieces)
-        for simplex, count in terms.items():
-            if count:
-                names = _in_pairs(simplex, hinges)
-                ordered = [tuple(side * c for c in pieces[name]) for name in names]
-                orders[frozenset(ordered)] = ordered
-                merged.add(Q(side * count), frozenset(ordered))
-
-    form = dict(merged.affine)
-    for face, coefficient in merged.terms.items():
-        if coefficient:
-            add_to(form, program.maximum(map(form_of, orders[face])), coefficient)
-    return form
+    summands = (
+        (side * count, tuple(times(side, pieces[piece]) for piece in _in_pairs(simplex, hinges)))
+        for side, terms in ((ONE, maxima), (-ONE, minima))  # min(pieces) = -max(-pieces)
+        for simplex, count in terms.items()
+        if count
+    )
+    terms = merged(summands, len(program.variables))
+    return combine((program.maximum(map(form_of, term)), c) for term, c in terms.items())
 
 
-def _pairs(simplex: Simplex) -> list[Simplex]:
-    return [frozenset(pair) for pair in combinations(sorted(simplex), 2)]
+def _duals(tiling: Tiling, pieces: Sequence[Piece], step: _Step) -> dict[Face, Counter[Simplex]]:
+    """A face's dual is the cone, from one of its pieces, over the duals of the faces above it.
+
+    Each of those counts with the sign by which its own apex exceeds this one, inside its face.
+    Where cells do not meet face to face, the faces that hold a point have one dual between them,
+    so all that lie on one flat of the law's graph take the same apex.
+    """
+    first: dict[object, int] = {}
+    apex: dict[Face, int] = {}
+    duals: dict[Face, Counter[Simplex]] = {}
+    for face in tiling.inner_faces:
+        tiling.budget.spend(len(face.above) * len(face.rays))
+        own = first.setdefault(pieces[face.cell], face.cell)
+        if not face.is_whole:
+            own = first.setdefault((face.flat, *(dot(pieces[own], v) for v in face.flat)), own)
+        apex[face] = own
+        duals[face] = Counter() if face.above else Counter([frozenset([own])])
+        for larger in face.above:
+            excess = dot(step(apex[larger], own), total(larger.rays))
+            for simplex, count in duals[larger].items() if excess else ():
+                duals[face][simplex | {own}] += count if excess > 0 else -count
+    return duals
 
 
-def _turn_triangles(maxima: Counter[Simplex], walls: set[Simplex]) -> dict[Simplex, int]:
+def _peeled(tiling: Tiling, duals: dict[Face, Counter[Simplex]], step: _Step) -> Counter[Simplex]:
+    """The multiple of each maximum."""
+    probes: dict[Flat, Vector] = {}  # a point of each flat, inside the domain
+
+    def holds(walls: Sequence[Vector], flat: Flat, point: Vector) -> bool:
+        """At the flat's probe, which is this point unless it has one. The probe is moved into
+        general position by ever smaller steps along the flat."""
+        tiling.budget.spend(len(walls) * len(point))
+        steps = probes.setdefault(flat, point), *flat
+        return all(next(filter(None, (dot(wall, v) for v in steps)), 0) >= 0 for wall in walls)
+
+    @cache
+    def flat_of(simplex: Simplex) -> Flat:
+        """Where its pieces are equal."""
+        return null_space([step(piece, min(simplex)) for piece in simplex])
+
+    maxima: Counter[Simplex] = Counter()
+    for face in sorted(duals, key=lambda face: face.cell):
+        if holds(list(tiling.facets[face.cell]), face.flat, total(face.rays)):
+            maxima.update(duals[face])
+    for size in range(max(map(len, maxima)), 1, -1):
+        for simplex in [each for each, count in maxima.items() if count and len(each) == size]:
+            point = probes[flat_of(simplex)]
+            for part in chain(*(_parts(simplex, smaller) for smaller in range(1, size))):
+                leads = [step(min(part), rival) for rival in simplex - part]
+                if holds(leads, flat_of(part), point):
+                    maxima[part] -= maxima[simplex]
+    return maxima
+
+
+def _parts(simplex: Simplex, size: int) -> list[Simplex]:
+    return [frozenset(part) for part in combinations(sorted(simplex), size)]
+
+
+def _turn_triangles(maxima: Counter[Simplex], walls: set[Simplex]) -> Counter[Simplex]:
     """Move triangles from the maxima to the minima where that cancels a diagonal's term, by
 
         max(a, b, c) = min(a, b, c) + max(a, b) + max(b, c) + max(a, c) - a - b - c.
@@ -220,19 +118,16 @@ def _turn_triangles(maxima: Counter[Simplex], walls: set[Simplex]) -> dict[Simpl
     triangles = [simplex for simplex, count in maxima.items() if len(simplex) == 3 and count]
     at_diagonal = defaultdict(list)
     for triangle in triangles:
-        for pair in _pairs(triangle):
-            if pair not in walls:
-                at_diagonal[pair].append(triangle)
+        for pair in set(_parts(triangle, 2)) - walls:
+            at_diagonal[pair].append(triangle)
 
-    minima = {}
+    minima: Counter[Simplex] = Counter()
     seen = set()
     for root in triangles:
-        if root in seen:
-            continue
+        walk = [] if root in seen else [root]
         seen.add(root)
-        walk = [root]
         for triangle in walk:  # the list grows as we go
-            for diagonal in _pairs(triangle):
+            for diagonal in _parts(triangle, 2):
                 for other in at_diagonal.pop(diagonal, ()):
                     if other in seen:
                         continue
@@ -240,8 +135,8 @@ def _turn_triangles(maxima: Counter[Simplex], walls: set[Simplex]) -> dict[Simpl
                     walk.append(other)
                     if maxima[diagonal] + maxima[other] == 0:
                         minima[other] = count = maxima.pop(other)
-                        maxima.update(dict.fromkeys(_pairs(other), count))
-                        maxima.subtract({frozenset([name]): count for name in other})
+                        maxima.update(dict.fromkeys(_parts(other, 2), count))
+                        maxima.subtract(dict.fromkeys(_parts(other, 1), count))
     return minima
 
 
@@ -249,11 +144,7 @@ def _in_pairs(simplex: Simplex, hinges: set[Simplex]) -> list[int]:
     """Its pieces, with pairs that have a hinge already side by side. New pairs join `hinges`."""
     if len(simplex) < 2:
         return list(simplex)
-
-    def shared(pair: Simplex) -> int:
-        """Of four pieces, the first pair settles the second too."""
-        return len(hinges & {pair, simplex - pair})
-
-    first = max(_pairs(simplex), key=shared)
+    # Of four pieces, the first pair settles the second too.
+    first = max(_parts(simplex, 2), key=lambda pair: len(hinges & {pair, simplex - pair}))
     hinges.add(first)
     return [*sorted(first), *_in_pairs(simplex - first, hinges)]

@@ -8,24 +8,10 @@ from collections.abc import Iterable, Sequence
 from relumax.checker import Cone, Vector, dot, negated
 from relumax.core.rational import ZERO, Q
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.vectors import length, pivots, whole
-
-Rays = frozenset[Vector]
-"""A face, as the rays that span it together with its cone's lines."""
+from relumax.polyhedra.vectors import length, whole
 
 # Comparing two sets of walls is cheap beside the arithmetic that a step of a budget stands for.
 _COMPARISONS_PER_STEP = 16
-
-
-def simplicial(rays: Sequence[Vector], walls: Sequence[Vector]) -> Cone:
-    """Each ray lies on every wall but the one in its own place."""
-    every = frozenset(walls)
-    return Cone([], {ray: every - {wall} for ray, wall in zip(rays, walls, strict=True)}, every)
-
-
-def rank(cone: Cone) -> int:
-    """One more than the dimension of the polyhedron."""
-    return len(pivots([*cone.rays, *cone.lines]))
 
 
 def crosses(cone: Cone, wall: Vector) -> bool:
@@ -58,11 +44,11 @@ def uncovered(cone: Cone, covers: Sequence[Iterable[Vector]], budget: Budget) ->
         part, used = parts.pop()
         if used == len(covers):
             return part
-        parts += [(rest, used + 1) for rest in _outside(part, covers[used], budget)]
+        parts += [(rest, used + 1) for rest in outside(part, covers[used], budget)]
     return None
 
 
-def _outside(cone: Cone, walls: Iterable[Vector], budget: Budget) -> list[Cone]:
+def outside(cone: Cone, walls: Iterable[Vector], budget: Budget) -> list[Cone]:
     """Parts that make up what the walls cut off. One that they merely touch stays whole."""
     cuts = []
     inner = cone
@@ -74,15 +60,6 @@ def _outside(cone: Cone, walls: Iterable[Vector], budget: Budget) -> list[Cone]:
             cuts.append((inner, wall))
             inner = clipped(inner, wall, budget)
     return [clipped(part, negated(wall), budget) for part, wall in cuts]
-
-
-def facets(cone: Cone) -> dict[Vector, Rays]:
-    """By their walls, without the one at infinity. For a cone of full dimension."""
-    faces = {
-        wall: frozenset(ray for ray, walls in cone.rays.items() if wall in walls)
-        for wall in sorted(cone.facets())
-    }
-    return {wall: face for wall, face in faces.items() if any(ray[-1] for ray in face)}
 
 
 def centre(cone: Cone) -> Vector:

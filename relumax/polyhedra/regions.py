@@ -1,14 +1,15 @@
 """The linear regions of a function's gates, in exact arithmetic."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import sub
 
-from relumax.checker import Cone, Vector, dot
+from relumax.checker import Cone, dot
 from relumax.core.function import Function
+from relumax.core.notation import sum_text
 from relumax.core.rational import CONSTANT, ZERO, Form, Q
 from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
-from relumax.polyhedra.cones import clipped, simplicial
+from relumax.polyhedra.cones import clipped
 from relumax.polyhedra.vectors import whole
 
 Piece = tuple[Q, ...]
@@ -25,32 +26,33 @@ class Region:
     pieces: dict[int, Piece]
     """What each gate is here."""
 
-    @property
-    def rays(self) -> list[Vector]:
-        return list(self.cone.rays)
-
 
 def piece_of(form: Form, gates: Mapping[int, Piece], dimension: int, budget: Budget) -> Piece:
     """What the form is where the gates that it reads are these pieces."""
     budget.spend(1 + len(form) * dimension // PRODUCTS_PER_STEP)
-    total = [ZERO] * (dimension + 1)
+    total = as_piece(form, dimension)
     for node, c in form.items():
-        if node == CONSTANT:
-            total[dimension] += c
-        elif node < dimension:
-            total[node] += c
-        else:
-            total = [t + c * p for t, p in zip(total, gates[node], strict=True)]
-    return tuple(total)
+        if node >= dimension:
+            total = tuple([t + c * p for t, p in zip(total, gates[node], strict=True)])
+    return total
 
 
 def as_piece(form: Form, dimension: int) -> Piece:
-    """Of a form that reads no gate."""
+    """Without the gates that it reads."""
     return tuple(form.get(node, ZERO) for node in (*range(dimension), CONSTANT))
 
 
 def difference(left: Piece, right: Piece) -> Piece:
-    return tuple(a - b for a, b in zip(left, right, strict=True))
+    return tuple(map(sub, left, right))
+
+
+def times(factor: Q, piece: Piece) -> Piece:
+    return tuple(factor * c for c in piece)
+
+
+def lead(piece: Piece) -> Q:
+    """Its first coefficient that is not 0."""
+    return next(filter(None, piece))
 
 
 def form_of(piece: Piece) -> Form:
@@ -61,18 +63,25 @@ def form_of(piece: Piece) -> Form:
     return form
 
 
-def space(dimension: int) -> list[Region]:
+def piece_text(piece: Piece, names: Sequence[str]) -> str:
+    return sum_text(zip(piece, (*names, ""), strict=True))
+
+
+def space(dimension: int, budget: Budget) -> list[Region]:
     """All of space, as the d + 1 simplicial cones on which one of x_1, ..., x_d, 0 is least."""
     size = dimension + 1
+    budget.spend(dimension**3 // _COPIES_PER_STEP)
     *axes, origin = (tuple(int(i == j) for i in range(size)) for j in range(size))
     # Along each direction, the form in its place rises above all the others.
     directions, forms = [*axes, (-1,) * dimension + (0,)], [*axes, (0,) * size]
     regions = []
     for least in range(size):
-        others = [i for i in range(size) if i != least]
-        rays = [directions[i] for i in others]
-        walls = [tuple(map(sub, forms[i], forms[least])) for i in others]
-        regions.append(Region(simplicial([origin, *rays], [origin, *walls]), {}))
+        opposite = {origin: origin}  # each ray lies on every wall but one
+        for i in (i for i in range(size) if i != least):
+            opposite[directions[i]] = tuple(map(sub, forms[i], forms[least]))
+        walls = frozenset(opposite.values())
+        rays = {ray: walls - {wall} for ray, wall in opposite.items()}
+        regions.append(Region(Cone([], rays, walls), {}))
     return regions
 
 
@@ -95,6 +104,14 @@ def refined(
                     finer.append(Region(cone, region.pieces | {node: winner}))
         regions = finer
     return regions
+
+
+def linear_parts(
+    function: Function, form: Form, cone: Cone, budget: Budget
+) -> Iterator[tuple[Cone, Piece]]:
+    """The cone, cut until a sum of gates that read no gate is one piece on each part."""
+    for region in refined([Region(cone, {})], function, sorted(function.gates_in([form])), budget):
+        yield region.cone, piece_of(form, region.pieces, function.dimension, budget)
 
 
 def _where_largest(

@@ -1,6 +1,6 @@
 """A maximum of affine pieces as a signed sum of small maxima, by the upper hull of the pieces."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from relumax.checker import dot
@@ -26,8 +26,14 @@ def interior_faces(pieces: Sequence[Piece], budget: Budget) -> Iterator[tuple[in
     # piece i is corner i + 1.
     down = (0,) * (len(pieces[0]) - 1) + (-1, 0)
     facets = boundary([down, *(whole((*piece, ONE)) for piece in pieces)], budget)
-    faces = [facet.corners for facet in facets if dot(facet.normal, down) < 0]
-    rim_at = _rim(faces)
+    faces = []
+    upright_at = defaultdict(set)  # the other facets, which meet the upper hull in its rim
+    for facet in facets:
+        if dot(facet.normal, down) < 0:
+            faces.append(facet.corners)
+        else:
+            for corner in facet.corners:
+                upright_at[corner].add(facet)
     sign = 1
     while faces:
         budget.spend(2 * sum(map(len, faces)))  # to list each face, and then its own facets
@@ -36,21 +42,5 @@ def interior_faces(pieces: Sequence[Piece], budget: Budget) -> Iterator[tuple[in
         smaller = dict.fromkeys(  # each once, in a fixed order
             face - {corner} for face in faces if len(face) > 1 for corner in face
         )
-        faces = [face for face in smaller if not _is_on_rim(face, rim_at)]
+        faces = [face for face in smaller if not set.intersection(*(upright_at[c] for c in face))]
         sign = -sign
-
-
-def _rim(simplices: list[frozenset[int]]) -> defaultdict[int, set[int]]:
-    """The ridges that bound only one simplex, numbered, and listed at each of their corners."""
-    ridges = Counter(simplex - {corner} for simplex in simplices for corner in simplex)
-    rim_at = defaultdict(set)
-    for number, (ridge, count) in enumerate(ridges.items()):
-        if count == 1:
-            for corner in ridge:
-                rim_at[corner].add(number)
-    return rim_at
-
-
-def _is_on_rim(face: frozenset[int], rim_at: defaultdict[int, set[int]]) -> bool:
-    """Whether one ridge of the rim holds all its corners."""
-    return bool(set.intersection(*[rim_at[corner] for corner in face]))

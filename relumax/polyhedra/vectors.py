@@ -13,6 +13,9 @@ import flint
 from relumax.checker import Vector, negated, primitive
 from relumax.core.rational import ONE, Q, exact
 
+Flat = tuple[Vector, ...]
+"""An affine subspace, as the `null_space` of its equations."""
+
 
 def whole(numbers: Sequence[Q]) -> Vector:
     """The least positive multiple in integers."""
@@ -44,17 +47,11 @@ def pivots(rows: Sequence[Sequence[int]]) -> list[int]:
     return [next(i for i, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
 
 
-def echelon(rows: Sequence[Vector]) -> tuple[Vector, ...]:
-    """A basis of their span that depends on the span alone."""
-    reduced, _, rank = flint.fmpz_mat(list(rows)).rref()
-    basis = (primitive(list(map(int, row))) for row in reduced.tolist()[:rank])
-    return tuple(max(row, negated(row)) for row in basis)
-
-
-def null_space(rows: Sequence[Vector]) -> list[Vector]:
-    """A basis of the vectors that are orthogonal to all the rows."""
+def null_space(rows: Sequence[Vector]) -> Flat:
+    """A basis of the vectors that are orthogonal to the rows. It depends on their span alone."""
     columns, count = flint.fmpz_mat(list(rows)).nullspace()
-    return [primitive(list(map(int, column))) for column in columns.transpose().tolist()[:count]]
+    basis = (primitive(list(map(int, column))) for column in columns.transpose().tolist()[:count])
+    return tuple(max(vector, negated(vector)) for vector in basis)
 
 
 def dual_basis(basis: Sequence[Sequence[int]]) -> list[tuple[Q, ...]]:
@@ -62,14 +59,3 @@ def dual_basis(basis: Sequence[Sequence[int]]) -> list[tuple[Q, ...]]:
     if they are dependent."""
     columns = zip(*flint.fmpz_mat(list(basis)).inv().tolist(), strict=True)
     return [tuple(Q(int(entry.p), int(entry.q)) for entry in column) for column in columns]
-
-
-def orientation(rows: Sequence[Vector]) -> int:
-    """The sign of the determinant."""
-    return sign(int(flint.fmpz_mat(list(rows)).det()))
-
-
-def sign(number: int) -> int:
-    if number == 0:
-        return 0
-    return 1 if number > 0 else -1

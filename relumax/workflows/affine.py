@@ -1,27 +1,49 @@
-"""Deciding whether a function is affine, however it is written."""
+"""Deciding whether a source is affine, however it is written."""
 
+from dataclasses import dataclass
 from random import Random
 
 from relumax.core.deadline import Deadline
-from relumax.core.equality import Equality, Proved, Refuted, Undecided
+from relumax.core.equality import Equality, Proved, Refuted
 from relumax.core.function import Function, outputs_by
 from relumax.core.progress import Progress
-from relumax.core.rational import CONSTANT, ZERO, Form, Q, fraction
+from relumax.core.rational import CONSTANT, ZERO, Form, Q
+from relumax.polyhedra.regions import as_piece, piece_text
 from relumax.proving import decide
+from relumax.sources import Source
 
 # Nearly every function bends on one of a few random segments, of very different lengths.
 _SEGMENT_SCALES = Q(1), Q(10**6), Q(1, 1000)
 _GRID = 1000  # coordinates are thousandths of the scale
 
 
-def as_affine(
-    function: Function, deadline: Deadline, progress: Progress
-) -> Function | Refuted | Undecided:
-    """The same function without any maximum, if it is proved to be affine."""
+@dataclass(frozen=True)
+class Affinity:
+    is_affine: bool | None
+    """None if that is open."""
+    function: Function | None = None
+    """If it is: the source without any maximum."""
+
+    @property
+    def formulas(self) -> list[str]:
+        if self.function is None:
+            return []
+        names = self.function.variables
+        return [piece_text(as_piece(form, len(names)), names) for form in self.function.outputs]
+
+
+def affinity_of(source: Source, deadline: Deadline, progress: Progress) -> Affinity:
+    if source.law:
+        first, *others = source.law.cells
+        if any(cell.outputs != first.outputs for cell in others):
+            return Affinity(None)  # maps that differ may still agree on thin or empty regions
+        return Affinity(True, Function(source.variables, (), first.outputs))
+    function = source.function
     if not function.gates:
-        return function
-    if bend := _bend_on_a_segment(function):
-        return bend
+        return Affinity(True, function)
+    progress("looking for a bend")
+    if _bends_on_a_segment(function):
+        return Affinity(False)
 
     def largest_near_origin(pieces: list[Form]) -> Form:
         """Around (e, e^2, e^3, ...) for a small e > 0. There, pieces compare by their constants,
@@ -32,10 +54,12 @@ def as_affine(
     # Two affine functions that agree on an open set are equal, so there is one candidate.
     candidate = Function(function.variables, (), tuple(outputs_by(function, largest_near_origin)))
     outcome = decide(Equality(function, candidate), deadline, progress)
-    return candidate if isinstance(outcome, Proved) else outcome
+    if isinstance(outcome, Proved):
+        return Affinity(True, candidate)
+    return Affinity(False if isinstance(outcome, Refuted) else None)
 
 
-def _bend_on_a_segment(function: Function) -> Refuted | None:
+def _bends_on_a_segment(function: Function) -> bool:
     """An affine function has f(a) + f(b) = 2 f((a + b) / 2)."""
     random = Random(0)
     for scale in _SEGMENT_SCALES:
@@ -46,5 +70,5 @@ def _bend_on_a_segment(function: Function) -> Refuted | None:
         middle = [(p + q) / 2 for p, q in zip(a, b, strict=True)]
         values = zip(*map(function.evaluate_exact, (a, middle, b)), strict=True)
         if any(at_a + at_b != 2 * at_middle for at_a, at_middle, at_b in values):
-            return Refuted("the middle of a segment", tuple(map(fraction, middle)))
-    return None
+            return True
+    return False

@@ -7,6 +7,7 @@ from fractions import Fraction
 from relumax import sources
 from relumax.compiling import compiler
 from relumax.compiling.compiler import ANY_FLOATS, Built, compile_function
+from relumax.compiling.decompose import Decomposition
 from relumax.compiling.depths import NO_BOUND, DepthVerdict, proved_bound
 from relumax.compiling.laws import Fit, fitted
 from relumax.construct.bounds import weight_ring
@@ -16,14 +17,14 @@ from relumax.core.deadline import Deadline
 from relumax.core.defaults import DEFAULT_MAX_NEURONS, DEFAULT_TOLERANCE, PROOF_SECONDS
 from relumax.core.equality import Equality, Refuted, Undecided
 from relumax.core.errors import InputError
-from relumax.core.function import Function, Program, outputs_by
+from relumax.core.function import Function
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.formats.storage import Storage
 from relumax.proving import decide
 from relumax.sources import Given, ReadOptions, Source
-from relumax.workflows.affine import as_affine
+from relumax.workflows.affine import Affinity, affinity_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,9 +34,8 @@ class Compiled(Network):
     source: Source
     function: Function
     """What the direct translation is of: the source, or for a law the function that fits it."""
-    built: Built
-    affine: Function | Refuted | Undecided | None
-    """The source without any maximum, or why there is none. None if a law leaves that open."""
+    decomposition: Decomposition | None
+    affinity: Affinity
     fit: Fit | None
     depth_verdict: DepthVerdict
 
@@ -127,60 +127,49 @@ def compiled(
     """By its brackets, by fitting a law, or by the best route. See `compile_function`."""
     if how.as_written:
         _check_has_brackets(source)
-    fit = None
-    affine = _affine(source, progress)
-    if source.law:
-        fit = fitted(source.law, tolerance, options, progress)
-        function, built = fit.built.function, fit.built
+    affinity = affinity_of(source, Deadline(PROOF_SECONDS), progress)
+    fit = fitted(source.law, tolerance, options, progress) if source.law else None
+    if fit:
+        built = fit.built
     elif how.as_written:
-        program = Program(source.function.variables)  # it makes a maximum of maxima one gate
-        function = program.function(outputs_by(source.function, program.maximum))
-        built = Built(function, compiler.as_written(source.function, options, progress))
+        built = compiler.as_written(source.function, options, progress)
+    elif affinity.function is not None and source.function.gates:
+        built = compile_function(affinity.function, options, progress, None, storages)
     else:
-        function = source.function
-        simplest = affine if isinstance(affine, Function) else function
-        original = source.network if simplest is function else None
-        built = compile_function(simplest, options, progress, original, storages)
-    layers, divisors = built.network.layers, built.network.divisors
-    verdict = _depth_verdict(source, built, affine, options, progress)
+        built = compile_function(source.function, options, progress, source.network, storages)
+    network = built.networks[0]
     return Compiled(
-        layers,
-        divisors,
+        network.layers,
+        network.divisors,
         source=source,
-        function=function,
-        built=built,
-        affine=affine,
+        function=built.job.function if fit or how.as_written else source.function,
+        decomposition=built.job.decomposition,
+        affinity=affinity,
         fit=fit,
-        depth_verdict=verdict,
+        depth_verdict=_depth_verdict(source, built, affinity),
     )
 
 
-def _depth_verdict(
-    source: Source,
-    built: Built,
-    affine: Function | Refuted | Undecided | None,
-    options: Options,
-    progress: Progress,
-) -> DepthVerdict:
-    function, bends, depth = built.function, built.bends, built.network.depth
+def _depth_verdict(source: Source, built: Built, affinity: Affinity) -> DepthVerdict:
+    job, network = built.job, built.networks[0]
+    function, options, bends, depth = job.function, job.options, job.bends, network.depth
     lower = NO_BOUND  # a law leaves a network free outside its regions, and within its tolerance
     if not source.law:
-        bends = compiler.known_bends(built, progress)
-        lower = proved_bound(function, options, bends, is_bent=isinstance(affine, Refuted))
+        lower = proved_bound(function, options, bends, is_bent=affinity.is_affine is False)
 
-    depths = [depth, *(other.depth for other in built.others)]
+    depths = [each.depth for each in built.networks]
     if options.weights != "integer":  # these constructions may bring fractions
-        pieces = built.decomposition.largest if built.decomposition else function.dimension + 1
+        pieces = job.decomposition.largest if job.decomposition else function.dimension + 1
         if function.is_maximum:
             pieces = function.dimension
         if isinstance(bends, tuple):
             pieces = min(pieces, 2)
-        if isinstance(affine, Function):
+        if affinity.is_affine:
             pieces = 1
         depths.append(replace(options, method="auto").enough_depth(pieces))
     upper = min(depths)
     is_least = None if lower.depth < depth == upper else depth == lower.depth
-    return DepthVerdict(lower, upper, is_least, weight_ring(built.network.denominators))
+    return DepthVerdict(lower, upper, is_least, weight_ring(network.denominators))
 
 
 def _check_has_brackets(source: Source) -> None:
@@ -194,13 +183,3 @@ def _check_has_brackets(source: Source) -> None:
             "this function's nested maxima were merged when it was read.\n"
             "Give its text, or read it with Function.parse(text, as_written=True)."
         )
-
-
-def _affine(source: Source, progress: Progress) -> Function | Refuted | Undecided | None:
-    if not source.law:
-        progress("looking for a bend")
-        return as_affine(source.function, Deadline(PROOF_SECONDS), progress)
-    first, *others = source.law.cells
-    if all(cell.outputs == first.outputs for cell in others):
-        return Function(source.variables, (), first.outputs)
-    return None  # maps that differ may still agree on thin or empty regions

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from relumax.compiling.laws import Fit
-from relumax.compiling.laws.tiles import bounding_box, is_bounded
 from relumax.core.domain import Domain
 from relumax.core.network import Network
 from relumax.core.rational import fraction
 from relumax.formats.storage import Written
+from relumax.polyhedra.vectors import coordinates
 from relumax.proving.bounding import Overflow, quick_distance
 
 Ends = list[tuple[Fraction, Fraction]]
@@ -48,9 +48,12 @@ def from_law(fit: Fit, tolerance: Fraction, written: Written | None, box: Domain
     if bound is None:
         region = fit.farthest.region
     elif is_rounded:
-        region = next((tile.region for tile in fit.tiles if not is_bounded(tile.cone)), None)
+        region = next((tile.region for tile in fit.tiles if not tile.is_bounded), None)
         if region is None:
-            bound = _with_rounding(bound, fit.network, written, bounding_box(fit.tiles))
+            corners = {coordinates(ray) for tile in fit.tiles for ray in tile.cone.rays}
+            axes = zip(*corners, strict=True)
+            around = Domain.box([(min(axis), max(axis)) for axis in axes], fit.law.inputs)
+            bound = _with_rounding(bound, fit.network, written, around)
         else:
             bound = None
 

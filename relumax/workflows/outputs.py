@@ -11,7 +11,6 @@ from relumax.compiling.laws import checked_tolerance
 from relumax.construct.request import Options
 from relumax.core import files
 from relumax.core.domain import Box, Domain
-from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.progress import Progress
 from relumax.core.rational import fraction
@@ -73,10 +72,10 @@ def compile_to_files(
     is_exact_file = out is not None and out.suffix.lower() in _EXACT_FILES
     storages = [] if is_exact_file else [targets.storage]
     network = compiled(source, planning, tolerance, how, progress, storages)
-    decomposition = network.built.decomposition
+    decomposition = network.decomposition
     if not decomposition and (needs_terms or targets.terms):
-        simplest = network.affine if isinstance(network.affine, Function) else network.function
-        decomposition = decompose(simplest, progress)
+        plain = network.affinity.function
+        decomposition = decompose(network.function if plain is None else plain, progress)
     direct = direct_network(network.function, progress)
 
     saved = None

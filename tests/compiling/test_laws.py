@@ -12,8 +12,8 @@ from scipy.spatial import Delaunay
 
 import relumax
 from relumax import InputError, Law
-from relumax.compiling.laws.lattice import _band, _exceeded, lattice_of
-from relumax.compiling.laws.tiles import tiles_of
+from relumax.compiling.laws.minima import _Band, _exceeded, lattice_of
+from relumax.compiling.laws.tiles import regions_of
 from relumax.core.rational import ONE, ZERO, fraction
 from relumax.polyhedra.budget import Budget
 from relumax.polyhedra.vectors import coordinates
@@ -49,7 +49,7 @@ def float_mesh(seed, count):
 def largest_error_at_corners(fit, regions):
     """Of the network itself, from each region's own map."""
     errors = []
-    for tile in tiles_of(fit.law, budget()):
+    for tile in regions_of(fit.law, budget()):
         alone = Law.from_regions([regions[tile.region]])
         for ray in tile.cone.rays:
             point = list(map(fraction, coordinates(ray)))
@@ -156,7 +156,7 @@ def test_the_lattice_is_the_law_on_every_region():
         values = rng.integers(-9, 10, len(knots)).tolist()
         slopes = np.diff(values).tolist()
         regions = [interval(x, x + 1, s, values[x] - s * x) for x, s in enumerate(slopes)]
-        tiles = tiles_of(Law.from_regions(regions), budget())
+        tiles = regions_of(Law.from_regions(regions), budget())
         lattice = lattice_of(tiles, 0, ONE, ZERO, budget())
         for tile in tiles:
             assert {piece for _, piece in lattice.parts(tile.cone, budget())} == {tile.maps[0]}
@@ -286,9 +286,9 @@ def test_fit_takes_only_a_law():
 def test_one_minimum_for_a_whole_region_is_not_enough():
     regions = float_mesh(3, 9)
     law = Law.from_regions(regions)
-    tiles = tiles_of(law, budget())
+    tiles = regions_of(law, budget())
     maps = [tile.maps[0] for tile in tiles]
-    bands = [_band(tile, tile.maps[0], maps, ONE / 1000) for tile in tiles]
+    bands = [_Band(tile, tile.maps[0], maps, ONE / 1000) for tile in tiles]
     assert any(_exceeded(band.never_low, bands, budget()) for band in bands)
 
     fit = relumax.fit(law)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import relumax
 from relumax import Function, Network, Refusal, load, save
-from relumax.compiling import lattice
+from relumax.compiling import moebius
 from relumax.compiling.decompose import Decomposition
 from relumax.compiling.recovery import recovered
 from relumax.polyhedra.budget import Budget
@@ -57,8 +57,8 @@ def test_expansions_of_degenerate_lattices(d, data):
     group = st.lists(st.integers(0, 6), min_size=2, max_size=4)
     text = spellings.lattice_text(pieces, data.draw(st.lists(group, min_size=2, max_size=4)))
     function = Function.parse(f"x1 - 2min(1, x1 - 3{text}) + {text}")
-    maxima = lattice.in_maxima(function, budget())
-    for sums in maxima, lattice.in_minima(maxima, d, budget()):
+    maxima = moebius.in_maxima(function, budget())
+    for sums in maxima, moebius.in_minima(maxima, d, budget()):
         found = Decomposition(function.variables, sums)
         assert found.largest <= d + 1
         assert_equal(Function.parse(str(found)), function)

@@ -11,13 +11,40 @@ from scipy.spatial import Delaunay
 import relumax
 from relumax import checker
 from relumax.compiling.decompose import Decomposer
-from relumax.compiling.stars import NotExact, function_of
-from relumax.core.function import Function
+from relumax.compiling.laws.checks import is_exact
+from relumax.compiling.laws.tiles import regions_of
+from relumax.compiling.stars import star_sum
+from relumax.core.function import Function, Program
 from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names
 from relumax.core.rational import ONE, Q, combine, fraction, scale, substitute, subtract
+from relumax.polyhedra.budget import Budget
 from relumax.polyhedra.regions import form_of
+from relumax.polyhedra.tiling import Tiling
 from relumax.polyhedra.vectors import coordinates, total
+
+
+def tiled(law):
+    budget = Budget(10**9, "the test", "")
+    regions = regions_of(law, budget)
+    return regions, Tiling([region.cone for region in regions], budget)
+
+
+def fault_of(law):
+    regions, tiling = tiled(law)
+    if not tiling.facets:
+        return "volume"
+    if not tiling.fills_once():
+        assert not is_exact(regions, tiling)
+        return "overlap" if tiling.overlap() else "gap"
+    return None if is_exact(regions, tiling) else "jump"
+
+
+def function_of(law):
+    assert fault_of(law) is None
+    (regions, tiling), program = tiled(law), Program(law.variables)
+    outputs = zip(*(region.maps for region in regions), strict=True)
+    return program.function([star_sum(tiling, pieces, program) for pieces in outputs])
 
 
 def mesh_law(points, simplices, values):
@@ -200,6 +227,7 @@ def test_a_plane_mesh_takes_a_hinge_for_each_inner_edge_and_two_fewer_at_each_ve
         ("jump", ["0; -x", "0; x; -y", "y; x; y"]),
         ("jump", ["0", "1; x; -x"]),
         ("jump", ["0; 1/3 - x", "y; x - 1/3"]),
+        ("jump", ["0; -x; 2 - y; 2 + y", "2 - y; x; y; 2 - y", "2 + y; x; -y; 2 + y"]),
         ("overlap", ["0; x; y", "0; x; y"]),
         ("overlap", ["0", "0"]),
         ("overlap", ["0; x", "0; -x", "0; y", "0; -y"]),
@@ -213,11 +241,9 @@ def test_a_plane_mesh_takes_a_hinge_for_each_inner_edge_and_two_fewer_at_each_ve
     ],
 )
 def test_faults_are_found(fault, cells):
-    with pytest.raises(NotExact, match=fault):
-        function_of(law_of("xy", *cells))
+    assert fault_of(law_of("xy", *cells)) == fault
 
 
 def test_a_mesh_without_one_inner_cell_is_refused():
     law = grid(2, 3, sum)
-    with pytest.raises(NotExact, match="gap"):
-        function_of(Law(law.variables, law.cells[:8] + law.cells[9:]))
+    assert fault_of(Law(law.variables, law.cells[:8] + law.cells[9:])) == "gap"

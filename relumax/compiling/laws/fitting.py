@@ -5,31 +5,34 @@ fractions, rounded. Any other first becomes a maximum of minima; that, or the st
 cells, is compiled. The distance is always measured from the law as it was given.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from relumax.checker import Cone, dot
-from relumax.compiling import stars
 from relumax.compiling.compiler import Built, compile_function
-from relumax.compiling.laws.checks import CheckedLaw, point_text
+from relumax.compiling.laws.checks import CheckedLaw, is_exact
 from relumax.compiling.laws.fractions import in_fractions
-from relumax.compiling.laws.lattice import Lattice, NoFit, lattice_of
-from relumax.compiling.laws.tiles import Tile, tiles_of, wall_of
+from relumax.compiling.laws.minima import Lattice, NoFit, lattice_of
+from relumax.compiling.laws.tiles import Tile, regions_of, walls_of, weighed
+from relumax.compiling.stars import star_sum
 from relumax.construct.request import Options
 from relumax.core.domain import Domain
 from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function, Program
-from relumax.core.law import Law, LawCell
+from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
 from relumax.core.rational import ONE, ZERO, Form, Q, exact, fraction
 from relumax.polyhedra.budget import Budget
 from relumax.polyhedra.cones import within
-from relumax.polyhedra.regions import Piece, Region, difference, form_of, piece_of, refined
+from relumax.polyhedra.regions import Piece, difference, linear_parts
+from relumax.polyhedra.tiling import Tiling
 
 MAX_STEPS = 30_000_000
 """For each of checking, fitting and measuring: about a minute."""
@@ -41,8 +44,8 @@ _FEW_MAPS, _FEW_CELLS = 16, 200
 _STARS = "stars"
 _LATTICES = {ONE: "maximum of minima", -ONE: "minimum of maxima"}
 
-Approximation = Function | tuple[Lattice, ...]
-"""What a network is on a law's domain. Lattices, one for each output, are quicker to measure."""
+Parts = Callable[[Cone, Budget], Iterable[tuple[Cone, Piece]]]
+"""Cuts a cone in a law's domain into parts, on each of which an output is one piece."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,8 +57,8 @@ class Fit:
     route: str
     """One of "stars", "maximum of minima" and "minimum of maxima"."""
     built: Built
-    approximation: Approximation | None
-    """None if the network is the law itself."""
+    parts: Sequence[Parts]
+    """For each output of the network. Empty if that is the law itself."""
 
     def __repr__(self) -> str:
         return f"<Fit of {self.law!r} by {self.network!r}>"
@@ -79,25 +82,18 @@ class Fit:
 
     @cached_property
     def tiles(self) -> list[Tile]:
-        return tiles_of(self.law, _budget("finding the regions' corners"))
+        budget = _budget("finding the regions' corners")
+        return weighed(regions_of(self.law, budget), budget)
 
-    def _farthest_within(self, inequalities: Sequence[Form]) -> "Farthest":
-        if self.approximation is None:
-            return Farthest(Fraction(0), None)
-        budget = _budget("measuring the distance")
-        walls = [wall_of(inequality, self.law.inputs) for inequality in inequalities]
+    def _farthest_within(self, limits: Sequence[Form]) -> "Farthest":
         largest, region = ZERO, None
-        for tile in self.tiles:
-            cone = within(tile.cone, walls, budget)
-            if not cone:
-                continue
-            for part, error in _errors(self.approximation, tile, cone, budget):
-                for ray in part.rays:
-                    size = abs(dot(error, ray))
-                    if size and not ray[-1]:
-                        return Farthest(None, tile.region)
-                    if size > largest * ray[-1]:
-                        largest, region = size / ray[-1], tile.region
+        for tile, part, error in _errors(self.parts, self.tiles, limits) if self.parts else ():
+            for ray in part.rays:
+                size = abs(dot(error, ray))
+                if size and not ray[-1]:
+                    return Farthest(None, tile.region)
+                if size > largest * ray[-1]:
+                    largest, region = size / ray[-1], tile.region
         return Farthest(fraction(largest), region)
 
 
@@ -112,7 +108,7 @@ class Farthest:
 class _Candidate:
     route: str
     function: Function
-    approximation: Approximation | None = None
+    parts: Sequence[Parts]
 
 
 def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = silent) -> Fit:
@@ -125,7 +121,7 @@ def fitted(law: Law, tolerance: Any, options: Options, progress: Progress = sile
         except Refusal as refusal:
             refusals.append(refusal)
         else:
-            fits.append(Fit(law, built.network, candidate.route, built, candidate.approximation))
+            fits.append(Fit(law, built.networks[0], candidate.route, built, candidate.parts))
     if not fits:
         first = refusals[0]
         if first.kind == "proved impossible":  # for one way to extend the law; others may exist
@@ -147,85 +143,76 @@ def checked_tolerance(tolerance: Any) -> Q:
 def _candidates(
     law: Law, tolerance: Q, options: Options, progress: Progress
 ) -> Iterable[_Candidate]:
-    with suppress(stars.NotExact):
-        return _of_exact(law, progress)
     budget = _budget("checking the law", progress)
-    checked = CheckedLaw(tiles_of(law, budget), tolerance, budget)
-    with suppress(stars.NotExact):
-        near = [
-            replace(candidate, approximation=candidate.function)
-            for candidate in _of_exact(in_fractions(law), progress)
-            if _is_within(candidate.function, checked.tiles, tolerance, progress)
-        ]
-        if near:
-            return near
-    return _of_lattices(law, checked, options, progress)
-
-
-def _of_exact(law: Law, progress: Progress) -> list[_Candidate]:
-    """Raises `NotExact` unless the law is exactly continuous, and its cells exactly tile."""
-    candidates = [_Candidate(_STARS, stars.function_of(law, progress))]
-    if len(law.cells) <= _FEW_CELLS and _has_few_maps(law):
-        with suppress(Refusal):
-            budget = _budget("fitting the law", progress)
-            tiles = tiles_of(law, budget)
-            outputs = range(len(tiles[0].maps))
-            for sign, route in _LATTICES.items():
-                lattices = [lattice_of(tiles, output, sign, ZERO, budget) for output in outputs]
-                candidates.append(_Candidate(route, _function(law, lattices)))
-    return candidates
+    regions = regions_of(law, budget)
+    if candidates := _of_exact(law, regions, progress):
+        return [replace(candidate, parts=()) for candidate in candidates]
+    checked = CheckedLaw(weighed(regions, budget), tolerance, budget)
+    for candidate in _of_exact(law, regions_of(in_fractions(law), budget), progress):
+        errors = _errors(candidate.parts, checked.tiles, (), progress)
+        if all(tile.allows(error, tolerance, part) for tile, part, error in errors):
+            candidates.append(candidate)
+    return candidates or _of_inexact(law, checked, options, progress)
 
 
 def _errors(
-    approximation: Approximation, tile: Tile, cone: Cone, budget: Budget
-) -> Iterator[tuple[Cone, Piece]]:
-    """For each output, the parts of the cone on which its error is affine, with that error."""
-    if not isinstance(approximation, Function):
-        for lattice, wanted in zip(approximation, tile.maps, strict=True):
-            for part, piece in lattice.parts(cone, budget):
-                yield part, difference(piece, wanted)
-        return
-    d = approximation.inputs
-    gates = range(d, d + len(approximation.gates))
-    for region in refined([Region(cone, {})], approximation, gates, budget):
-        for form, wanted in zip(approximation.outputs, tile.maps, strict=True):
-            yield region.cone, difference(piece_of(form, region.pieces, d, budget), wanted)
-
-
-def _is_within(function: Function, tiles: Sequence[Tile], tolerance: Q, progress: Progress) -> bool:
+    parts: Sequence[Parts], tiles: list[Tile], limits: Sequence[Form], progress: Progress = silent
+) -> Iterator[tuple[Tile, Cone, Piece]]:
+    """Each output's error, on the parts of each tile within the limits on which it is affine."""
     budget = _budget("measuring the distance", progress)
-    return all(
-        tile.allows(error, tolerance, part)
-        for tile in tiles
-        for part, error in _errors(function, tile, tile.cone, budget)
-    )
+    for tile in tiles:
+        if cone := within(tile.cone, walls_of(limits, len(tile.weight) - 1), budget):
+            for parts_of, wanted in zip(parts, tile.maps, strict=True):
+                for part, piece in parts_of(cone, budget):
+                    yield tile, part, difference(piece, wanted)
 
 
-def _of_lattices(
+def _of_exact(law: Law, regions: Sequence[Tile], progress: Progress) -> list[_Candidate]:
+    """Empty, unless the regions exactly tile and are exactly continuous."""
+    tiling = _tiling([region.cone for region in regions], progress)
+    if not tiling.facets or not is_exact(regions, tiling):
+        return []
+    outputs = list(zip(*(region.maps for region in regions), strict=True))
+    program = Program(law.variables)
+    stars = program.function([star_sum(tiling, pieces, program) for pieces in outputs])
+    parts = [partial(linear_parts, stars, form) for form in stars.outputs]
+    candidates = [_Candidate(_STARS, stars, parts)]
+    if len(regions) <= _FEW_CELLS and all(len(set(maps)) <= _FEW_MAPS for maps in outputs):
+        with suppress(Refusal):
+            budget = _budget("fitting the law", progress)
+            tiles = weighed(regions, budget)
+            for sign in _LATTICES:
+                lattices = [lattice_of(tiles, i, sign, ZERO, budget) for i in range(len(outputs))]
+                candidates.append(_as_it_stands(law, lattices))
+    return candidates
+
+
+def _of_inexact(
     law: Law, checked: CheckedLaw, options: Options, progress: Progress
 ) -> Iterator[_Candidate]:
     budget = _budget("fitting the law", progress)
-    outputs = range(len(law.cells[0].outputs))
-    found = [_closest(checked, output, budget) for output in outputs]
-    both = {sign: tuple(lattices[sign] for lattices in found) for sign in _LATTICES}
+    found = [_closest(checked, output, budget) for output in range(len(law.cells[0].outputs))]
+    both = list(zip(*found, strict=True))
+    simplest = min(both, key=lambda lattices: sum(lattice.members for lattice in lattices))
+    hull = within(Cone.space(law.inputs + 1), checked.rim(), budget)
+    assert hull
+    program, forms = Program(law.variables), []
+    for lattice in simplest:
+        parts = list(lattice.parts(hull, budget))
+        # The pieces with the most corners go first, since fans from them share the most.
+        corners = Counter(piece for cone, piece in parts for _ in cone.rays)
+        cones, pieces = zip(*sorted(parts, key=lambda part: -corners[part[1]]), strict=True)
+        forms.append(star_sum(_tiling(cones, progress), pieces, program))
+    yield _Candidate(_STARS, program.function(forms), [lattice.parts for lattice in simplest])
 
     # More layers than any function needs are best spent on the maximum of minima as it stands.
-    is_deep = isinstance(options.depth, int) and options.depth > options.default_depth(
-        law.inputs + 1
-    )
-    is_small = all(len(lattice.maps) <= _FEW_MAPS for lattice in both[ONE])
-    simplest = min(both.values(), key=lambda lattices: sum(lattice.members for lattice in lattices))
-    rim = tuple(form_of(tuple(map(Q, wall))) for wall in checked.rim())
-    hull = tiles_of(Law(law.variables, (LawCell(rim, ()),)), budget)
-    program = Program(law.variables)
-    forms = [_as_stars(lattice, hull, program, budget, progress) for lattice in simplest]
-    yield _Candidate(_STARS, program.function(forms), simplest)
-    if is_small or is_deep:
-        for sign, lattices in both.items():
-            yield _Candidate(_LATTICES[sign], _function(law, lattices), lattices)
+    bound = options.default_depth(law.inputs + 1)
+    is_deep = isinstance(options.depth, int) and options.depth > bound
+    if is_deep or all(len(lattice.maps) <= _FEW_MAPS for lattice in both[0]):
+        yield from (_as_it_stands(law, lattices) for lattices in both)
 
 
-def _closest(checked: CheckedLaw, output: int, budget: Budget) -> dict[Q, Lattice]:
+def _closest(checked: CheckedLaw, output: int, budget: Budget) -> list[Lattice]:
     """That output's lattice of each sign, with the least slack that fits."""
     tolerance = checked.tolerance
     # An output in small units would lose its shape to a slack that suits numbers near 1.
@@ -233,8 +220,8 @@ def _closest(checked: CheckedLaw, output: int, budget: Budget) -> dict[Q, Lattic
     if checked.is_continuous:
         slacks.add(ZERO)
 
-    def with_slack(slack: Q) -> dict[Q, Lattice]:
-        return {sign: lattice_of(checked.tiles, output, sign, slack, budget) for sign in _LATTICES}
+    def with_slack(slack: Q) -> list[Lattice]:
+        return [lattice_of(checked.tiles, output, sign, slack, budget) for sign in _LATTICES]
 
     for slack in sorted(slacks - {tolerance}):
         with suppress(NoFit):
@@ -245,30 +232,18 @@ def _closest(checked: CheckedLaw, output: int, budget: Budget) -> dict[Q, Lattic
         # Regions with a thin gap between them never meet, so a jump there is found only now.
         for margin in tolerance * _TIGHT_SHARE, tolerance:
             checked.check_jumps(margin)
-        raise checked.jump_error(
-            f"small steps add up between region {failure.covered} and region {failure.exceeded}, "
-            f"at {point_text(failure.point)}"
-        ) from None
+        raise checked.jump_error(str(failure)) from None
 
 
-def _has_few_maps(law: Law) -> bool:
-    by_output = zip(*(cell.outputs for cell in law.cells), strict=True)
-    return all(len({frozenset(f.items()) for f in forms}) <= _FEW_MAPS for forms in by_output)
-
-
-def _function(law: Law, lattices: Sequence[Lattice]) -> Function:
+def _as_it_stands(law: Law, lattices: Sequence[Lattice]) -> _Candidate:
     program = Program(law.variables)
-    return program.function([lattice.form(program) for lattice in lattices])
+    function = program.function([lattice.form(program) for lattice in lattices])
+    return _Candidate(_LATTICES[lattices[0].sign], function, [each.parts for each in lattices])
 
 
-def _as_stars(
-    lattice: Lattice, hull: Sequence[Tile], program: Program, budget: Budget, progress: Progress
-) -> Form:
-    """Equal to the lattice on those tiles."""
-    parts = (part for tile in hull for part in lattice.parts(tile.cone, budget))
-    cones, pieces = zip(*parts, strict=True)
-    (form,) = stars.sums(cones, [pieces], program, progress)
-    return form
+def _tiling(cones: Sequence[Cone], progress: Progress) -> Tiling:
+    """Its work is linear in the faces, so it needs no limit."""
+    return Tiling(cones, Budget(sys.maxsize, "going through the regions' faces", "", progress))
 
 
 def _budget(job: str, progress: Progress = silent) -> Budget:

@@ -10,16 +10,16 @@ regions of Xu, van den Boom, De Schutter and Wang). So we test it, and cut the p
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations
 
 from relumax.checker import Cone, Vector, dot, negated
+from relumax.compiling.laws.checks import point_text
 from relumax.compiling.laws.tiles import Tile
 from relumax.core.function import Program
 from relumax.core.rational import ONE, ZERO, Form, Q, scale
 from relumax.polyhedra.budget import Budget
-from relumax.polyhedra.cones import centre, clipped, crosses, uncovered
-from relumax.polyhedra.regions import Piece, difference, form_of
-from relumax.polyhedra.vectors import length, whole
+from relumax.polyhedra.cones import centre, clipped, crosses, outside, uncovered, within
+from relumax.polyhedra.regions import Piece, difference, form_of, times
+from relumax.polyhedra.vectors import length, total, whole
 
 Minimum = frozenset[int]
 """The numbers of its maps."""
@@ -48,41 +48,35 @@ class Lattice:
 
     def parts(self, cone: Cone, budget: Budget) -> Iterator[tuple[Cone, Piece]]:
         """The cone, cut until the lattice is one map on each part."""
-        waiting = [(cone, self.minima)]
+        waiting = [cone]
         while waiting:
-            part, minima = waiting.pop()
-            used = frozenset().union(*minima)
-            budget.spend(len(used) * (len(part.rays) + len(used)))
-            heights = {j: [dot(self.maps[j], ray) for ray in part.rays] for j in used}
-            at_most = {j: {k for k in used if _is_at_most(k, j, heights)} for j in used}
-            minima = _simplified(minima, at_most)
-            left = sorted(frozenset().union(*minima))
-            if len(left) == 1:
-                yield part, _times(self.sign, self.maps[left[0]])
-                continue
-            # Cuts against the map that wins inside the part settle the most.
-            inside = {j: sum(heights[j], ZERO) for j in left}.__getitem__
-            winner = max((min(members, key=inside) for members in minima), key=inside)
-            pairs = chain(((winner, j) for j in left), combinations(left, 2))
-            j, k = next((j, k) for j, k in pairs if j not in at_most[k] and k not in at_most[j])
-            wall = whole(difference(self.maps[k], self.maps[j]))
-            for side in wall, negated(wall):
-                waiting.append((clipped(part, side, budget), minima))
+            part = waiting.pop()
+            # Its centre, moved into general position by ever smaller steps.
+            steps = total(part.rays), *part.spanning()
+            budget.spend(len(self.maps) * len(steps) + self.members)
+            height = [[dot(piece, step) for step in steps] for piece in self.maps].__getitem__
+            lowest = [min(members, key=height) for members in self.minima]
+            winner = max(lowest, key=height)
+            # It wins while it is the lowest in its own minimum, and above one map of each other.
+            own = self.minima[lowest.index(winner)]
+            pairs = [*((j, winner) for j in sorted(own)), *((winner, j) for j in lowest)]
+            walls = [whole(difference(self.maps[high], self.maps[low])) for high, low in pairs]
+            inner = within(part, walls, budget)
+            assert inner
+            yield inner, times(self.sign, self.maps[winner])
+            waiting += outside(part, walls, budget)
 
 
 class NoFit(Exception):
     """Every minimum that covers some part of one region is too large at a point of another."""
 
-    def __init__(self, covered: int, exceeded: int, point: Vector) -> None:
-        self.covered, self.exceeded, self.point = covered, exceeded, point
-
 
 def lattice_of(tiles: Sequence[Tile], output: int, sign: Q, slack: Q, budget: Budget) -> Lattice:
     """Within the slack, times each tile's weight, of that output. Raises `NoFit`."""
-    targets = [_times(sign, tile.maps[output]) for tile in tiles]
+    targets = [times(sign, tile.maps[output]) for tile in tiles]
     maps = _merged(tiles, targets, slack, budget)
     budget.spend(len(tiles) * len(maps) * len(maps[0]))
-    bands = [_band(tile, target, maps, slack) for tile, target in zip(tiles, targets, strict=True)]
+    bands = [_Band(tile, target, maps, slack) for tile, target in zip(tiles, targets, strict=True)]
     minima: list[Minimum] = []
     for band in bands:
         _cover(band, bands, minima, budget)
@@ -93,18 +87,22 @@ def lattice_of(tiles: Sequence[Tile], output: int, sign: Q, slack: Q, budget: Bu
     return Lattice(sign, maps, tuple(minima))
 
 
-@dataclass(frozen=True)
 class _Band:
     """How each map lies to the law on a tile."""
 
-    tile: Tile
-    too_high: list[Vector]
-    """For each map, a wall that is negative where it exceeds the law."""
-    too_low: list[Vector]
-    rather_low: list[Vector]
-    """Negative where the map is below by half the slack, which leaves room on both sides."""
-    never_high: Minimum
-    never_low: Minimum
+    def __init__(self, tile: Tile, target: Piece, maps: Sequence[Piece], slack: Q) -> None:
+        def walls(sign: Q, allowed: Q) -> list[Vector]:
+            room = times(allowed, tile.weight)
+            return [whole(difference(room, times(sign, difference(m, target)))) for m in maps]
+
+        self.tile = tile
+        self.too_high = walls(ONE, slack)
+        """For each map, a wall that is negative where it exceeds the law."""
+        self.too_low = walls(-ONE, slack)
+        self.rather_low = walls(-ONE, slack / 2)
+        """Negative where the map is below by half the slack, which leaves room on both sides."""
+        self.never_high = _uncrossed(tile.cone, self.too_high)
+        self.never_low = _uncrossed(tile.cone, self.too_low)
 
     def excess(self, members: Minimum, budget: Budget) -> Cone | None:
         """Where their minimum exceeds the law."""
@@ -124,16 +122,8 @@ class _Band:
         return not uncovered(self.tile.cone, covers, budget)
 
 
-def _band(tile: Tile, target: Piece, maps: Sequence[Piece], slack: Q) -> _Band:
-    def walls(sign: Q, allowed: Q) -> list[Vector]:
-        room = tile.margin(allowed)
-        return [whole(difference(room, _times(sign, difference(m, target)))) for m in maps]
-
-    def uncrossed(walls: list[Vector]) -> Minimum:
-        return frozenset(j for j, wall in enumerate(walls) if not crosses(tile.cone, wall))
-
-    high, low = walls(ONE, slack), walls(-ONE, slack)
-    return _Band(tile, high, low, walls(-ONE, slack / 2), uncrossed(high), uncrossed(low))
+def _uncrossed(cone: Cone, walls: Sequence[Vector]) -> Minimum:
+    return frozenset(j for j, wall in enumerate(walls) if not crosses(cone, wall))
 
 
 def _cover(band: _Band, bands: Sequence[_Band], minima: list[Minimum], budget: Budget) -> None:
@@ -142,7 +132,7 @@ def _cover(band: _Band, bands: Sequence[_Band], minima: list[Minimum], budget: B
     while parts:
         part = parts.pop()
         budget.spend(len(band.too_low) * len(part.rays))
-        members = frozenset(j for j, wall in enumerate(band.too_low) if not crosses(part, wall))
+        members = _uncrossed(part, band.too_low)
         if any(known <= members for known in minima):
             continue
         found = _exceeded(members, bands, budget)
@@ -157,7 +147,8 @@ def _cover(band: _Band, bands: Sequence[_Band], minima: list[Minimum], budget: B
                 parts += [clipped(part, side, budget) for side in (negated(wall), wall)]
                 break
         else:
-            raise NoFit(band.tile.region, exceeded.tile.region, point)
+            between = f"region {band.tile.region} and region {exceeded.tile.region}"
+            raise NoFit(f"small steps add up between {between}, at {point_text(point)}")
 
 
 def _exceeded(
@@ -206,26 +197,3 @@ def _snapped(coefficient: Q, sizes: list[Q], step: Q) -> Q:
         sizes.append(size)
         return coefficient
     return near if coefficient > ZERO else -near
-
-
-def _times(factor: Q, piece: Piece) -> Piece:
-    return tuple(factor * c for c in piece)
-
-
-def _is_at_most(j: int, k: int, heights: dict[int, list[Q]]) -> bool:
-    """On the whole part. Of maps that tie on all of it, the earlier counts as the smaller."""
-    if heights[j] == heights[k]:
-        return j <= k
-    return all(a <= b for a, b in zip(heights[j], heights[k], strict=True))
-
-
-def _simplified(minima: Sequence[Minimum], at_most: dict[int, set[int]]) -> tuple[Minimum, ...]:
-    """Without members that are above another, and minima that are below another."""
-    lean = dict.fromkeys(
-        frozenset(j for j in members if at_most[j] & members == {j}) for members in minima
-    )
-    return tuple(
-        members
-        for members in lean
-        if not any(other != members and all(at_most[j] & members for j in other) for other in lean)
-    )

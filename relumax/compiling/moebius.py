@@ -14,15 +14,13 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
-import flint
-
 from relumax.checker import Vector, dot
-from relumax.compiling.decompose import MergedSum, Sums
+from relumax.compiling.decompose import Sums, Term, merged
 from relumax.core.function import Function
 from relumax.core.rational import ONE, Form, Q, add_to
 from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
-from relumax.polyhedra.regions import Piece, piece_of
-from relumax.polyhedra.vectors import whole
+from relumax.polyhedra.regions import Piece, as_piece, piece_of, times
+from relumax.polyhedra.vectors import null_space, whole
 
 _MAX_NESTING = 200  # each level is a call, and Python allows 1,000
 _STEPS_PER_KERNEL = 6  # setting up a matrix, whatever its size
@@ -48,13 +46,12 @@ def in_maxima(function: Function, budget: Budget) -> Sums:
     ring = _Ring(function, budget)
     outputs = []
     for form in function.outputs:
-        total = MergedSum({node: c for node, c in form.items() if node < d})
+        summands: list[tuple[Q, Term]] = [(ONE, (as_piece(form, d),))]
         for node in sorted(function.gates_in([form])):
             polynomial = ring.times({frozenset(): 1}, {node: form[node]})
-            faces = [(sorted(ring.pieces[i] for i in s), c) for s, c in polynomial.items()]
-            for face, coefficient in sorted(faces):
-                total.add(Q(coefficient), frozenset(face))
-        outputs.append(total.finished(d, budget))
+            terms = {tuple(sorted(ring.pieces[i] for i in s)): c for s, c in polynomial.items()}
+            summands += [(Q(terms[term]), term) for term in sorted(terms)]
+        outputs.append(merged(summands, d))
     return tuple(outputs)
 
 
@@ -62,14 +59,14 @@ def in_minima(sums: Sums, dimension: int, budget: Budget) -> Sums:
     """The same sums by max(S) = sum over T in S of (-1)^|T| max(-T), where -max(-T) is min(T)."""
     outputs = []
     for terms in sums:
-        total = MergedSum({})
-        for face, coefficient in terms.items():
-            budget.spend(2 ** len(face) * len(face) * dimension)
-            negated = sorted(tuple(-c for c in piece) for piece in face)
-            for size in range(1, len(face) + 1):
-                for subset in combinations(negated, size):
-                    total.add((-1) ** size * coefficient, frozenset(subset))
-        outputs.append(total.finished(dimension, budget))
+        summands = []
+        for term, coefficient in terms.items():
+            budget.spend(2 ** len(term) * len(term) * dimension)
+            negated = sorted(times(-ONE, piece) for piece in term)
+            for size in range(1, len(term) + 1):
+                share = (-1) ** size * coefficient
+                summands += [(share, subset) for subset in combinations(negated, size)]
+        outputs.append(merged(summands, dimension))
     return tuple(outputs)
 
 
@@ -115,7 +112,7 @@ class _Ring:
         if piece not in self._numbers:
             self._numbers[piece] = len(self.pieces)
             self.pieces.append(piece)
-            self._vectors.append(tuple(map(int, whole((ONE, *piece)))))
+            self._vectors.append(whole((ONE, *piece)))
         return self._numbers[piece]
 
     def _times_piece(self, polynomial: _Polynomial, piece: int) -> _Polynomial:
@@ -135,10 +132,10 @@ class _Ring:
         *rows, constants = zip(*(self._vectors[i] for i in members), strict=True)
         elimination = len(rows) * len(members) ** 2 // PRODUCTS_PER_STEP**2
         self._budget.spend(_STEPS_PER_KERNEL + elimination)
-        kernel, nullity = flint.fmpz_mat(rows).nullspace()
-        if not nullity:
+        relations = null_space(rows)
+        if not relations:
             return {monomial: 1}
-        weights = [int(kernel[i, 0]) for i in range(len(members))]
+        (weights,) = relations
         # At 0 either sign is right. Raising the least piece a little makes all choices agree.
         constant = dot(weights, constants) or next(filter(None, weights))
         negative = [i for i, w in zip(members, weights, strict=True) if w * constant < 0]
@@ -151,7 +148,5 @@ class _Ring:
 
 
 def _difference(left: _Polynomial, right: _Polynomial) -> _Polynomial:
-    total = dict(left)
-    for monomial, coefficient in right.items():
-        total[monomial] = total.get(monomial, 0) - coefficient
+    total = left | {monomial: left.get(monomial, 0) - c for monomial, c in right.items()}
     return {monomial: c for monomial, c in total.items() if c}
