@@ -52,10 +52,6 @@ def least_rounded(network: Network, dtype: str, layout: str) -> Written:
     return rounded(network, dtype, layout)
 
 
-def without_division(network: Network, dtype: str) -> Written:
-    return least_rounded(network, dtype, "plain")
-
-
 def rounded(network: Network, dtype: str, layout: str) -> Written:
     changes = _rounding(network, dtype)
     if changes:

@@ -1,11 +1,11 @@
 """From a model file to a checked, rewritten one."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isfinite
-from numbers import Real
 from pathlib import Path
-from typing import get_args
 
 import onnx
 from onnx import external_data_helper
@@ -22,11 +22,13 @@ from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
 from relumax.formats.onnx.nodes import all_nodes, is_standard, tensors
 from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
-from relumax.formats.onnx.shapes import INVALID_MODEL, relax_declarations, with_shapes
+from relumax.formats.onnx.shapes import INVALID_MODEL
 from relumax.rewriting.compare import model_as_run
 from relumax.rewriting.consumers import consumer_warnings
-from relumax.rewriting.nodes import Node, Rewriter, Settings
+from relumax.rewriting.editing import relax_declarations, substitute
+from relumax.rewriting.nodes import Node, Replacements, Settings
 from relumax.rewriting.plain import Chain, TooDense, convolutional_chain, dense_model
+from relumax.rewriting.survey import Survey
 from relumax.rewriting.tensor_facts import TOLERANCES
 from relumax.rewriting.windows import OTHER_PIECEWISE_LINEAR, Ops, is_target
 
@@ -43,20 +45,6 @@ class Rewrite:
     """The layers of the whole model, with `plain`."""
     as_run: AsRun | None = None
     """The error beside the outputs' spread, by which it was judged."""
-
-
-@dataclass(frozen=True)
-class _Opened:
-    """The source, with its data loaded."""
-
-    path: Path
-    model: onnx.ModelProto
-    flat: onnx.ModelProto
-    """With its local functions inlined."""
-    twin: onnx.ModelProto
-    """The flat model with its shapes."""
-    external: set[str]
-    """The names of the tensors that it keeps in data files."""
 
 
 @checked
@@ -85,127 +73,134 @@ def rewrite(
     `ops="all"` also replaces Clip, Abs, LeakyRelu, PRelu, HardSigmoid and the values of TopK.
     `plain` writes the whole model as one chain of Gemm and Relu, or of Conv if that is too large.
     """
-    source = Path(source)
-    out = Path(out)
-    extension(out, [".onnx"], "write a model to")
-    if floor is not None and not (isinstance(floor, Real) and isfinite(floor)):
+    extension(Path(out), [".onnx"], "write a model to")
+    if floor is not None and not isfinite(floor):
         raise InputError(f"the floor must be a finite number, such as 100, not {floor!r:.40}.")
-    if ops not in get_args(Ops):
-        raise InputError(f"ops is {ops!r:.40}; use one of {get_args(Ops)}.")
-    planning = Options(depth, weights, method, max_neurons)
-    settings = Settings(planning, groups, check, None if floor is None else abs(float(floor)), ops)
-    check_outputs([out], input_files(source))
     if plain and floor is not None:
         raise InputError("--plain reads the model exactly, so it takes no --floor.\nLeave one out.")
-    progress("reading the model")
-    opened = _opened(source)
+    planning = Options(depth, weights, method, max_neurons)
+    job = _Rewriting(Path(source), Path(out), ops, progress)
     if not plain:
-        return _node_by_node(opened, out, settings, strict, progress)
+        floor = None if floor is None else abs(float(floor))
+        return job.node_by_node(Settings(planning, groups, check, floor, strict))
+    if not check:  # only a comparison shows what a large constant does
+        job.warnings.append("--plain compares the models regardless.")
     try:
-        result = _dense(opened, out, planning, progress)
+        return job.dense(planning)
     except TooDense as too_dense:
-        # Marabou's command line reads neither groups nor data files.
-        opened = replace(opened, external=set())
-        settings = replace(settings, groups=False, check=True)
-        result = _node_by_node(opened, out, settings, True, progress, too_dense)
-    if check:
-        return result
-    # Only a comparison shows what a large constant does.
-    return replace(result, warnings=(*result.warnings, "--plain compares the models regardless."))
+        job.external.clear()  # Marabou's command line reads neither data files nor groups
+        return job.node_by_node(Settings(planning, groups=False, strict=True), too_dense)
 
 
-def _opened(source: Path) -> _Opened:
-    with reading(source, "an ONNX model"):
-        model, _ = open_model(source)
-        external = {t.name for t in tensors(model) if external_data_helper.uses_external_data(t)}
-        flat = inlined(with_data(model, source))
-        return _Opened(source, model, flat, with_shapes(flat, source), external)
+class _Rewriting:
+    def __init__(self, source: Path, out: Path, ops: Ops, progress: Progress) -> None:
+        check_outputs([out], input_files(source))
+        self.source = source
+        self.out = out
+        self.progress = progress
+        self.warnings: list[str] = []
+        progress("reading the model")
+        with reading(source, "an ONNX model"):
+            self.model, _ = open_model(source)
+            in_files = filter(external_data_helper.uses_external_data, tensors(self.model))
+            self.external = {tensor.name for tensor in in_files}
+            self.survey = Survey(inlined(with_data(self.model, source)), ops)
+            faults = self.survey.inference.faults
+            if faults and default_load_failure(source):
+                raise InputError(f"it is not a valid model ({faults[0]:.160}).\nExport it again.")
 
+    def dense(self, planning: Options) -> Rewrite:
+        with reading(self.source, "an ONNX model"):
+            plain = dense_model(self.source, self.survey, planning)
+        self.warnings += plain.warnings
+        with self._saved(plain.model) as written:
+            run = plain.as_run(written)
+            _check_close(run, "")
+        return Rewrite((), run.difference, tuple(self.warnings), chain=plain.chain, as_run=run)
 
-def _dense(source: _Opened, out: Path, planning: Options, progress: Progress) -> Rewrite:
-    with reading(source.path, "an ONNX model"):
-        plain = dense_model(source.path, source.model, source.twin, planning)
-    with staged(out) as scratch:
-        onnx.save(plain.model, scratch, format="protobuf")
-        progress("running both models")
-        warnings = (*plain.warnings, *_check_loads(source.path, scratch))
-        run = plain.as_run(scratch)
-        _check_close(run, "")
-    return Rewrite((), run.difference, warnings, chain=plain.chain, as_run=run)
+    def node_by_node(self, settings: Settings, too_dense: TooDense | None = None) -> Rewrite:
+        """With `too_dense`, the result must be a chain of Conv."""
+        model, ops = self.model, self.survey.ops
+        if any(is_target(node, ops) for f in model.functions for node in all_nodes(f.node)):
+            model = self.survey.model
+            self.warnings.append(
+                "Its local functions hold operators to replace, so they were inlined."
+            )
+        remaining = _remaining(self.survey.model, ops)
+        with reading(self.source, "an ONNX model"):
+            new = Replacements(model, self.survey, settings, self.progress)
+        self.warnings += new.warnings
+        nodes = tuple(new.reports)
+        relax_declarations(model, self.survey.shapes)
+        cut_off = deepcopy(model) if new.cut_offs else None
+        if cut_off:
+            substitute(cut_off, ops, new.cut_offs)
+        substitute(model, ops, new.graphs)
 
+        chain = convolutional_chain(Survey(model, ops), too_dense) if too_dense else None
+        _check_nodes(nodes, settings.strict)
+        if chain:
+            self.warnings.append(
+                f"It is a chain of Conv, which OMLT misreads, because {too_dense}."
+            )
+        else:
+            self.warnings += consumer_warnings(model, {op for node in nodes for op in node.becomes})
+        self._keep_external(model)
+        with self._saved(model) as written:
+            run = self._compared(written, nodes, cut_off) if settings.check else None
+        difference = run.difference if run else None
+        return Rewrite(nodes, difference, tuple(self.warnings), remaining, chain, run)
 
-def _node_by_node(
-    source: _Opened,
-    out: Path,
-    settings: Settings,
-    strict: bool,
-    progress: Progress,
-    too_dense: TooDense | None = None,
-) -> Rewrite:
-    """With `too_dense`, the result must be a chain of Conv."""
-    model, warnings = source.model, []
-    called = [node for function in model.functions for node in all_nodes(function.node)]
-    if any(is_target(node, settings.ops) for node in called):
-        model = source.flat
-        held = "max operators" if settings.ops == "max" else "operators to replace"
-        warnings.append(f"Its local functions hold {held}, so they were inlined.")
-    with reading(source.path, "an ONNX model"):
-        relax_declarations(model, source.twin)
-        original = deepcopy(model) if settings.floor is not None else None
-        rewriter = Rewriter(model, settings, progress)
-        rewriter.rewrite(source.twin)
-    nodes = tuple(rewriter.nodes)
-    warnings += rewriter.warnings
-    chain = convolutional_chain(with_shapes(model, source.path), too_dense) if too_dense else None
-    _check_nodes(nodes, strict)
-    if chain:
-        warnings.insert(0, f"It is a chain of Conv, which OMLT misreads, because {too_dense}.")
-    else:
-        warnings += consumer_warnings(model, (op for node in nodes for op in node.becomes))
-    _keep_external(source, model, out)
-    run = None
-    with staged(out) as scratch:
-        onnx.save(model, scratch, format="protobuf")
-        progress("loading the new model")
-        warnings += _check_loads(source.path, scratch)
-        if settings.check:
-            progress("running both models")
-            run, notes = _compared(rewriter, source.path, original, scratch)
-            warnings += notes
-    remaining = _remaining(source.twin, settings.ops)
-    return Rewrite(nodes, run.difference if run else None, tuple(warnings), remaining, chain, run)
+    def _keep_external(self, model: onnx.ModelProto) -> None:
+        """Tensors that came from data files go to one again."""
+        data = self.out.with_name(f"{self.out.name}.data")
+        if self.external:
+            check_outputs([self.out, data], input_files(self.source))
+        for tensor in tensors(model):
+            if tensor.name in self.external and tensor.HasField("raw_data"):
+                external_data_helper.set_external_data(tensor, data.name)
 
+    @contextmanager
+    def _saved(self, model: onnx.ModelProto) -> Iterator[Path]:
+        """Yields a file that passes the checker and loads, wherever the original does. It becomes
+        the output unless the block raises."""
+        with staged(self.out) as written:
+            onnx.save(model, written, format="protobuf")
+            self.progress("checking the new model")
+            for failure_of in _checker_failure, default_load_failure:
+                failure = failure_of(written)
+                if failure and not failure_of(self.source):
+                    raise _broken(failure)
+            if failure:
+                self.warnings.append(f"Like the original, the new model does not load: {failure}.")
+            yield written
 
-def _keep_external(source: _Opened, model: onnx.ModelProto, out: Path) -> None:
-    """Tensors that came from data files go to one again."""
-    data = out.with_name(f"{out.name}.data")
-    if source.external:
-        check_outputs([out, data], input_files(source.path))
-    for tensor in tensors(model):
-        if tensor.name in source.external and tensor.HasField("raw_data"):
-            external_data_helper.set_external_data(tensor, data.name)
-
-
-def _compared(
-    rewriter: Rewriter, source: Path, original: onnx.ModelProto | None, written: Path
-) -> tuple[AsRun | None, list[str]]:
-    """Run both models, and raise Mismatch if they differ by more than rounding. Also returns
-    warnings. `original` is needed only with a floor, at which it may have to be cut off."""
-    warnings = []
-    run = _as_run(rewriter, source, written, False)
-    uses_floor = any(node.floor is not None for node in rewriter.nodes)
-    if original and uses_floor and run and not run.is_close:
-        warnings.append(
-            "On some test inputs a whole window was masked or lay beyond the floor, and the "
-            f"outputs differed by {run.difference:.1e}. So the original was cut off too."
-        )
-        # An input that is a mask may make no sense with a sign, as in Log(mask).
-        run = _as_run(rewriter, rewriter.cut_off(original), written, True)
-    if run is None:
-        warnings.append("onnxruntime cannot run the original as a whole, so it was not compared.")
-    else:
-        _check_close(run, "; if the model is only random, use --no-check")
-    return run, warnings
+    def _compared(
+        self, written: Path, nodes: Sequence[Node], cut_off: onnx.ModelProto | None
+    ) -> AsRun | None:
+        """Run both models, and raise Mismatch if they differ by more than rounding. `cut_off` is
+        the original with the floors that the new model has."""
+        stored = {tensor.name for tensor in self.model.graph.initializer}
+        inputs = [value for value in self.model.graph.input if value.name not in stored]
+        dtypes = [node.dtype for node in nodes if node.dtype]
+        try:
+            run = model_as_run(self.source, written, inputs, dtypes, False)
+            if cut_off and run and not run.is_close:
+                self.warnings.append(
+                    "On some test inputs a whole window was masked or lay beyond the floor, and "
+                    f"the outputs differed by {run.difference:.1e}. The original was cut off too."
+                )
+                # An input that is a mask may make no sense with a sign, as in Log(mask).
+                run = model_as_run(cut_off.SerializeToString(), written, inputs, dtypes, True)
+        except RuntimeRefusal as refusal:
+            raise _broken(str(refusal)) from None
+        if run:
+            _check_close(run, "; if the model is only random, use --no-check")
+        else:
+            self.warnings.append(
+                "onnxruntime cannot run the original as a whole, so it was not compared."
+            )
+        return run
 
 
 def _check_close(run: AsRun, other_remedy: str) -> None:
@@ -241,36 +236,12 @@ def _check_nodes(nodes: tuple[Node, ...], strict: bool) -> None:
             )
 
 
-def _check_loads(source: Path, written: Path) -> list[str]:
-    """The result must pass wherever the original does. Returns warnings."""
-    failure = _checker_failure(written)
-    if failure and not _checker_failure(source):
-        raise _broken(f"the ONNX checker rejects it ({failure})")
-    failure = default_load_failure(written)
-    if failure and not default_load_failure(source):
-        raise _broken(failure)
-    return [f"Like the original, the new model does not load: {failure}."] if failure else []
-
-
 def _checker_failure(path: Path) -> str | None:
     try:
         onnx.checker.check_model(path, full_check=True)
     except INVALID_MODEL as error:
-        return first_line(error)
+        return f"the ONNX checker rejects it ({first_line(error)})"
     return None
-
-
-def _as_run(
-    rewriter: Rewriter, original: Path | bytes, written: Path, nonnegative: bool
-) -> AsRun | None:
-    graph = rewriter.model.graph
-    stored = {tensor.name for tensor in graph.initializer}
-    inputs = [value for value in graph.input if value.name not in stored]
-    dtypes = [node.dtype for node in rewriter.nodes if node.dtype]
-    try:
-        return model_as_run(original, written, inputs, dtypes, nonnegative)
-    except RuntimeRefusal as refusal:
-        raise _broken(str(refusal)) from None
 
 
 def _broken(cause: str) -> Mismatch:

@@ -1,7 +1,8 @@
 """The nodes that apply one small network to every window of a tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -15,9 +16,8 @@ from relumax.core.rational import ONE
 from relumax.formats.floats import dense_entries
 from relumax.formats.onnx.graph import Graph, compact
 from relumax.formats.onnx.sliding import Axis
-from relumax.rewriting.tensor_facts import NONNEGATIVE, Fact
-from relumax.rewriting.unmasking import Members, Unmasking
-from relumax.rewriting.windows import Cost, Left, Window
+from relumax.rewriting.tensor_facts import DOWN, UP, Fact
+from relumax.rewriting.windows import Left, Window
 
 _DENSE = 2**18  # entries; past this a network is stored sparsely
 _GROUPED = 2**20  # entries; past this the channels share one copy, as rows of the batch
@@ -26,51 +26,63 @@ _MAX_TAPS = 4096  # each place of such a window costs nodes of its own
 _TO_THE_END = 2**62  # Slice clamps an end to the length of the axis
 
 
+class Layers(Graph):
+    """The nodes that replace one node, and what they cost for each window."""
+
+    hidden_layers = 0
+    neurons = 0
+
+    def count(self, neurons: int, hidden_layers: int = 1) -> None:
+        self.neurons += neurons
+        self.hidden_layers += hidden_layers
+
+    def bounded(self, x: str, bound: str, side: int) -> str:
+        """x - ReLU(x - high), or x + ReLU(low - x): exactly x wherever the bound loses."""
+        self.count(1)
+        excess = self.node("Sub", x, bound) if side == UP else self.node("Sub", bound, x)
+        return self.node("Sub" if side == UP else "Add", x, self.node("Relu", excess))
+
+    def sizes(self, x: str, axes: Iterable[int]) -> str:
+        return self.node("Gather", self.node("Shape", x), self.integers(axes))
+
+    def reshaped(self, x: str, *sizes: str) -> str:
+        return self.node("Reshape", x, self.node("Concat", *sizes, axis=0))
+
+
 def maximum_network(n: int, options: Options) -> Network:
     if options.depth is None and options.method == "auto":
         options = replace(options, depth=tree_depth(n))  # deep enough for the fewest neurons
     return assemble(choose(n, options))
 
 
-def emit(graph: Graph, job: Unmasking, network: Network, groups: bool) -> Cost:
+def emit(graph: Layers, job: Window, network: Network, groups: bool) -> None:
     """`network` is a maximum, of nonnegative values if there is a floor. The last node gives the
     result."""
-    is_min = job.is_min
-    xs = list(job.names)
-    facts = list(job.facts)
-    window = job.window
+    xs = [x.name for x in job.inputs]
     if job.floor is not None:
+        graph.count(job.n)
         floor = graph.floats(job.floor)
-        xs = [graph.node("Sub" if is_min else "Add", floor, x) for x in xs]
+        xs = [graph.node("Add" if job.side == UP else "Sub", floor, x) for x in xs]
         xs = [graph.node("Relu", x) for x in xs]
-        facts = [replace(fact, bounds=NONNEGATIVE) for fact in facts]
-    elif is_min and job.n > 1:
+    elif job.side == DOWN and job.n > 1:
         network = _as_minimum(network)
-    if job.members:
-        y = _on_members(graph, xs[0], job.members, window, network)
-    elif window.pool:
-        y = _pool(graph, xs[0], facts[0], window, network, groups)
-    elif window.axes:
-        y = _reduction(graph, xs[0], facts[0], window, network)
-    elif window.n > 1:
-        y = _elementwise(graph, xs, facts, network)
+    graph.count(network.neurons, network.depth)
+    # onnxruntime has no Conv in float64.
+    takes_conv = graph.dtype != np.float64 and dense_entries(network) <= _DENSE
+    if job.pool and takes_conv and not job.member_axes:
+        y = _on_any_image(graph, xs[0], job, partial(_by_conv, graph, job, network, groups))
+    elif job.axes or job.member_axes:
+        y = _along_axes(graph, xs[0], job, network)
+    elif job.pool:
+        y = _on_any_image(graph, xs[0], job, partial(_by_taps, graph, network))
     else:
-        y = xs[0]
+        y = _elementwise(graph, xs, job.inputs, network) if job.n > 1 else xs[0]
     for bound in job.bounds:
-        y = bounded(graph, y, bound, is_upper=is_min)
+        y = graph.bounded(y, bound, -job.side)
     if job.floor is not None:
-        y = graph.node("Sub", floor, y) if is_min else graph.node("Sub", y, floor)
+        y = graph.node("Sub", y, floor) if job.side == UP else graph.node("Sub", floor, y)
     if not graph.nodes:
         graph.node("Identity", y)
-    floors = 0 if job.floor is None else 1
-    joins = len(job.bounds)
-    return Cost(network.depth + joins + floors, network.neurons + joins + floors * job.n)
-
-
-def bounded(graph: Graph, x: str, bound: str, is_upper: bool) -> str:
-    """x - ReLU(x - high), or x + ReLU(low - x)."""
-    excess = graph.node("Sub", x, bound) if is_upper else graph.node("Sub", bound, x)
-    return graph.node("Sub" if is_upper else "Add", x, graph.node("Relu", excess))
 
 
 def _as_minimum(maximum: Network) -> Network:
@@ -81,21 +93,36 @@ def _as_minimum(maximum: Network) -> Network:
     return Network((first, *middle, last), maximum.divisors)
 
 
-def _check_small_images(axis: Axis, opset: int) -> None:
-    """The layers must work on every dynamic length for which the pool does."""
-    if not _shortfall(axis) and not _may_overreach(axis):
-        return
-    if opset < 10:
-        raise Left("on an image whose size is not fixed, it needs opset 10")
-    if any(replace(axis, length=length).has_empty_window for length in range(1, axis.dilation)):
-        raise Left("its image size is not fixed, and on a small image one of its windows is empty")
-
-
-def _shortfall(axis: Axis) -> int:
-    """The strides of padding that a dynamic image of length 1 lacks for one whole window."""
-    if axis.length is not None:
-        return 0
-    return max(0, -((1 + axis.before + axis.after - axis.span) // axis.stride))
+def _on_any_image(
+    graph: Layers, x: str, job: Window, slide: Callable[[str, Sequence[Axis]], str]
+) -> str:
+    """The layers must work on every dynamic length for which the pool does, and Conv rejects an
+    image smaller than its window. So such an image gets more padding, and the result is cut."""
+    axes = dict(enumerate(job.pool, 2))
+    short = {}
+    for index, axis in axes.items():
+        # The strides of padding that an image of length 1 lacks for one whole window.
+        lacking = max(0, -(replace(axis, length=1).room // axis.stride))
+        if axis.length is not None or not (lacking or _may_overreach(axis)):
+            continue
+        if graph.opset < 10:
+            raise Left("on an image whose size is not fixed, it needs opset 10")
+        if any(replace(axis, length=length).has_empty_window for length in range(1, axis.dilation)):
+            raise Left(
+                "its image size is not fixed, and on a small image one of its windows is empty"
+            )
+        if lacking:
+            short[index] = axis
+            axes[index] = replace(axis, after=axis.after + lacking * axis.stride)
+    y = slide(x, list(axes.values()))
+    for index, axis in short.items():
+        # This is Axis.count. Div rounds towards zero, so ceil_mode adds its window before dividing.
+        slack, added = (axis.room + axis.stride, 0) if axis.rounds_up else (axis.room, 1)
+        count = graph.sizes(x, [index])
+        for operator, number in ("Add", slack), ("Div", axis.stride), ("Add", added):
+            count = graph.node(operator, count, graph.integers([number]))
+        y = graph.node("Slice", y, graph.integers([0]), count, graph.integers([index]))
+    return y
 
 
 def _may_overreach(axis: Axis) -> bool:
@@ -103,84 +130,46 @@ def _may_overreach(axis: Axis) -> bool:
     return axis.length is None and axis.dilation > 1 and axis.before + axis.after > 0
 
 
-def _pool(graph: Graph, x: str, fact: Fact, window: Window, network: Network, groups: bool) -> str:
-    """Conv rejects an image smaller than its window. So a dynamic one gets more padding, and the
-    result is cut to the length that the pool gives."""
-    for axis in window.pool:
-        _check_small_images(axis, graph.opset)
-    short = {index: axis for index, axis in enumerate(window.pool, 2) if _shortfall(axis)}
-    axes = list(window.pool)
-    for index, axis in short.items():
-        axes[index - 2] = replace(axis, after=axis.after + _shortfall(axis) * axis.stride)
-    y = _slid(graph, x, fact, replace(window, pool=tuple(axes)), network, groups)
-    return _cut(graph, x, y, short) if short else y
-
-
-def _cut(graph: Graph, x: str, y: str, axes: dict[int, Axis]) -> str:
-    """y, cut along each of the axes to Axis.count for the image x."""
-    slack = []
-    added = []
-    for axis in axes.values():
-        room = axis.before + axis.after - axis.span
-        # Div rounds towards zero, so ceil_mode adds its one window before dividing.
-        slack.append(room + axis.stride if axis.rounds_up else room)
-        added.append(0 if axis.rounds_up else 1)
-    rooms = graph.node("Add", _sizes(graph, x, list(axes)), graph.integers(slack))
-    steps = graph.node("Div", rooms, graph.integers(axis.stride for axis in axes.values()))
-    counts = graph.node("Add", steps, graph.integers(added))
-    return graph.node("Slice", y, graph.integers([0] * len(axes)), counts, graph.integers(axes))
-
-
-def _slid(graph: Graph, x: str, fact: Fact, window: Window, network: Network, groups: bool) -> str:
-    # onnxruntime has no Conv in float64.
-    if graph.dtype == np.float64 or dense_entries(network) > _DENSE:
-        if window.axes:
-            return _reduction(graph, x, fact, window, network)
-        return _by_taps(graph, _padded(graph, x, window.pool), window.pool, network)
-    rank = len(window.pool)
-    channels = fact.shape[1] if fact.shape else None
-    x = x if fact.nonnegative else _padded(graph, x, window.pool)
-    size = dense_entries(network) * (channels or 0)
+def _by_conv(
+    graph: Layers, job: Window, network: Network, groups: bool, x: str, axes: Sequence[Axis]
+) -> str:
+    if not job.nonnegative and job.floor is None:  # or Conv's own zeros will do
+        x = _padded(graph, x, axes)
+        axes = [replace(axis, before=0, after=0) for axis in axes]
+    shape = job.inputs[0].shape
+    channels = (shape[1] if shape else None) or 0
+    size = dense_entries(network) * channels
     if not groups:
-        size *= (channels or 0) * prod(axis.dilation for axis in window.pool)
-    if channels and size <= (_GROUPED if groups else _UNGROUPED):
-        return _convolved(graph, x, window.pool, network, fact.nonnegative, channels, groups)
-    rows = _reshaped(graph, x, graph.integers([-1, 1]), _sizes(graph, x, range(2, rank + 2)))
-    y = _convolved(graph, rows, window.pool, network, fact.nonnegative, 1, groups)
-    return _reshaped(graph, y, _sizes(graph, x, [0, 1]), _sizes(graph, y, range(2, rank + 2)))
+        size *= channels * prod(axis.dilation for axis in axes)
+    if 0 < size <= (_GROUPED if groups else _UNGROUPED):
+        return _convolved(graph, x, axes, network, channels, groups)
+    image = range(2, len(axes) + 2)
+    rows = graph.reshaped(x, graph.integers([-1, 1]), graph.sizes(x, image))
+    y = _convolved(graph, rows, axes, network, 1, groups)
+    return graph.reshaped(y, graph.sizes(x, [0, 1]), graph.sizes(y, image))
 
 
-def _reduction(graph: Graph, x: str, fact: Fact, window: Window, network: Network) -> str:
-    kept = [axis for axis in range(len(fact.shape or ())) if axis not in window.axes]
-    if window.n == 1:
-        return x if window.keeps else graph.on_axes("Squeeze", x, list(window.axes))
-    x = _flattened(graph, x, kept, window.axes, window.n)
-    y = _on_last_axis(graph, x, len(kept), network)
-    return graph.on_axes("Unsqueeze", y, list(window.axes)) if window.keeps else y
+def _along_axes(graph: Layers, x: str, job: Window, network: Network) -> str:
+    """The axes that tell the values of a window apart become one, the last."""
+    shape = job.inputs[0].shape or ()
+    flattened = job.member_axes or job.axes
+    free = [axis for axis in range(len(shape)) if axis not in flattened]
+    x = _transposed(graph, x, [*free, *flattened])
+    if len(flattened) > 1:
+        size = prod(shape[axis] or 0 for axis in flattened)
+        x = graph.node("Reshape", x, graph.integers([*[0] * len(free), size]))
+    if job.members is not None:
+        x = graph.node("Gather", x, graph.constant(job.members), axis=len(free))
+    order = [axis for axis in (*free, *flattened) if axis not in job.axes]
+    y = _transposed(graph, _on_last_axis(graph, x, len(order), network), np.argsort(order).tolist())
+    return graph.on_axes("Unsqueeze", y, list(job.axes)) if job.axes and job.keeps else y
 
 
-def _on_members(graph: Graph, x: str, members: Members, window: Window, network: Network) -> str:
-    others = sorted({*members.outer, *window.axes})
-    x = _flattened(graph, x, members.free, others, members.size)
-    x = graph.node("Gather", x, graph.constant(members.table), axis=len(members.free))
-    order = [*members.free, *members.outer]
-    y = _on_last_axis(graph, x, len(order), network)
-    if order != sorted(order):
-        y = graph.node("Transpose", y, perm=np.argsort(order).tolist())
-    return graph.on_axes("Unsqueeze", y, list(window.axes)) if window.axes and window.keeps else y
+def _transposed(graph: Layers, x: str, order: list[int]) -> str:
+    return x if order == sorted(order) else graph.node("Transpose", x, perm=order)
 
 
-def _flattened(graph: Graph, x: str, kept: Sequence[int], axes: Sequence[int], size: int) -> str:
-    """The axes become one, the last."""
-    order = [*kept, *axes]
-    if order != sorted(order):
-        x = graph.node("Transpose", x, perm=order)
-    if len(axes) == 1:
-        return x
-    return graph.node("Reshape", x, graph.integers([*[0] * len(kept), size]))
-
-
-def _elementwise(graph: Graph, xs: Sequence[str], facts: Sequence[Fact], network: Network) -> str:
+def _elementwise(graph: Layers, xs: Sequence[str], facts: Sequence[Fact], network: Network) -> str:
     shapes = [fact.shape for fact in facts if fact.shape is not None]
     if len(shapes) < len(facts):
         raise Left("the rank of one of its inputs is unknown")
@@ -191,7 +180,7 @@ def _elementwise(graph: Graph, xs: Sequence[str], facts: Sequence[Fact], network
     return _on_stack(graph, xs, max(map(len, shapes)), network)
 
 
-def _padded(graph: Graph, x: str, axes: Sequence[Axis]) -> str:
+def _padded(graph: Layers, x: str, axes: Sequence[Axis]) -> str:
     """Each padded place repeats the nearest real one that is a whole number of dilations away.
 
     A window that holds the first holds the second, so no maximum changes, whatever the signs.
@@ -203,77 +192,60 @@ def _padded(graph: Graph, x: str, axes: Sequence[Axis]) -> str:
         front = [min(place % step, last) for place in range(-axis.before, 0)]
         back = [max(place % step - step, -1 - last) for place in range(axis.after)]
         back = [place + (axis.length or 0) for place in back]
+        parts = [_copies(graph, x, index, axis, front), x, _copies(graph, x, index, axis, back)]
         if front or back:
-            wrap = _may_overreach(axis)
-            before = _copies(graph, x, index, front, wrap)
-            after = _copies(graph, x, index, back, wrap)
-            x = graph.node("Concat", *before, x, *after, axis=index)
+            x = graph.node("Concat", *filter(None, parts), axis=index)
     return x
 
 
-def _copies(graph: Graph, x: str, axis: int, places: list[int], wrap: bool) -> list[str]:
-    """One tensor with those places of x, or none if there are no places."""
+def _copies(graph: Layers, x: str, index: int, axis: Axis, places: list[int]) -> str | None:
     if not places:
-        return []
+        return None
     indices = graph.integers(places)
-    if wrap:
-        indices = graph.node("Mod", indices, _sizes(graph, x, [axis]))
-    return [graph.node("Gather", x, indices, axis=axis)]
+    if _may_overreach(axis):
+        indices = graph.node("Mod", indices, graph.sizes(x, [index]))
+    return graph.node("Gather", x, indices, axis=index)
 
 
 def _convolved(
-    graph: Graph,
-    x: str,
-    axes: Sequence[Axis],
-    network: Network,
-    zero_pads: bool,
-    channels: int,
-    groups: bool,
+    graph: Layers, x: str, axes: Sequence[Axis], network: Network, channels: int, groups: bool
 ) -> str:
     """The first layer slides over the image, and the others are 1 x 1 convolutions."""
+    spread = np.ones((channels, 1), graph.dtype) if groups else np.eye(channels, dtype=graph.dtype)
     for index, factor in enumerate(network.collapsed().factors):
-        own = [Axis(None, 1)] * len(axes) if index else axes
         matrix, bias = factor.dense()
-        weights = matrix.astype(graph.dtype)
-        if not groups and not index:  # Marabou reads no dilation, so zeros fill the gaps
-            filled = np.zeros((len(weights), *(axis.span for axis in own)), graph.dtype)
-            taps = filled[:, *(slice(None, None, axis.dilation) for axis in own)]
-            taps[...] = weights.reshape(taps.shape)
-            weights = filled.reshape(len(weights), -1)
-            own = [replace(axis, kernel=axis.span, dilation=1) for axis in own]
-        kernel = [axis.kernel for axis in own]
-        pads = [0] * (2 * len(own))
-        if zero_pads:
-            pads = [axis.before for axis in own] + [axis.after for axis in own]
-        spread = (
-            np.ones((channels, 1), graph.dtype) if groups else np.eye(channels, dtype=graph.dtype)
-        )
+        weights = matrix.astype(graph.dtype).reshape(len(bias), -1, *(axis.kernel for axis in axes))
+        if not groups:  # Marabou reads no dilation, so zeros fill the gaps
+            filled = np.zeros((*weights.shape[:2], *(axis.span for axis in axes)), graph.dtype)
+            filled[:, :, *(slice(None, None, axis.dilation) for axis in axes)] = weights
+            weights, axes = filled, [replace(axis, kernel=axis.span, dilation=1) for axis in axes]
         x = graph.node(
             "Conv",
             graph.node("Relu", x) if index else x,
-            graph.floats(np.kron(spread, weights).reshape(channels * len(weights), -1, *kernel)),
+            graph.floats(np.kron(spread.reshape(channels, -1, *[1] * len(axes)), weights)),
             graph.floats(np.tile(bias, channels)),
-            kernel_shape=kernel,
-            strides=[axis.stride for axis in own],
-            dilations=[axis.dilation for axis in own],
-            pads=pads,
+            kernel_shape=[axis.kernel for axis in axes],
+            strides=[axis.stride for axis in axes],
+            dilations=[axis.dilation for axis in axes],
+            pads=[axis.before for axis in axes] + [axis.after for axis in axes],
             group=channels if groups else 1,
         )
+        axes = [Axis(None, 1)] * len(axes)
     return graph.divided(x, network)
 
 
-def _by_taps(graph: Graph, x: str, axes: Sequence[Axis], network: Network) -> str:
+def _by_taps(graph: Layers, network: Network, x: str, axes: Sequence[Axis]) -> str:
     """One tensor for each place in the window."""
     if network.inputs > _MAX_TAPS:
         raise Left(f"without Conv it needs a window of at most {_MAX_TAPS:,}")
-    taps = [x]
+    taps = [_padded(graph, x, axes)]
     for index, axis in enumerate(axes, 2):
         starts = range(0, axis.span, axis.dilation)
         taps = [_strided(graph, tap, index, axis, start) for tap in taps for start in starts]
     return _on_stack(graph, taps, len(axes) + 2, network)
 
 
-def _strided(graph: Graph, x: str, index: int, axis: Axis, start: int) -> str:
+def _strided(graph: Layers, x: str, index: int, axis: Axis, start: int) -> str:
     """That place of each window, along one axis."""
     if graph.opset >= 10:  # before it, Slice has no steps
         margin = axis.span - 1 - start
@@ -285,18 +257,18 @@ def _strided(graph: Graph, x: str, index: int, axis: Axis, start: int) -> str:
     return graph.node("Gather", x, graph.integers(places), axis=index)
 
 
-def _on_stack(graph: Graph, xs: Sequence[str], rank: int, network: Network) -> str:
+def _on_stack(graph: Layers, xs: Sequence[str], rank: int, network: Network) -> str:
     stack = graph.node("Concat", *(graph.on_axes("Unsqueeze", x, [rank]) for x in xs), axis=rank)
     return _on_last_axis(graph, stack, rank, network)
 
 
-def _on_last_axis(graph: Graph, x: str, axis: int, network: Network) -> str:
+def _on_last_axis(graph: Layers, x: str, axis: int, network: Network) -> str:
     """The result lacks that axis."""
     if network.inputs == 1:
         return graph.on_axes("Squeeze", x, [axis])
     if dense_entries(network) > _DENSE:
         y = compact(graph, network, graph.node("Reshape", x, graph.integers([-1, network.inputs])))
-        x = _reshaped(graph, y, _sizes(graph, x, range(axis)), graph.integers([1]))
+        x = graph.reshaped(y, graph.sizes(x, range(axis)), graph.integers([1]))
     else:
         if graph.dtype != np.float32:
             # onnxruntime fuses a Transpose into MatMul, which crashes it in float16, and which
@@ -309,11 +281,3 @@ def _on_last_axis(graph: Graph, x: str, axis: int, network: Network) -> str:
             if factor.has_bias:
                 x = graph.node("Add", x, graph.floats(bias))
     return graph.divided(graph.on_axes("Squeeze", x, [axis]), network)
-
-
-def _sizes(graph: Graph, x: str, axes: Sequence[int]) -> str:
-    return graph.node("Gather", graph.node("Shape", x), graph.integers(axes))
-
-
-def _reshaped(graph: Graph, x: str, *sizes: str) -> str:
-    return graph.node("Reshape", x, graph.node("Concat", *sizes, axis=0))

@@ -4,9 +4,10 @@ The chain is of Gemm and Relu, made from the exact reader's network. If that is 
 that was rewritten node by node may be a chain of Conv and Relu.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from math import prod
 from pathlib import Path
 from typing import Literal
@@ -17,31 +18,28 @@ from onnx import helper
 
 from relumax import formats
 from relumax.construct.request import Options
+from relumax.core.closeness import AsRun
 from relumax.core.errors import InputError, Refusal
 from relumax.core.network import Layer, Network
-from relumax.core.rational import CONSTANT
 from relumax.core.unread import without_unread
-from relumax.formats.floats import dense_entries, without_division
-from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor
+from relumax.formats.floats import dense_entries, least_rounded
+from relumax.formats.loaded import OnnxEnds, OnnxTensor
 from relumax.formats.onnx.graph import Graph
-from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
-from relumax.formats.onnx.shapes import declared_shape
 from relumax.formats.onnx.trace import TooLarge
 from relumax.formats.onnx.writer import IR_VERSION, OPSET, dense
 from relumax.formats.storage import Written
+from relumax.rewriting.consumers import obstacle
 from relumax.rewriting.layers import maximum_network
+from relumax.rewriting.survey import Survey
 from relumax.rewriting.tensor_facts import swamping
 from relumax.sampling.check import as_run
-from relumax.sampling.closeness import AsRun
-from relumax.sampling.runner import Runner, runnable
+from relumax.sampling.networks import FloatNetwork
 
 MAX_WEIGHTS = 25_000_000
 """Zeros included: 100 MB in float32. Marabou and OMLT make a term of each, one by one."""
 _MAX_PRODUCTS = 5_000_000  # of exact numbers, to merge two matrices; they take about 20 s
 _ORDINARY_QUANTILE = 0.25  # low, since masks may be most of the terms of a sum
-_LINKS = ("Conv", "Gemm", "Relu", "Flatten", "Reshape")
 _LAYERS = ("Relu", "MaxPool")  # these take at least a neuron for each of their values
-_IMAGE_RANK = 4  # Marabou reads only two-dimensional convolutions
 
 
 class TooDense(Exception):
@@ -68,22 +66,14 @@ class Plain:
 
     model: onnx.ModelProto
     chain: Chain
-    original: Loaded
-    stored: Written
-    ends: OnnxEnds
-    warnings: tuple[str, ...]
-
-    def as_run(self, written: Path) -> AsRun:
-        ends = replace(self.ends, path=written)
-        return as_run(Runner(runnable(self.stored, ends)), self.original)
+    warnings: list[str]
+    as_run: Callable[[Path], AsRun]
+    """Compares a file of it with the exact original."""
 
 
-def dense_model(
-    source: Path, original: onnx.ModelProto, twin: onnx.ModelProto, planning: Options
-) -> Plain:
-    """`original` is the model in `source`, and `twin` has its shapes. Raises TooDense if dense
-    layers would be too large."""
-    _check_estimate(twin)
+def dense_model(source: Path, survey: Survey, planning: Options) -> Plain:
+    """Raises TooDense if dense layers would be too large."""
+    _check_estimate(survey)
     # By default the reader makes its own trees, which `prove` can match with the original.
     is_default = (planning.depth, planning.method, planning.weights) == (None, "auto", "auto")
     networks = None if is_default else cache(partial(maximum_network, options=planning))
@@ -94,20 +84,20 @@ def dense_model(
     ends = loaded.onnx
     assert ends is not None
     _check_ends(ends)
-    for step in loaded.opaque:
-        if step.rounds_to:
-            raise InputError(
-                f"the {step.label} rounds to {step.rounds_to}, which no chain of Gemm and Relu "
-                "does.\nExport the model in one type, or leave out --plain."
-            )
+    if cast := next((step for step in loaded.opaque if step.rounds_to), None):
+        raise InputError(
+            f"the {cast.label} rounds to {cast.rounds_to}, which no chain of Gemm and Relu "
+            "does.\nExport the model in one type, or leave out --plain."
+        )
     x = _joined(ends.inputs, "input", other_than=ends.outputs[0].name)
     y = _joined(ends.outputs, "output", other_than=x.name)
     if x.name == y.name:
         raise InputError("its output is its input, so it has no layers.\nUse it as it is.")
     written = _dense_layers(loaded.network, x.dtype)
     graph = _chained(written.network, x, y)
-    inputs = [_declaration(x, ends, list(original.graph.input), len(ends.inputs))]
-    outputs = [_declaration(y, ends, list(original.graph.output), len(ends.outputs))]
+    original = survey.model
+    inputs = [_declaration(x, ends, original.graph.input)]
+    outputs = [_declaration(y, ends, original.graph.output)]
     model = helper.make_model(
         helper.make_graph(graph.nodes, original.graph.name, inputs, outputs, graph.constants),
         opset_imports=[helper.make_opsetid("", OPSET)],
@@ -120,9 +110,11 @@ def dense_model(
     largest = written.rounding.largest if written.rounding else 0.0
     reshapes = not (_is_rows(x) and _is_rows(y))
     chain = Chain("dense", written.network.widths, count, largest, reshapes)
-    warnings = (*loaded.notes, *_warnings(ends, x, y))
-    new_ends = OnnxEnds(source, (x,), (y,), ends.batch_size)
-    return Plain(model, chain, loaded, written, new_ends, warnings)
+
+    def compared(path: Path) -> AsRun:
+        return as_run(FloatNetwork.of(written, OnnxEnds(path, (x,), (y,), ends.batch_size)), loaded)
+
+    return Plain(model, chain, [*loaded.notes, *_warnings(ends, x, y)], compared)
 
 
 def _dense_layers(network: Network, dtype: str) -> Written:
@@ -131,16 +123,14 @@ def _dense_layers(network: Network, dtype: str) -> Written:
     _check_size(dense_entries(network))
     network = without_unread(Network(tuple(map(_merged, network.layers))))
     _check_size(sum(factor.outputs * (factor.inputs + 1) for factor in network.factors))
-    written = without_division(network, dtype)
+    written = least_rounded(network, dtype, "plain")
     _check_terms(written.network, dtype)
     return written
 
 
-def _check_size(weights: int, qualifier: str = "") -> None:
+def _check_size(weights: int) -> None:
     if weights > MAX_WEIGHTS:
-        raise TooDense(
-            f"dense layers need {qualifier}{weights:,} weights (the limit is {MAX_WEIGHTS:,})"
-        )
+        raise TooDense(f"dense layers need {weights:,} weights or more, over {MAX_WEIGHTS:,}")
 
 
 def _merged(layer: Layer) -> Layer:
@@ -164,15 +154,10 @@ def _check_terms(network: Network, dtype: str) -> None:
     limit = swamping(dtype)
     sizes = np.ones(network.inputs)
     for factor in network.factors:
-        is_weight = factor.columns != CONSTANT
-        terms = abs(factor.floats()[is_weight]) * sizes[factor.columns[is_weight]]
-        starts = np.searchsorted(factor.owners[is_weight], np.arange(factor.outputs + 1))
-        sizes = np.ones(factor.outputs)
-        for row, (start, end) in enumerate(pairwise(starts.tolist())):
-            sizes[row] = terms[start:end].max(initial=1)
-            if sizes[row] <= limit:
-                continue
-            ordinary = np.quantile(terms[start:end], _ORDINARY_QUANTILE, method="lower")
+        terms = abs(factor.sparse()[0]).multiply(sizes).tocsr()
+        sizes = terms.max(axis=1).toarray().ravel().clip(1)
+        for row in np.flatnonzero(sizes > limit):
+            ordinary = np.quantile(terms[[row]].data, _ORDINARY_QUANTILE, method="lower")
             if sizes[row] > limit * max(ordinary, 1):
                 raise InputError(
                     f"a mask or other constant of about {sizes[row]:.1e} would swamp the values "
@@ -213,7 +198,7 @@ def _joined(tensors: tuple[OnnxTensor, ...], name: str, other_than: str) -> Onnx
 
 
 def _declaration(
-    tensor: OnnxTensor, ends: OnnxEnds, declared: list[onnx.ValueInfoProto], parts: int
+    tensor: OnnxTensor, ends: OnnxEnds, declared: Iterable[onnx.ValueInfoProto]
 ) -> onnx.ValueInfoProto:
     """The original's, unless that has a size that the tensor does not have when it is run."""
     shape: list[int | str] = list(tensor.shape)
@@ -221,7 +206,7 @@ def _declaration(
         per_row = tensor.shape[tensor.batch_axis]
         dynamic = "batch" if per_row == 1 else f"{per_row}*batch"
         shape[tensor.batch_axis] = ends.batch_size * per_row if ends.batch_size else dynamic
-    if parts == 1:
+    if tensor in (*ends.inputs, *ends.outputs):
         original = next(value for value in declared if value.name == tensor.name)
         dims = original.type.tensor_type.shape.dim
         if len(dims) == len(shape):
@@ -276,80 +261,37 @@ def _warnings(ends: OnnxEnds, x: OnnxTensor, y: OnnxTensor) -> list[str]:
     return warnings
 
 
-def _check_estimate(twin: onnx.ModelProto) -> None:
-    """Raise TooDense from the inferred shapes alone, before a large model is read exactly.
+def _check_estimate(survey: Survey) -> None:
+    """Raise TooDense from the shapes alone, before a large model is read exactly.
 
     Each layer needs a matrix from the widest layer or input that feeds it.
     """
-    sizes = _row_sizes(twin)
-    stored = {tensor.name for tensor in twin.graph.initializer}
-    fed_by = {x.name: sizes.get(x.name, 0) for x in twin.graph.input if x.name not in stored}
+    graph = survey.model.graph
+    stored = {tensor.name for tensor in graph.initializer}
+    fed_by = {x.name: _width(survey, x.name) for x in graph.input if x.name not in stored}
     weights = 0
-    for node in twin.graph.node:
+    for node in graph.node:
         width = max((fed_by.get(name, 0) for name in node.input), default=0)
         if node.op_type in _LAYERS:
-            weights += width * sizes.get(node.output[0], 0)
-            width = sizes.get(node.output[0], 0)
-        elif node.op_type in ("Shape", "Size"):
-            width = 0
-        fed_by |= dict.fromkeys(node.output, width)
-    _check_size(weights, "at least ")
+            weights += width * _width(survey, node.output[0])
+            width = _width(survey, node.output[0])
+        fed_by |= dict.fromkeys(node.output, 0 if node.op_type in ("Shape", "Size") else width)
+    _check_size(weights)
 
 
-def convolutional_chain(twin: onnx.ModelProto, too_dense: TooDense) -> Chain:
+def convolutional_chain(survey: Survey, too_dense: TooDense) -> Chain:
     """Describe a model that was rewritten node by node, or refuse it if it is no chain."""
-    obstacle = _obstacle(twin.graph)
-    if obstacle:
-        raise Refusal(
-            "too large",
-            f"{too_dense}, and it is no chain of Conv and Relu because of {obstacle}",
-            "Use a smaller input, or leave out --plain.",
-        )
-    sizes = _row_sizes(twin)
-    relus = [node.output[0] for node in twin.graph.node if node.op_type == "Relu"]
-    if not sizes.keys() >= set(relus):
+    if part := obstacle(survey.model.graph, survey.shapes):
+        cause = f"{too_dense}, and it is no chain of Conv and Relu because of {part}"
+        raise Refusal("too large", cause, "Use a smaller input, or leave out --plain.")
+    relus = [node for node in survey.model.graph.node if node.op_type == "Relu"]
+    widths = tuple(_width(survey, node.output[0]) for node in relus)
+    if not all(widths):
         raise Refusal("too large", str(too_dense), "Fix every size of its input but the batch.")
-    return Chain("convolutional", tuple(sizes[name] for name in relus))
+    return Chain("convolutional", widths)
 
 
-def _row_sizes(twin: onnx.ModelProto) -> dict[str, int]:
-    """The size of each tensor without its first axis, where it is known."""
-    sizes = {}
-    for value in (*twin.graph.input, *twin.graph.value_info, *twin.graph.output):
-        shape = declared_shape(value)
-        if shape is not None and None not in shape[1:]:
-            sizes[value.name] = prod(size or 0 for size in shape[1:])
-    return sizes
-
-
-def _obstacle(graph: onnx.GraphProto) -> str | None:
-    ranks = {tensor.name: len(tensor.dims) for tensor in graph.initializer}
-    ranks |= {
-        node.output[0]: len(node.attribute[0].t.dims)
-        for node in graph.node
-        if node.op_type == "Constant"
-    }
-    inputs = [value.name for value in graph.input if value.name not in ranks]
-    if len(inputs) != 1 or len(graph.output) != 1:
-        return "its several inputs or outputs"
-    (value,) = inputs
-    for node in graph.node:
-        if node.op_type == "Constant":
-            continue
-        is_link = is_standard(node) and node.op_type in _LINKS
-        follows = is_link and node.input[0] == value and ranks.keys() >= set(node.input[1:])
-        if not follows or (node.op_type == "Conv" and not _is_simple(node, ranks[node.input[1]])):
-            return f"the {node_label(node)}"
-        value = node.output[0]
-    return None
-
-
-def _is_simple(conv: onnx.NodeProto, rank: int) -> bool:
-    """Marabou refuses groups, and silently ignores dilations and auto_pad."""
-    attributes = attributes_of(conv)
-    return (
-        rank == _IMAGE_RANK
-        and attributes.get("group", 1) == 1
-        and set(attributes.get("dilations", [1])) == {1}
-        and attributes.get("auto_pad", b"NOTSET") in (b"NOTSET", b"VALID")
-    )
+def _width(survey: Survey, name: str) -> int:
+    """The size of a tensor without its first axis; 0 if that is not known."""
+    shape = survey.shapes.get(name)
+    return 0 if shape is None else prod(size or 0 for size in shape[1:])

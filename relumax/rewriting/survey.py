@@ -1,161 +1,135 @@
-"""Following types, constants and masks through a model, into every max operator."""
+"""One walk through a model, which follows types, shapes, constants and masks into each node."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
-from relumax.core.affine import Array
-from relumax.formats.onnx.folding import folded
-from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard, subgraphs
-from relumax.rewriting.intervals import bounds_of
-from relumax.rewriting.magnitudes import limited, merged, reach_of
-from relumax.rewriting.mask_places import is_small, offsets, padding, spread
-from relumax.rewriting.norms import is_normalising, norm_of
-from relumax.rewriting.operands import operands_of
-from relumax.rewriting.tensor_facts import Fact, Reach, constant, declared, swamping
-from relumax.rewriting.unmasking import unmasked
-from relumax.rewriting.windows import Left, Ops, is_minimum, is_target
+from relumax.core.errors import InputError
+from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard, subgraphs, tensors
+from relumax.formats.onnx.shapes import Inference, Shape, Typed
+from relumax.rewriting.mask_places import offsets, padding
+from relumax.rewriting.rules import fitted, flowed
+from relumax.rewriting.tensor_facts import UP, Fact, Interval, constant, joined
+from relumax.rewriting.unmasking import without_fixed_masks
+from relumax.rewriting.windows import Left, Ops, is_target, window_of
 
-Facts = dict[str, Fact]
 _TURNS = 2  # of a loop: the first, and one that reads what the first made
+# onnxruntime makes each tensor when the models are checked, and a constant one even as it loads.
+_ANY_MODEL_MAY_MAKE = 2**27  # numbers in one tensor: 512 MiB in float32
+_GROWTH = 256  # and so many for each number that it is given, as from one channel to 256
 
 
-def surveyed(
-    model: onnx.ModelProto, defaults: Mapping[str, onnx.TensorProto], opset: int, ops: Ops
-) -> list[list[Fact]]:
-    """The inputs of each node to replace, in the order of the file. `model` has its shapes and no
-    functions; `defaults` are the values that its inputs take when they are not fed."""
-    given = []
-    for value in model.graph.input:
-        fact = Fact()
-        if value.name in defaults:  # it may be a mask, or be replaced by anything
-            stored = constant(value.name, numpy_helper.to_array(defaults[value.name]))
-            fact = replace(fact, reach=merged(fact, stored))
-        given.append(fact)
-    survey = _Survey(opset, ops)
-    with np.errstate(all="ignore"):
-        survey.graph(model.graph, {}, given)
-    return survey.found
+class Survey:
+    """Of a model without local functions. A small one that makes a huge tensor is refused."""
 
-
-class _Survey:
-    def __init__(self, opset: int, ops: Ops) -> None:
-        self.opset = opset
+    def __init__(self, model: onnx.ModelProto, ops: Ops) -> None:
+        self.model = model
         self.ops = ops
-        self.found: list[list[Fact]] = []
+        self.inference = Inference(model)
+        self.targets: list[tuple[onnx.NodeProto, list[Fact]]] = []
+        """Each node to replace and its inputs, in the order of the file."""
+        self.shapes: dict[str, Shape | None] = {}
+        """Of every tensor; None also if branches give one name two shapes."""
+        inputs = list(map(self.inference.model_input, model.graph.input))
+        given = sum(map(_least_size, inputs)) + sum(prod(t.dims) for t in tensors(model))
+        self._limit = _ANY_MODEL_MAY_MAKE + _GROWTH * given
+        with np.errstate(all="ignore"):
+            self._graph(model.graph, {}, [fitted(Fact(), x) for x in inputs])
 
-    def graph(self, graph: onnx.GraphProto, outer: Facts, given: Sequence[Fact]) -> list[Fact]:
+    def _graph(
+        self, graph: onnx.GraphProto, outer: Mapping[str, Fact], inputs: Sequence[Fact]
+    ) -> list[Fact]:
         """The facts of its outputs."""
-        types = {value.name: declared(value) for value in (*graph.output, *graph.value_info)}
-        facts = dict(outer)
-        for value, fact in zip(graph.input, given, strict=True):
-            facts[value.name] = replace(declared(value), reach=fact.reach)
-        facts |= {t.name: constant(t.name, numpy_helper.to_array(t)) for t in graph.initializer}
-        facts |= {t.values.name: _sparse(t.values.name, t) for t in graph.sparse_initializer}
-        for node in graph.node:
-            inputs = [facts.get(name, Fact()) for name in node.input]
-            outputs = [types.get(name, Fact()) for name in node.output]
+        facts = {x.name: x for x in inputs}
+        for tensor in graph.initializer:
+            fact = constant(tensor.name, numpy_helper.to_array(tensor))
+            # From IR 4 on, an input's initializer is a default, which a caller may replace.
+            if tensor.name in facts and self.model.ir_version > 3:
+                fact = _any_of([fact, Fact()], facts[tensor.name])
+            facts[tensor.name] = fact
+        for fact in facts.values():
+            self._record(fact)
+        facts = {**outer, **facts}
+        declared = {value.name: value for value in (*graph.value_info, *graph.output)}
+        sparse = [
+            helper.make_node("Constant", [], [tensor.values.name], sparse_value=tensor)
+            for tensor in graph.sparse_initializer
+        ]
+        for node in *sparse, *graph.node:
+            operands = [facts.get(name, Fact(name)) for name in node.input]
             if is_target(node, self.ops):
-                self.found.append(inputs)
+                self.targets.append((node, operands))
             if subgraphs(node):
-                outputs = self._control(node, inputs, outputs, facts)
+                outputs = self._control(node, operands, facts, declared)
             else:
-                outputs = [self._output(node, inputs, output) for output in outputs]
-            facts |= {name: fact for name, fact in zip(node.output, outputs, strict=True) if name}
-        return [facts.get(value.name, Fact()) for value in graph.output]
+                outputs = self._outputs(node, operands, declared)
+            facts |= {y.name: self._record(y) for y in outputs if y.name}
+        return [facts.get(value.name, Fact(value.name)) for value in graph.output]
+
+    def _record(self, x: Fact) -> Fact:
+        if _least_size(x) > self._limit:
+            raise InputError(
+                f"too large: its tensor {x.name!r:.60} holds {_least_size(x):,} numbers, over the "
+                f"limit of {self._limit:,} for a model of its size.\n"
+                "Check the shapes that it asks for."
+            )
+        self.shapes[x.name] = x.shape if self.shapes.get(x.name, x.shape) == x.shape else None
+        return x
 
     def _control(
-        self, node: onnx.NodeProto, inputs: list[Fact], outputs: list[Fact], facts: Facts
+        self,
+        node: onnx.NodeProto,
+        inputs: list[Fact],
+        facts: Mapping[str, Fact],
+        declared: Mapping[str, onnx.ValueInfoProto],
     ) -> list[Fact]:
-        if node.op_type == "If":
-            branches = [self.graph(body, facts, []) for body in subgraphs(node)]
-            return [_any_of(ends, output) for output, *ends in zip(outputs, *branches, strict=True)]
-        # In a loop, whatever enters or leaves the body may come round to any of its inputs.
+        """In a loop, whatever enters or leaves the body may come round to any of its inputs."""
+        bodies = list(zip(subgraphs(node), self.inference.body_inputs(node, inputs), strict=True))
         flowing = inputs[2:] if node.op_type == "Loop" else inputs
-        start = len(self.found)
-        for _ in range(_TURNS):
-            del self.found[start:]
-            entering = _any_of([Fact(), *flowing], Fact())
-            for body in subgraphs(node):
-                flowing = [*flowing, *self.graph(body, facts, [entering] * len(body.input))]
-        return [_any_of(flowing, output) for output in outputs]
+        first_target = len(self.targets)
+        for _ in range(1 if node.op_type == "If" else _TURNS):
+            del self.targets[first_target:]
+            ends = [
+                self._graph(body, facts, [_any_of([Fact(), *flowing], x) for x in starts])
+                for body, starts in bodies
+            ]
+            flowing = [*flowing, *(y for outputs in ends for y in outputs)]
+        outputs = self.inference.outputs(node, inputs, declared, ends)
+        if node.op_type == "If":
+            return [_any_of(branches, y) for y, *branches in zip(outputs, *ends, strict=True)]
+        return [_any_of(flowing, y) for y in outputs]
 
-    def _output(self, node: onnx.NodeProto, inputs: list[Fact], output: Fact) -> Fact:
-        if not is_standard(node):
-            return _flowed(node, inputs, output)
-        name = node.output[0]
-        if node.op_type == "Constant":
-            return _stored(node, output)
-        value = _value(node, inputs, output, self.opset)
-        if value is not None:
-            return inputs[0] if node.op_type == "Identity" else constant(name, value)
-        if node.op_type == "ConstantOfShape":
-            fill = _stored(node, constant(name, np.zeros(1)))
-            offset = np.array(fill.reach.low)
-            return replace(fill, dtype=output.dtype, shape=output.shape, value=None, offsets=offset)
-        return self._placed(node, inputs, _flowed(node, inputs, output))
+    def _outputs(
+        self, node: onnx.NodeProto, inputs: list[Fact], declared: Mapping[str, onnx.ValueInfoProto]
+    ) -> list[Fact]:
+        operator = node.op_type if is_standard(node) else ""
+        if operator == "Constant" and (held := held_numbers(attributes_of(node))) is not None:
+            return [constant(node.output[0], held)]
+        if operator == "Identity":
+            return [replace(inputs[0], name=node.output[0])]
+        outputs = [flowed(node, inputs, y) for y in self.inference.outputs(node, inputs, declared)]
+        return [self._placed(node, inputs, y) if operator and y.is_extreme else y for y in outputs]
 
-    def _placed(self, node: onnx.NodeProto, inputs: list[Fact], fact: Fact) -> Fact:
-        """With the places of its extreme values, if it has any."""
-        if fact.reach.size < swamping(fact.dtype):
-            return fact
-        if is_target(node) and _ends_masks(node, inputs):
-            if is_minimum(node):
-                return replace(fact, reach=replace(fact.reach, high=fact.reach.scale))
-            return replace(fact, reach=replace(fact.reach, low=-fact.reach.scale))
+    def _placed(self, node: onnx.NodeProto, inputs: list[Fact], y: Fact) -> Fact:
+        """With the places of its extreme values; without them, if they never win in this node."""
+        with suppress(Left):
+            if is_target(node) and (window := without_fixed_masks(window_of(node, inputs))):
+                low, high = (
+                    (-y.scale, y.reach.high) if window.side == UP else (y.reach.low, y.scale)
+                )
+                return replace(y, reach=Interval(low, high))
         pad = padding(node, inputs) if node.op_type == "Pad" else None
-        return replace(fact, padding=pad, offsets=offsets(node, inputs, fact, self.opset))
+        return replace(y, padding=pad, offsets=offsets(node, inputs, y, self.inference.opset))
 
 
-def _value(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact, opset: int) -> Array | None:
-    """That of a standard node's output, if it is the same on every run."""
-    if node.op_type == "Identity":
-        return inputs[0].value
-    values = [fact.value for fact in inputs]
-    if node.op_type == "Shape" and is_small(inputs[0].shape):
-        values = [spread(np.zeros(()), inputs[0])]
-    if node.op_type == "CastLike" and inputs[1].dtype:
-        values[1] = np.zeros((), inputs[1].dtype)
-    value = folded(node, values, output.shape, opset) if is_small(output.shape) else None
-    return None if value is None else np.asarray(value, output.dtype)
+def _any_of(facts: Sequence[Fact], output: Typed) -> Fact:
+    return fitted(replace(joined(*facts), bounds=Interval()), output)
 
 
-def _flowed(node: onnx.NodeProto, inputs: Sequence[Fact], output: Fact) -> Fact:
-    """`output`, which has its type and shape, with what flows into it."""
-    operator = node.op_type if is_standard(node) else ""
-    operands = operands_of(operator, node, inputs, output)
-    bounds = bounds_of(operator, operands, output)
-    reach = Reach() if is_normalising(operator, node, operands) else reach_of(operator, operands)
-    reach = limited(reach, bounds, output.dtype)
-    if not reach.source and reach.size > 1:
-        reach = replace(reach, source=node.output[0])
-    return replace(output, bounds=bounds, reach=reach, norm=norm_of(operator, node, operands))
-
-
-def _ends_masks(node: onnx.NodeProto, inputs: Sequence[Fact]) -> bool:
-    """Whether masks reach a max operator, and never win there."""
-    try:
-        return unmasked(node, inputs, None, ()).mask is not None
-    except Left:
-        return False
-
-
-def _any_of(facts: Sequence[Fact], output: Fact) -> Fact:
-    return replace(output, reach=merged(*facts))
-
-
-def _stored(node: onnx.NodeProto, default: Fact) -> Fact:
-    attributes = attributes_of(node)
-    if "sparse_value" in attributes:
-        return _sparse(node.output[0], attributes["sparse_value"])
-    held = held_numbers(attributes)
-    return default if held is None else constant(node.output[0], held)
-
-
-def _sparse(name: str, tensor: onnx.SparseTensorProto) -> Fact:
-    entries = numpy_helper.to_array(tensor.values)
-    fact = constant(name, np.append(entries, np.zeros(1, entries.dtype)))
-    return replace(fact, shape=tuple(tensor.dims), value=None)
+def _least_size(x: Typed) -> int:
+    return prod(1 if size is None else size for size in x.shape or ())

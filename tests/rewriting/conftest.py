@@ -14,5 +14,4 @@ def load_in_this_process(request, monkeypatch):
             return f"onnxruntime cannot load it ({error})"
 
     if "child_process" not in request.node.name:
-        for user in "rewriting.driver", "formats.onnx.shapes":
-            monkeypatch.setattr(f"relumax.{user}.default_load_failure", failure)
+        monkeypatch.setattr("relumax.rewriting.driver.default_load_failure", failure)

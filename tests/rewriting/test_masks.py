@@ -45,6 +45,8 @@ MASKS = {
     " m = Add(x, g)",
     "divided by a mean": "d = ReduceMean<axes=[0]>(keep); e = Div(one, d); m = Sub(x, e)",
     "negative power": "d = Neg(one); e = Pow(keep, d); m = Sub(x, e)",
+    "negative power of a negative": "d = Neg(one); e = Mul(keep, d); f = Min(e, zero);"
+    " g = Pow(f, d); h = Abs(g); m = Sub(x, h)",
     "norm of another": "d = Abs(keep); e = Clip(d, tiny); f = Div(one, e); m = Sub(x, f)",
     "past a threshold": "d = Cast<to=1>(ids); e = Sub(d, big); f = Relu(e); g = Mul(f, low);"
     " m = Add(x, g)",
@@ -267,3 +269,39 @@ def test_the_scales_of_a_deep_model_are_no_mask(tmp_path):
         <float[2] gain = {{4,2}}, float[2,2] w = {{0.25,0,0,0.5}}>
         {{ {layers} y = ReduceMax<axes=[1]>(h20) }}"""
     assert "ReduceMax" not in rewritten(tmp_path, parsed(body))[1]
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "m = Pad(x, pads, low)",
+        "a = Add(x, mask) m = Concat<axis=1>(x, a)",
+        "a = Add(x, mask) t = Transpose(a) h = Div(t, two) m = Transpose(h)",
+        "a = Neg(mask) b = Sub(x, a) m = Mul(two, b)",
+    ],
+)
+def test_fixed_places_are_followed_beside_a_dynamic_batch(tmp_path, nodes):
+    body = f"""(float[N,3] x) => (float[N,1] y) <int64[4] pads = {{0,1,0,2}}, float low = {{-inf}},
+        float two = {{2}}, float[3] mask = {{0,-inf,0}}> {{ {nodes} y = ReduceMax<axes=[1]>(m) }}"""
+    assert rewritten(tmp_path, parsed(body), strict=True)[0].nodes[0].infinite
+    assert_same(tmp_path, x=X.reshape(2, 3) - 1)
+
+
+def test_padding_in_a_function_is_dropped_from_outside(tmp_path):
+    function = """<domain: "local", opset_import: ["": 13]> F (a, pads, low) => (b)
+        { inner = Neg(a) b = Pad(inner, pads, low) }"""
+    body = """(float[1,1,6] x) => (float[1,1,?] y) <int64[6] pads = {0,0,1,0,0,1},
+        float low = {-inf}> { p = local.F(x, pads, low) y = MaxPool<kernel_shape=[3]>(p) }"""
+    rewritten(tmp_path, parsed(body, functions=function), strict=True)
+    assert_same(tmp_path, x=X[None])
+
+
+def test_a_sparse_constant_can_be_a_mask(tmp_path):
+    values = onnx.numpy_helper.from_array(np.float32([-1e9]), "mask")
+    sparse = onnx.helper.make_sparse_tensor(
+        values, onnx.numpy_helper.from_array(np.int64([1])), [3]
+    )
+    nodes = [node("Add", ["x", "mask"], ["m"]), node("ReduceMax", ["m"], ["y"], axes=[1])]
+    model = graph_model(nodes, {"x": [2, 3]}, {"y": [2, 1]})
+    model.graph.sparse_initializer.append(sparse)
+    assert "from 'mask'" in rewritten(tmp_path, model)[0].nodes[0].reason

@@ -297,3 +297,14 @@ def test_small_outputs_are_held_to_their_own_spread(run):
     nodes += [node("Cast", ["e"], ["c"], to=1), node("Mul", ["c", "tiny"], ["y"])]
     save_small(*nodes, shape=(50, 7), tiny=np.float32(1e-6))
     assert run("rewrite a.onnx --out b.onnx").status == 1
+
+
+@pytest.mark.parametrize(
+    ("attribute", "kind"),
+    [({"dilations": [2, 2]}, "dilated Conv"), ({"auto_pad": "SAME_UPPER"}, "Conv with auto_pad")],
+)
+def test_it_warns_of_attributes_that_marabou_ignores(tmp_path, attribute, kind):
+    nodes, shape = [node("Conv", ["x", "w"], ["y"], **attribute)], [1, 1, 2, 2]
+    model = graph_model(nodes, {"x": shape}, {"y": shape}, {"w": np.ones((1, 1, 1, 1), "float32")})
+    (warning,) = rewritten(tmp_path, model)[0].warnings
+    assert warning.startswith(f"Marabou may not read the result's {kind}.")

@@ -145,3 +145,36 @@ def test_a_small_model_that_makes_a_huge_tensor_is_refused(tmp_path, nodes, plai
         {{ {nodes} d = ReduceSum(c) a = Add(x, d) y = ReduceMax<axes=[1]>(a) }}"""
     with pytest.raises(InputError, match="too large: its tensor 'c' holds"):
         rewritten(tmp_path, parsed(body), plain=plain)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "s = Shape(x) e = Expand(f4, s) r = Add(e, f4)",
+        "s = Shape(x) r = ConstantOfShape(s)",
+        "s = Shape(x) d = Sub(s, i0) t = Mul(d, i1) r = Reshape(x, t)",
+        "q = SequenceConstruct(x, x) r = SequenceAt(q, i0)",
+        "r = Scan <num_scan_inputs = 1, body = b (float[?] v) => (float[?] w) { w = Neg(v) }> (x)",
+    ],
+    ids=["expand", "filled", "arithmetic", "sequence", "scan"],
+)
+def test_a_fixed_size_passes_beside_a_dynamic_one(tmp_path, nodes):
+    body = f"""(float[n, 12] x) => (float[?, ?] y) {CONSTANTS}
+        {{ {nodes} m = ReduceMax <axes = [1]> (r) y = Add(x, m) }}"""
+    assert rewritten(tmp_path, parsed(body), strict=True)[0].nodes[0].window == (12,)
+    assert_same(tmp_path, x=normal(5, 12))
+
+
+def test_a_scan_gives_its_body_the_fixed_sizes(tmp_path):
+    body = """(float[n, 5] x) => (float[n, 1] y) { y = Scan <num_scan_inputs = 1,
+        body = b (float[?] v) => (float[?] w) { w = ReduceMax(v) }> (x) }"""
+    assert rewritten(tmp_path, parsed(body), strict=True)[0].nodes[0].window == (5,)
+    assert_same(tmp_path, x=normal(3, 5))
+
+
+@pytest.mark.parametrize(("batch", "window"), [("2", (5,)), ("n", ())])
+def test_a_custom_operator_has_its_declared_sizes_only_in_a_fixed_model(tmp_path, batch, window):
+    model = parsed(f"""(float[{batch}, 5] x) => (float[?, 1] y) <float[2, 5] g>
+        {{ g = com.microsoft.Gelu(x) y = ReduceMax <axes = [1]> (g) }}""")
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
+    assert rewritten(tmp_path, model)[0].nodes[0].window == window
