@@ -127,8 +127,16 @@ class Loaded:
     A sum is a gate of one member, whose terms are all kept apart; so is a Cast that narrows.
     A maximum is one gate for its whole window.
     """
+    with_ends: Callable[[OnnxEnds], "Loaded"] | None = None
+    """Traces the graph again, with its tensors in that order and at that size of the batch."""
     tail: Tail | None = None
     """If there is one, all else describes the graph up to the tensors that it reads."""
+
+    @property
+    def ends(self) -> OnnxEnds:
+        """For a file that is known to be a graph."""
+        assert self.onnx
+        return self.onnx
 
     @staticmethod
     def of(network: Network) -> "Loaded":

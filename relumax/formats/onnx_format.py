@@ -12,8 +12,7 @@ from relumax.formats.storage import Written
 
 def read(path: Path, any_bends: bool, max_network: MaxNetwork | None, any_tail: bool) -> Loaded:
     loaded = reader.read(path, any_bends, max_network, any_tail)
-    assert loaded.onnx
-    return agreement.cross_checked(loaded, loaded.onnx)
+    return agreement.cross_checked(loaded, loaded.ends)
 
 
 def data_files(path: Path) -> list[Path]:

@@ -6,12 +6,10 @@ part of a shape. Values are compared flattened only where one side has nothing b
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
-from relumax.core.affine import Affine, Array
-from relumax.core.compose import side_by_side
+from relumax.core.affine import Affine
 from relumax.core.errors import InputError, NotReluNetwork
 from relumax.core.function import Function
 from relumax.core.network import Layer, Network
@@ -25,28 +23,23 @@ Tensors = tuple[OnnxTensor, ...]
 def paired(left: Loaded, right: Loaded) -> tuple[Loaded, Loaded, list[str]]:
     """Both read alike, with the right one's tensors in the left one's order; and notes on that."""
     notes = _check_tails(left.tail, right.tail)
-    if _batches_are_read_unlike(_ends(left), _ends(right)):
-        left, right = _with_whole_batch(left), _with_whole_batch(right)
+    if _batches_are_read_unlike(left.ends, right.ends):
+        left, right = (_retraced(side, replace(side.ends, batch_size=1)) for side in (left, right))
         notes.append("All the rows of the fixed batch were then read as one input.")
-    ends, other = _ends(left), _ends(right)
-    inputs = _in_order_of(ends.inputs, other.inputs, "input")
-    outputs = _in_order_of(ends.outputs, other.outputs, "output")
-    if (inputs, outputs) != (other.inputs, other.outputs):
-        right = _moved(
-            right, _new_places(other.inputs, inputs), _new_places(other.outputs, outputs)
-        )
-        other = replace(other, inputs=inputs, outputs=outputs)
-        right = replace(right, onnx=other)
-        notes.append(f"Tensors were then matched by name, in the order of {ends.path}.")
+    inputs = _in_order_of(left.ends.inputs, right.ends.inputs, "input")
+    outputs = _in_order_of(left.ends.outputs, right.ends.outputs, "output")
+    if (ends := replace(right.ends, inputs=inputs, outputs=outputs)) != right.ends:
+        right = replace(_retraced(right, ends), onnx=ends)
+        notes.append(f"Tensors were then matched by name, in the order of {left.ends.path}.")
     sizes = [(loaded.network.inputs, loaded.network.outputs) for loaded in (left, right)]
     if sizes[0] == sizes[1]:  # otherwise the claim is refused for that
-        notes += _check_shapes(ends, other)
+        notes += _check_shapes(left.ends, right.ends)
     return left, right, notes
 
 
-def with_inputs_at(loaded: Loaded, places: Sequence[int]) -> Loaded:
-    """The same function, with input i moved to `places[i]`."""
-    return _moved(loaded, np.array(places), np.arange(loaded.network.outputs))
+def _retraced(loaded: Loaded, ends: OnnxEnds) -> Loaded:
+    assert loaded.with_ends
+    return loaded if ends == loaded.ends else replace(loaded.with_ends(ends), notes=loaded.notes)
 
 
 def _check_tails(left: Tail | None, right: Tail | None) -> list[str]:
@@ -63,11 +56,6 @@ def _check_tails(left: Tail | None, right: Tail | None) -> list[str]:
         f"Both graphs end in the same tail, the {tail.labels[0]}{others}. It was set aside: the "
         "values that were compared are those that it reads."
     ]
-
-
-def _ends(loaded: Loaded) -> OnnxEnds:
-    assert loaded.onnx
-    return loaded.onnx
 
 
 def _in_order_of(left: Tensors, right: Tensors, kind: str) -> Tensors:
@@ -149,84 +137,29 @@ def _batches_are_read_unlike(left: OnnxEnds, right: OnnxEnds) -> bool:
     return ours == theirs and (left.batch_size != right.batch_size or axes[0] != axes[1])
 
 
-def _with_whole_batch(loaded: Loaded) -> Loaded:
-    """One copy of the network for each row of a fixed batch."""
-    ends = _ends(loaded)
-    rows = ends.batch_size or 1
-    if rows == 1:
-        return loaded
-    layers = tuple(side_by_side([(layer, rows)]) for layer in loaded.network.undivided().layers)
-    inputs, outputs = (
-        tuple(replace(x, shape=x.shape_at(rows), batch_axis=None) for x in tensors)
-        for tensors in (ends.inputs, ends.outputs)
-    )
-    places = _places_in_batch(ends.inputs, rows), _places_in_batch(ends.outputs, rows)
-    return replace(
-        loaded,
-        network=_rearranged(Network(layers), *places),
-        widths=tuple(rows * width for width in loaded.widths),
-        onnx=replace(ends, inputs=inputs, outputs=outputs, batch_size=1),
-        run=None,
-        opened=None,
-        as_computed=None,
-    )
-
-
-def _places_in_batch(tensors: Tensors, rows: int) -> Array:
-    """Row after row, where each value stands once the whole tensors are flattened and joined."""
-    start = 0
-    parts = []
-    for tensor in tensors:
-        places = np.arange(start, start + rows * tensor.size).reshape(tensor.shape_at(rows))
-        parts.append([row.ravel() for row in np.split(places, rows, tensor.batch_axis or 0)])
-        start += places.size
-    return np.hstack(parts).ravel()
-
-
-def _new_places(old: Tensors, new: Tensors) -> Array:
-    stops = dict(zip(new, accumulate(tensor.size for tensor in new), strict=True))
-    return np.concatenate([np.arange(stops[x] - x.size, stops[x]) for x in old])
-
-
-def _moved(loaded: Loaded, inputs: Array, outputs: Array) -> Loaded:
-    """Values beyond those listed, which an opened graph has, stay where they are."""
-    network = loaded.network
-    all_inputs = np.append(inputs, np.arange(len(inputs), network.inputs))
-    all_outputs = np.append(outputs, np.arange(len(outputs), network.outputs))
+def with_inputs_at(loaded: Loaded, places: Sequence[int]) -> Loaded:
+    """The same function, with input i moved to `places[i]`. An opened graph's further ones stay."""
+    first_layer, *layers = loaded.network.undivided().layers
+    first, *factors = first_layer.factors
+    columns = np.array([*places, *range(len(places), first.inputs), CONSTANT])[first.columns]
+    shape = first.outputs, first.inputs
+    first = Affine.from_entries(shape, first.owners, columns, first.codes, first.values)
     opened, as_computed = loaded.opened, loaded.as_computed
     return replace(
         loaded,
-        network=_rearranged(network, all_inputs, all_outputs),
-        run=None,  # the file takes and gives its values in the old order
-        opened=opened and (lambda: _moved(opened(), inputs, outputs)),
-        as_computed=as_computed and (lambda: _rearranged_function(as_computed(), inputs, outputs)),
+        network=Network((Layer((first, *factors)), *layers)),
+        run=None,  # the file takes its values in the old order
+        opened=opened and (lambda: with_inputs_at(opened(), places)),
+        as_computed=as_computed and (lambda: _with_variables_at(as_computed(), places)),
+        with_ends=None,
     )
 
 
-def _rearranged_function(function: Function, inputs: Array, outputs: Array) -> Function:
-    places = dict(enumerate(inputs.tolist()))
+def _with_variables_at(function: Function, places: Sequence[int]) -> Function:
+    new_nodes = dict(enumerate(places))
 
     def moved(form: Form) -> Form:
-        return {places.get(node, node): weight for node, weight in form.items()}
+        return {new_nodes.get(node, node): weight for node, weight in form.items()}
 
-    return replace(
-        function,
-        gates=tuple(tuple(map(moved, gate)) for gate in function.gates),
-        outputs=tuple(moved(function.outputs[old]) for old in np.argsort(outputs)),
-    )
-
-
-def _rearranged(network: Network, inputs: Array, outputs: Array) -> Network:
-    """Input i moves to `inputs[i]`, and output j to `outputs[j]`."""
-    layers = [list(layer.factors) for layer in network.undivided().layers]
-    first = layers[0][0]
-    columns = np.where(first.columns == CONSTANT, CONSTANT, inputs[first.columns])
-    layers[0][0] = _with_entries_at(first, first.owners, columns)
-    last = layers[-1][-1]
-    layers[-1][-1] = _with_entries_at(last, outputs[last.owners], last.columns)
-    return Network(tuple(Layer(tuple(factors)) for factors in layers))
-
-
-def _with_entries_at(factor: Affine, rows: Array, columns: Array) -> Affine:
-    shape = (factor.outputs, factor.inputs)
-    return Affine.from_entries(shape, rows, columns, factor.codes, factor.values)
+    gates = tuple(tuple(map(moved, gate)) for gate in function.gates)
+    return replace(function, gates=gates, outputs=tuple(map(moved, function.outputs)))

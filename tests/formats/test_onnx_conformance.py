@@ -16,7 +16,7 @@ from relumax import InputError
 from relumax.formats import read
 from relumax.formats.onnx.call import FLOATS, Tracing
 from relumax.formats.onnx.operators import OPERATORS, applied
-from relumax.formats.onnx.trace import Trace, Unreadable
+from relumax.formats.onnx.trace import Trace, TraceBudget, Unreadable
 from tests.formats.onnx_texts import session
 from tests.helpers import graph_model
 
@@ -26,7 +26,7 @@ WITH_OWN_TESTS = {
     *("GlobalAveragePool", "GlobalMaxPool", "MaxPool", "Pad", "Tile"),
     *("DequantizeLinear", "Resize"),
 }
-READ = {name for name, row in OPERATORS.items() if row.on_variables != "not linear"}
+READ = set(OPERATORS)
 
 
 def test_the_manual_lists_the_operators_that_are_read():
@@ -62,7 +62,7 @@ def as_array(value):
 
 def on_constants(case, node, inputs):
     """The outputs that the reader computes, in their own types, which no network would show."""
-    tracing = Tracing(Trace(0, 10**9), case.model.opset_import[0].version, 1)
+    tracing = Tracing(Trace(TraceBudget(10**9)), case.model.opset_import[0].version, 1)
     return applied(tracing, node, inputs)
 
 

@@ -69,6 +69,17 @@ CALLS = {
             b = If(yes) <then_branch = p () => (float[N,2] x) { x = local.F<s: float = @t>(a) },
                          else_branch = q () => (float[N,2] x) { x = Neg(a) }> }"""),
     ],
+    "a default in a body's call, given by an outer one": [
+        "t = local.H(x) y = local.H<u = 2.0>(t)",
+        LEAKY,
+        function("G <t: float = 9.0> (a) => (b) { b = local.F<s: float = @t>(a) }"),
+        function("H <u> (a) => (b) { c = local.G<t: float = @u>(a) b = local.F(c) }"),
+    ],
+    "names that the inliner would choose": [
+        "c__1 = local.G(x) c__2 = local.G(c__1) y = Sub(c__2, c__1)",
+        function("F (a) => (b) { [n] c = Neg(a) b = Add(c, c) }"),
+        function("G (a) => (b) { [n] c = Relu(a) d = local.F(c) b = Sub(d, a) }"),
+    ],
     "older opset": [
         "y = local.F(x)",
         function("F (a) => (b) { c = Neg(a) b = Max(a, c) }", opset=13),

@@ -267,6 +267,8 @@ READ = {
         <float[1,1,2] c = {4,-5}, int64[2] r = {1,1}>
         { n = Shape <end = 1> (x) s = Concat <axis = 0> (n, r) t = Expand(c, s)
           y = Concat <axis = 1> (t, x) }""",
+    "a constant for each row": """(float[N,2] x) => (float[N,2] y) <float[2] c = {4,-5}>
+        { s = Shape(x) e = Expand(c, s) y = Max(x, e) }""",
     "indices that wrap": """(float[N,3] x) => (float[N,3] y) <int64[3] i = {-4,4,0}>
         { n = Shape <start = 1> (x) j = Mod(i, n) y = Gather <axis = 1> (x, j) }""",
 }
@@ -302,7 +304,7 @@ REFUSED = {
     ),
     "reflects more": on_image('y = Pad <mode = "reflect"> (x, p)', "int64[6] p = {0,0,4,0,0,0}"),
     "Mul.*size of the batch": on_image("s = Shape(x) e = Expand(c, s) y = Mul(x, e)"),
-    "Pad.*size of the batch": on_image(
+    "Pad node 'y': it mixes the rows": on_image(
         "s = Shape(x) e = Expand(c, s) y = Pad(x, p, e)",
         "float c = {0}, int64[6] p = {0,0,1,0,0,0}",
     ),

@@ -27,7 +27,7 @@ def outputs(path, x):
     ("graph", "cause"),
     [
         ("(float[N,3] x, float[3] z) => (float[N,3] y) {y = Max(x, z)}", "no dynamic batch"),
-        ("(float[N,3] x) => (float[5,3] y) <int64[2] s = {5,3}> {y = Expand(x, s)}", "1 or of 5"),
+        ("(float[N,3] x) => (float[5,3] y) <int64[2] s = {5,3}> {y = Expand(x, s)}", "it mixes"),
         ("(float[N,3] x, float[M,3] z) => (float[N,3] y) {y = Max(x, z)}", "share no name"),
         ("(float[?,3] x, float[?,3] z) => (float[N,3] y) {y = Max(x, z)}", "share no name"),
         (

@@ -5,7 +5,7 @@ of the same float type holds them all without rounding.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,7 @@ def _clip(attributes: Attributes, parameters: Parameters) -> Bend:
     if low == np.inf or high == -np.inf:
         raise Unreadable("its result is infinite")
     if low == -np.inf and high == np.inf:
-        return Bend((BendTerm(1.0, 1), BendTerm(-1.0, -1)))
+        return _with_slope(1.0)
     if low == -np.inf:
         return Bend((BendTerm(-1.0, -1, high),), high)
     if high == np.inf:
@@ -87,21 +87,9 @@ def _clip(attributes: Attributes, parameters: Parameters) -> Bend:
     return Bend((BendTerm(1.0, 1, -low), BendTerm(-1.0, 1, -high)), low, never_negative=low >= 0)
 
 
-def _abs(attributes: Attributes, parameters: Parameters) -> Bend:
-    """ReLU(x) + ReLU(-x)."""
-    return Bend((BendTerm(1.0, 1), BendTerm(1.0, -1)), never_negative=True)
-
-
-def _leaky_relu(attributes: Attributes, parameters: Parameters) -> Bend:
-    """ReLU(x) - alpha ReLU(-x)."""
-    alpha = _finite(attributes.get("alpha", _LEAKY_ALPHA))
-    return Bend((BendTerm(1.0, 1), BendTerm(-alpha, -1)))
-
-
-def _prelu(attributes: Attributes, parameters: Parameters) -> Bend:
+def _with_slope(slope: float | Array) -> Bend:
     """ReLU(x) - slope ReLU(-x)."""
-    slope = _finite(np.asarray(parameters[0], np.float64))
-    return Bend((BendTerm(1.0, 1), BendTerm(np.asarray(-slope), -1)))
+    return Bend((BendTerm(1.0, 1), BendTerm(-_finite(slope), -1)))
 
 
 def _hard_sigmoid(attributes: Attributes, parameters: Parameters) -> Bend:
@@ -122,9 +110,9 @@ def _finite(numbers: Any) -> Any:
 
 BENDS: dict[str, Callable[[Attributes, Parameters], Bend]] = {
     "Clip": _clip,
-    "Abs": _abs,
-    "LeakyRelu": _leaky_relu,
-    "PRelu": _prelu,
+    "Abs": lambda *_: replace(_with_slope(-1.0), never_negative=True),
+    "LeakyRelu": lambda attributes, _: _with_slope(attributes.get("alpha", _LEAKY_ALPHA)),
+    "PRelu": lambda _, parameters: _with_slope(np.asarray(parameters[0], np.float64)),
     "HardSigmoid": _hard_sigmoid,
 }
 """Each raises `Unreadable`, with the cause, for a node that has no such form."""

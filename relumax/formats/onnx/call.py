@@ -1,15 +1,15 @@
 """What an operator of the ONNX reader is given, and the kinds of tensor that it handles."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from relumax.core.affine import Array
-from relumax.core.errors import NotReluNetwork
 from relumax.formats.loaded import MaxNetwork, Opaque
-from relumax.formats.onnx.trace import Trace, Unreadable, Variable
+from relumax.formats.onnx.trace import MixesRows, Trace, TraceBudget, Unreadable, Variable
 
 FLOATS = ("float16", "float32", "float64")
 """The types that a variable may have, from coarse to fine."""
@@ -21,6 +21,14 @@ DYNAMIC = 2**127 - 1
 class DependsOnBatchSize(Unreadable):
     def __init__(self) -> None:
         super().__init__("it depends on the size of the batch")
+
+
+class FixesBatch(Unreadable):
+    """The graph cannot run on more than one row, because of this node."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__("it fixes the size of the batch")
+        self.label = label
 
 
 @dataclass(frozen=True)
@@ -35,24 +43,7 @@ class BatchSizes:
     dtype: str
 
 
-@dataclass(frozen=True)
-class RepeatedRow(BatchSizes):
-    """A constant that was expanded to the dynamic batch; `values` is one row of it.
-
-    Like sizes, it depends on the batch and not on the input. It may be moved, and joined to
-    variables.
-    """
-
-    batch_axis: int
-
-
 Tensor = Variable | BatchSizes | Array
-"""An array is a constant, in the type that the graph gives it."""
-Operand = Variable | Array
-
-
-def shape_of(tensor: Operand) -> tuple[int, ...]:
-    return tensor.ids.shape if isinstance(tensor, Variable) else tensor.shape
 
 
 def sizes_tensor(values: Any, dtype: str) -> BatchSizes | Array:
@@ -60,41 +51,7 @@ def sizes_tensor(values: Any, dtype: str) -> BatchSizes | Array:
     sizes = np.asarray(values, dtype=object)
     if any(abs(size) >= DYNAMIC for size in sizes.flat):
         return BatchSizes(sizes, dtype)
-    return np.array(sizes.tolist(), dtype=np.int64).reshape(sizes.shape).astype(dtype)
-
-
-def dtype_of(tensor: Tensor) -> str:
-    return tensor.dtype if isinstance(tensor, Variable | BatchSizes) else tensor.dtype.name
-
-
-def common_dtype(tensors: Sequence[Tensor]) -> str:
-    dtypes = sorted({dtype_of(tensor) for tensor in tensors})
-    if len(dtypes) > 1:
-        raise Unreadable(f"its inputs are {' and '.join(dtypes)}, and ONNX wants one type")
-    return dtypes[0]
-
-
-def integers(constant: Any) -> list[int]:
-    return list(index_array(constant).ravel().tolist())
-
-
-def index_array(constant: Any) -> Array:
-    if isinstance(constant, Variable):
-        raise NotReluNetwork("takes an index or a shape from a variable")
-    if isinstance(constant, BatchSizes):
-        raise DependsOnBatchSize
-    array = np.asarray(constant)
-    if array.size and array.dtype.kind != "i":
-        raise Unreadable(f"it takes an index or a shape of type {array.dtype.name}")
-    return array.astype(np.int64)
-
-
-@dataclass(frozen=True)
-class Cut:
-    """Where a graph can be opened: an opaque step, and a tensor that has its shape and type."""
-
-    step: Opaque
-    like: Variable
+    return sizes.astype(np.int64).astype(dtype)
 
 
 @dataclass
@@ -103,25 +60,23 @@ class Tracing:
 
     trace: Trace
     opset: int
-    batch: int
+    batch: int = 1
     """The number of rows, or `DYNAMIC`."""
     any_bends: bool = False
     """Whether piecewise linear operators other than Relu are read."""
     max_network: MaxNetwork | None = None
     as_computed: bool = False
     """Whether steps follow the runtime's own arithmetic, with each maximum whole."""
+    cuts: Collection[str] = ()
+    """The nodes whose opaque steps are cut out, by the names of their outputs."""
+    cut_out: dict[str, tuple[Variable, Variable]] = field(default_factory=dict)
+    """For each of those: the step's argument, and the new input that is its result."""
+    opaque: dict[str, Opaque] = field(default_factory=dict)
+    """The opaque steps that were not cut out, by the same names."""
     bends: list[str] = field(default_factory=list)
-    """The nodes of those operators that were applied to a variable."""
-    stored: set[str] = field(default_factory=set)
-    """The types of the file's own constants."""
+    """The nodes other than Relu that were written as ReLUs."""
     remarks: dict[str, list[str]] = field(default_factory=dict)
     """What the user should know, with the nodes of which it is true."""
-    cuts: dict[str, Cut] = field(default_factory=dict)
-    """The opaque steps, by the name of their node's output."""
-    stand_ins: dict[str, Variable] = field(default_factory=dict)
-    """In an opened graph, the inputs that take the place of those steps' results."""
-    arguments: list[Variable] = field(default_factory=list)
-    """What the steps that were so replaced were given."""
     differs_for_one_row: str | None = None
     """A node that was read as for two rows or more, and does something else with one."""
 
@@ -131,17 +86,24 @@ class NodeCall:
     """One node, with its inputs."""
 
     tracing: Tracing
+    operator: str
     label: str
-    name: str
-    """That of its first output, which no other node shares."""
+    outputs: Sequence[str]
     inputs: list[Any]
     """Tensors, and None for an omitted one."""
     attributes: dict[str, Any]
-    outputs: int
 
     @property
     def trace(self) -> Trace:
         return self.tracing.trace
+
+    @property
+    def budget(self) -> TraceBudget:
+        return self.trace.budget
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [x for x in self.inputs if isinstance(x, Variable)]
 
     def argument(self, position: int, name: str) -> Any:
         """An input in newer opsets and an attribute in older ones; None if it is omitted."""
@@ -149,31 +111,46 @@ class NodeCall:
             return self.inputs[position]
         return self.attributes.get(name)
 
-    def integers(self, position: int, name: str) -> list[int] | None:
+    def integers(self, position: int, name: str, takes_batch: bool = False) -> list[int]:
+        """Empty if the argument is omitted. With `takes_batch`, some may be a batch's size."""
         given = self.argument(position, name)
-        return None if given is None else integers(given)
+        if isinstance(given, BatchSizes):
+            if not takes_batch:
+                raise DependsOnBatchSize
+            return list(given.values.flat)
+        return [] if given is None else np.ravel(given).tolist()
+
+    def full_shape(self, x: Variable) -> list[int]:
+        """The shape for the whole batch."""
+        shape = list(x.shape)
+        if x.batch_axis is not None:
+            shape[x.batch_axis] *= self.tracing.batch
+        return shape
+
+    def reshaped(self, x: Variable, shape: list[int]) -> Variable:
+        """In a new shape for the whole batch, in which the rows must still lie along one axis."""
+        old, batch = self.full_shape(x), self.tracing.batch
+        if prod(shape) != prod(old):
+            if prod(shape) == x.ids.size:
+                raise FixesBatch(self.label)
+            raise Unreadable("its shape does not fit its input")
+        if x.batch_axis is None:
+            return x.moved(x.ids.reshape(shape))
+        for axis, size in enumerate(shape):
+            if prod(shape[:axis]) == prod(old[: x.batch_axis]) and size % batch == 0:
+                row = x.ids.reshape(*shape[:axis], size // batch, *shape[axis + 1 :])
+                return replace(x, ids=row, batch_axis=axis)
+        raise MixesRows
+
+    def squeezed(self, x: Variable, axes: Collection[int]) -> Variable:
+        """Without these axes, counted from 0."""
+        shape = [size for axis, size in enumerate(self.full_shape(x)) if axis not in axes]
+        return self.reshaped(x, shape)
 
     def remark(self, predicate: str) -> None:
         """Tell the user that this node does something."""
         self.tracing.remarks.setdefault(predicate, []).append(self.label)
 
-    def mark_partial(self, product: Operand) -> None:
-        """The runtime may add the next step's bias anywhere in this sum."""
-        if self.tracing.as_computed and isinstance(product, Variable):
-            self.trace.partial_sums.update(product.ids.ravel().tolist())
 
-    @property
-    def is_cut_out(self) -> bool:
-        return self.name in self.tracing.stand_ins
-
-    def cut_out(self, argument: Variable) -> Variable:
-        """The result of this node's opaque step. An infinity, as in a mask, passes it unchanged."""
-        stand_in = self.tracing.stand_ins[self.name]
-        is_infinite = np.isinf(self.trace.values(argument.ids))
-        finite = np.where(is_infinite, self.trace.constants(np.zeros(())), argument.ids)
-        self.tracing.arguments.append(replace(argument, ids=finite))
-        return replace(stand_in, ids=np.where(is_infinite, argument.ids, stand_in.ids))
-
-
-Rule = Callable[[NodeCall], Tensor | list[Tensor]]
-"""How one operator is read."""
+Rule = Callable[[NodeCall], Any]
+"""How one operator is read. It gives a tensor, or a list of them."""

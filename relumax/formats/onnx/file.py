@@ -10,7 +10,7 @@ from onnx import external_data_helper
 
 from relumax.core.errors import InputError, first_line
 from relumax.core.files import checked_size
-from relumax.formats.onnx.functions import check_node_count, shared_opsets
+from relumax.formats.onnx.functions import callable_functions, check_node_count, shared_opsets
 from relumax.formats.onnx.nodes import tensors
 
 MAX_BYTES = 2**31 - 1  # protobuf's limit
@@ -39,7 +39,7 @@ def open_model(path: Path) -> tuple[onnx.ModelProto, int]:
         raise InputError(
             f"it declares {declared:,} numbers but holds {size:,} bytes.\nExport it again."
         )
-    check_node_count(model)
+    check_node_count(model.graph, callable_functions(model))
     shared_opsets(model)  # the checker objects too, but less clearly
     try:
         onnx.checker.check_model(_for_checker(model))

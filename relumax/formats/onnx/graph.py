@@ -63,17 +63,6 @@ class _Features:
     places: Array
 
 
-@dataclass(frozen=True)
-class _Weights:
-    """A matrix without its bias: values[k] stands at (rows[k], columns[k]), sorted by row."""
-
-    outputs: int
-    inputs: int
-    rows: Array
-    columns: Array
-    values: Array
-
-
 def compact(graph: Graph, network: Network, value: str) -> str:
     """Values are kept as [features, batch], so that Gather moves whole rows."""
     x = _Features(graph.node("Transpose", value), np.arange(network.inputs))
@@ -89,49 +78,44 @@ def compact(graph: Graph, network: Network, value: str) -> str:
 
 
 def _applied(graph: Graph, factor: Affine, x: _Features) -> _Features:
-    values = factor.floats()
-    owners = factor.owners
     is_bias = factor.columns == CONSTANT
-    columns = x.places[factor.columns[~is_bias]]
-    weights = _Weights(factor.outputs, factor.inputs, owners[~is_bias], columns, values[~is_bias])
-    if factor.outputs * factor.inputs <= _DENSE_FROM_ONE_IN * len(weights.values):
-        y = _Features(_dense_product(graph, weights, x.name), np.arange(factor.outputs))
-    else:
-        y = _sparse_product(graph, weights, x.name)
+    is_dense = factor.outputs * factor.inputs <= _DENSE_FROM_ONE_IN * np.count_nonzero(~is_bias)
+    y = (_dense_product if is_dense else _sparse_product)(graph, factor, x)
     if not is_bias.any():
         return y
-    bias = np.bincount(y.places[owners[is_bias]], values[is_bias], minlength=factor.outputs)
+    rows = y.places[factor.owners[is_bias]]
+    bias = np.bincount(rows, factor.floats()[is_bias], minlength=factor.outputs)
     return _Features(graph.node("Add", y.name, graph.floats(bias[:, None])), y.places)
 
 
-def _dense_product(graph: Graph, weights: _Weights, value: str) -> str:
-    matrix = np.zeros((weights.outputs, weights.inputs))
-    matrix[weights.rows, weights.columns] = weights.values
+def _dense_product(graph: Graph, factor: Affine, x: _Features) -> _Features:
+    matrix = graph.floats(factor.dense()[0][:, np.argsort(x.places)])
     if graph.dtype != np.float64:
-        return graph.node("MatMul", graph.floats(matrix), value)
+        return _Features(graph.node("MatMul", matrix, x.name), np.arange(factor.outputs))
     # onnxruntime 1.20 fuses a MatMul with a Transpose or Div beside it, into an operator that it
     # lacks in float64. Gemm needs its third input before opset 11.
-    return graph.node("Gemm", graph.floats(matrix), value, graph.floats([0]))
+    product = graph.node("Gemm", matrix, x.name, graph.floats([0]))
+    return _Features(product, np.arange(factor.outputs))
 
 
-def _sparse_product(graph: Graph, weights: _Weights, value: str) -> _Features:
+def _sparse_product(graph: Graph, factor: Affine, x: _Features) -> _Features:
     """Rows of about equal length form a bucket: one Gather and one batched MatMul.
 
     A sparse initializer would not do, because onnxruntime makes it dense.
     """
-    lengths = np.bincount(weights.rows, minlength=weights.outputs)
-    starts = np.cumsum(lengths) - lengths
+    lengths = np.bincount(factor.owners[factor.columns != CONSTANT], minlength=factor.outputs)
+    starts = factor.starts[1:] - lengths  # past the bias, which comes first in its row
     padded = _padded(lengths)
-    padding = len(weights.values)  # the place of an extra weight of 0, which fills rows up
-    values = np.append(weights.values, 0)
-    columns = np.append(weights.columns, 0)
+    padding = factor.nonzeros  # the place of an extra weight of 0, which fills rows up
+    values = np.append(factor.floats(), 0)
+    columns = np.append(x.places[factor.columns], 0)
     buckets = []
     for length in np.unique(padded).tolist():
         rows = np.flatnonzero(padded == length)
         slots = np.arange(length)
         taken = np.where(slots < lengths[rows, None], starts[rows, None] + slots, padding)
         indices = graph.constant(columns[taken].astype(np.int32))
-        gathered = graph.node("Gather", value, indices, axis=0)
+        gathered = graph.node("Gather", x.name, indices, axis=0)
         buckets.append(graph.node("MatMul", graph.floats(values[taken][:, None]), gathered))
     joined = graph.node("Concat", *buckets, axis=0) if len(buckets) > 1 else buckets[0]
     order = np.argsort(padded, kind="stable")

@@ -12,6 +12,7 @@ from relumax.core.affine import Array
 PADDING = -1
 """In place of the number of a place that the image does not have."""
 
+AUTO_PAD_DIFFERS = "onnxruntime and the ONNX specification read its auto_pad differently"
 _AUTO_PADS = ("", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 
@@ -173,7 +174,7 @@ def _same_padded(axis: Axis, is_lower: bool) -> Axis:
     # onnxruntime (pool_attributes.h) pads as if there were no dilation, and may pad below 0.
     least_harmless = -2 if is_lower else -1
     if axis.span > axis.kernel or axis.kernel - in_last_stride < least_harmless:
-        raise UnclearWindow("onnxruntime and the ONNX specification read its auto_pad differently")
+        raise UnclearWindow(AUTO_PAD_DIFFERS)
     total = max(0, axis.span - in_last_stride)
     before = (total + 1) // 2 if is_lower else total // 2
     return replace(axis, before=before, after=total - before)

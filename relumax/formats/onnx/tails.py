@@ -11,7 +11,7 @@ from onnx import helper
 from relumax.core.affine import Array
 from relumax.core.rational import Q
 from relumax.formats.loaded import Shows, Tail
-from relumax.formats.onnx.call import BatchSizes, RepeatedRow
+from relumax.formats.onnx.call import BatchSizes
 from relumax.formats.onnx.folding import RANDOM
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label, subgraphs
 from relumax.formats.onnx.nonlinear import Input, Nonlinear
@@ -87,8 +87,7 @@ def _content(constant: BatchSizes | Array | None) -> Hashable:
     if constant is None:
         return None
     if isinstance(constant, BatchSizes):
-        axis = constant.batch_axis if isinstance(constant, RepeatedRow) else None
-        return constant.dtype, axis, constant.values.shape, tuple(constant.values.flat)
+        return constant.dtype, constant.values.shape, tuple(constant.values.flat)
     is_text = constant.dtype == object
     return constant.dtype, constant.shape, tuple(constant.flat) if is_text else constant.tobytes()
 

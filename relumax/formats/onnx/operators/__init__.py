@@ -1,107 +1,96 @@
-"""The ONNX operators that the reader follows. To add one, give it a row in `OPERATORS`."""
+"""The ONNX operators that the reader follows. To add one, give it a row in one of these tables."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal
+from dataclasses import replace
+from functools import cache
 
+import numpy as np
 import onnx
+from onnx import defs, helper
 
 from relumax.core.errors import NotReluNetwork
 from relumax.formats.onnx.call import BatchSizes, DependsOnBatchSize, NodeCall, Rule, Tracing
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
-from relumax.formats.onnx.nonlinear import Input, started
+from relumax.formats.onnx.nonlinear import (
+    Input,
+    Nonlinear,
+    passed_on,
+    started,
+    without_unused_values,
+)
 from relumax.formats.onnx.operators import (
     constants,
-    eval_mode,
     images,
     linear,
+    maxima,
     moves,
-    numbers,
-    padding,
+    opaque_steps,
     piecewise,
     resizing,
     size_arithmetic,
 )
-from relumax.formats.onnx.operators.linear import elementwise, summing
-from relumax.formats.onnx.operators.moves import on_any_tensor
+from relumax.formats.onnx.operators.linear import reducing
+from relumax.formats.onnx.operators.moves import moving
 from relumax.formats.onnx.trace import Unreadable, Variable
 
-
-@dataclass(frozen=True)
-class OnnxOperator:
-    rule: Rule
-    on_variables: Literal["read", "bend", "not linear"] = "read"
-    """A bend is written as ReLUs where `any_bends` allows it."""
-    takes_sizes: bool = False
-    """Whether the rule handles `BatchSizes`. If not, it is never given any."""
-
-
-_bend = partial(OnnxOperator, on_variables="bend")
-_with_sizes = partial(OnnxOperator, takes_sizes=True)
-_on_constants = partial(OnnxOperator, on_variables="not linear")
-
-OPERATORS = {
-    "Relu": OnnxOperator(linear.relu),
-    "Add": OnnxOperator(elementwise(linear.add)),
-    "Sub": OnnxOperator(elementwise(linear.subtract)),
-    "Neg": OnnxOperator(elementwise(linear.negate)),
-    "Mul": _with_sizes(size_arithmetic.multiply),
-    "Div": _with_sizes(size_arithmetic.divide),
-    "Sum": OnnxOperator(linear.add_all),
-    "Mean": OnnxOperator(summing(linear.mean)),
-    "MatMul": OnnxOperator(summing(linear.matmul)),
-    "Gemm": OnnxOperator(summing(linear.gemm)),
-    "ReduceSum": OnnxOperator(summing(linear.reduce_sum, operands=1)),
-    "ReduceMean": OnnxOperator(summing(linear.reduce_mean, operands=1)),
-    "Conv": OnnxOperator(summing(images.conv)),
-    "ConvTranspose": OnnxOperator(summing(images.conv_transpose)),
-    "AveragePool": OnnxOperator(summing(images.average_pool)),
-    "GlobalAveragePool": OnnxOperator(summing(images.global_average_pool)),
-    "BatchNormalization": OnnxOperator(summing(eval_mode.batch_normalization, operands=1)),
-    "Dropout": _with_sizes(eval_mode.dropout),
-    "Identity": _with_sizes(lambda call: call.inputs[0]),
-    "Shape": _with_sizes(moves.sizes_of),
-    "Reshape": _with_sizes(on_any_tensor(moves.reshape)),
-    "Flatten": _with_sizes(on_any_tensor(moves.flatten)),
-    "Squeeze": _with_sizes(on_any_tensor(moves.squeeze)),
-    "Unsqueeze": _with_sizes(on_any_tensor(moves.unsqueeze)),
-    "Transpose": _with_sizes(on_any_tensor(moves.transpose)),
-    "Gather": _with_sizes(on_any_tensor(moves.gather)),
-    "Slice": _with_sizes(on_any_tensor(moves.sliced)),
-    "Tile": _with_sizes(on_any_tensor(moves.tile)),
-    "Resize": _with_sizes(on_any_tensor(resizing.resize)),
-    "Concat": _with_sizes(moves.concat),
-    "Split": _with_sizes(moves.split),
-    "Expand": _with_sizes(moves.expand),
-    "Pad": OnnxOperator(padding.pad),
-    "Constant": OnnxOperator(numbers.constant),
-    "ConstantOfShape": OnnxOperator(numbers.constant_of_shape),
-    "Cast": _with_sizes(numbers.cast),
-    "CastLike": _with_sizes(numbers.cast_like),
-    "Max": _bend(partial(piecewise.max_or_min, minimum=False)),
-    "Min": _bend(partial(piecewise.max_or_min, minimum=True)),
-    "ReduceMax": _bend(partial(piecewise.reduce_extreme, minimum=False)),
-    "ReduceMin": _bend(partial(piecewise.reduce_extreme, minimum=True)),
-    "MaxPool": _bend(images.max_pool),
-    "GlobalMaxPool": _bend(images.global_max_pool),
-    "TopK": _bend(piecewise.top_k),
-    "Clip": _bend(piecewise.clip),
-    "Abs": _bend(piecewise.absolute),
-    "PRelu": _bend(piecewise.prelu),
-    "LeakyRelu": _bend(piecewise.leaky_relu),
-    "HardSigmoid": _bend(piecewise.hard_sigmoid),
-    "Equal": _with_sizes(size_arithmetic.equal, on_variables="not linear"),
-    "Where": _with_sizes(size_arithmetic.where, on_variables="not linear"),
-    "Mod": _with_sizes(size_arithmetic.mod, on_variables="not linear"),
-    "DequantizeLinear": OnnxOperator(constants.dequantize),
-    "Reciprocal": _on_constants(constants.reciprocal),
-    "Pow": _on_constants(constants.power),
-    "Range": _on_constants(constants.counted),
-    **{
-        name: _on_constants(constants.by_element(function))
-        for name, function in constants.WITH_ONE_RESULT.items()
-    },
+_ON_ANY_TENSOR: dict[str, Rule] = {
+    "Identity": lambda call: call.inputs[0],
+    "Shape": moves.sizes_of,
+    "Reshape": moving(moves.reshape),
+    "Flatten": moving(moves.flatten),
+    "Squeeze": moving(moves.squeeze),
+    "Unsqueeze": moving(moves.unsqueeze),
+    "Transpose": moving(moves.transpose),
+    "Gather": moving(moves.gather),
+    "Slice": moving(moves.sliced),
+    "Split": moving(moves.split),
+    "Concat": moving(moves.concat),
+    "Expand": moving(moves.expand),
+    "Tile": moving(moves.tile),
+    "Pad": moving(moves.pad),
+    "Resize": moving(resizing.resize),
+    "Dropout": moves.dropout,
+    "Constant": constants.constant,
+    "ConstantOfShape": constants.constant_of_shape,
+    "DequantizeLinear": constants.dequantize,
+    "Cast": opaque_steps.cast,
+    "CastLike": opaque_steps.cast,
 }
+# The rules below are given at least one variable. `constants.computed` derives the other case.
+_IN_A_NETWORK: dict[str, Rule] = {
+    "Relu": linear.relu,
+    "Add": linear.add,
+    "Sum": linear.add,
+    "Mean": linear.add,
+    "Sub": linear.subtract,
+    "Neg": linear.negate,
+    "Mul": linear.multiply,
+    "Div": linear.divide,
+    "MatMul": linear.matmul,
+    "Gemm": linear.gemm,
+    "ReduceSum": reducing(linear.total),
+    "ReduceMean": reducing(linear.mean),
+    "GlobalAveragePool": reducing(linear.mean),
+    "AveragePool": images.average_pool,
+    "Conv": images.conv,
+    "ConvTranspose": images.conv,
+    "BatchNormalization": opaque_steps.batch_normalization,
+}
+_OTHER_BENDS: dict[str, Rule] = {
+    "Max": piecewise.max_or_min,
+    "Min": piecewise.max_or_min,
+    "ReduceMax": reducing(maxima.extreme),
+    "ReduceMin": reducing(maxima.least),
+    "GlobalMaxPool": reducing(maxima.extreme),
+    "MaxPool": images.max_pool,
+    "TopK": piecewise.top_k,
+    "Clip": piecewise.clip,
+    "PRelu": piecewise.prelu,
+    "Abs": piecewise.bend,
+    "LeakyRelu": piecewise.bend,
+    "HardSigmoid": piecewise.bend,
+}
+"""These are written as ReLUs where `any_bends` allows it."""
+OPERATORS = _ON_ANY_TENSOR | _IN_A_NETWORK | _OTHER_BENDS
 
 # Without a row, these still show that a graph is no ReLU network. A row overrides this list.
 _KNOWN_AS_NOT_LINEAR = frozenset(
@@ -115,31 +104,72 @@ _KNOWN_AS_NOT_LINEAR = frozenset(
 
 
 def applied(tracing: Tracing, node: onnx.NodeProto, inputs: list[Input]) -> list[Input]:
-    """The outputs of a node of which no input is `Nonlinear`."""
-    variables = [tensor for tensor in inputs if isinstance(tensor, Variable)]
-    operator = OPERATORS.get(node.op_type) if is_standard(node) else None
-    if operator is None:
-        if variables and node.op_type in _KNOWN_AS_NOT_LINEAR:
-            raise NotReluNetwork("is not linear")
-        raise Unreadable("relumax does not know this operator")
-    if variables and operator.on_variables == "not linear":
-        raise NotReluNetwork("is not linear")
-    bends = bool(variables) and operator.on_variables == "bend"
-    if bends and not tracing.any_bends:
-        bend = replace(started(node, inputs, "is not linear"), readable_operator=node.op_type)
+    """The outputs of a node."""
+    inputs = without_unused_values(node, inputs)
+    if any(isinstance(tensor, Nonlinear) for tensor in inputs):
+        return [passed_on(node, inputs)] * len(node.output)
+    operator = node.op_type if is_standard(node) else ""
+    call = NodeCall(tracing, operator, node_label(node), node.output, inputs, attributes_of(node))
+    is_bend = bool(call.variables) and operator in _OTHER_BENDS
+    if is_bend and not tracing.any_bends:
+        bend = replace(started(node, inputs, "is not linear"), readable_operator=operator)
         return [bend] * len(node.output)
-    if not operator.takes_sizes and any(isinstance(tensor, BatchSizes) for tensor in inputs):
-        raise DependsOnBatchSize
-    label, count = node_label(node), len(node.output)
-    call = NodeCall(tracing, label, node.output[0], inputs, attributes_of(node), count)
-    result = operator.rule(call)
-    outputs: list[Input] = []
-    for tensor in result if isinstance(result, list) else [result]:
-        if isinstance(tensor, Variable):
-            tensor = replace(tensor, dtype=tensor.dtype or variables[0].dtype)
-        outputs.append(tensor)
-    if bends:
-        tracing.bends.append(label)
-        if len(outputs) < count:  # the second output of TopK and MaxPool
-            outputs.append(started(node, inputs, "gives indices, which are not continuous"))
+    try:
+        result = _result(call)
+    except NotReluNetwork as error:
+        for x in call.variables:  # a constant that was expanded to the batch bends nothing
+            if x.batch_axis is not None and not np.isnan(call.trace.values(x.ids)).any():
+                raise DependsOnBatchSize from None
+        return [started(node, inputs, str(error))] * len(node.output)
+    if is_bend:
+        tracing.bends.append(call.label)
+    outputs = [
+        replace(y, dtype=call.variables[0].dtype) if isinstance(y, Variable) and not y.dtype else y
+        for y in (result if isinstance(result, list) else [result])
+    ]
+    if len(outputs) < len(node.output):  # the second output of TopK and MaxPool
+        if not call.variables:
+            raise Unreadable("it gives the Indices of a constant")
+        outputs.append(started(node, inputs, "gives indices, which are not continuous"))
     return outputs
+
+
+def _result(call: NodeCall) -> Input | list[Input]:
+    operator, rule = call.operator, OPERATORS.get(call.operator)
+    is_known = rule is not None or operator in constants.OWN_RULES
+    if not rule and call.variables and (is_known or operator in _KNOWN_AS_NOT_LINEAR):
+        raise NotReluNetwork("is not linear")
+    if not is_known:
+        raise Unreadable("relumax does not know this operator")
+    dtypes = tuple(None if x is None else np.dtype(x.dtype) for x in call.inputs)
+    _check_schema(operator, call.tracing.opset, dtypes, "axis" in call.attributes)
+    if operator in _ON_ANY_TENSOR:
+        return _ON_ANY_TENSOR[operator](call)
+    if any(isinstance(x, BatchSizes) for x in call.inputs):
+        return size_arithmetic.computed(call)
+    if not rule or not call.variables:
+        return constants.computed(call, rule)
+    result: Variable = rule(call)
+    if not result.ids.size:
+        raise Unreadable("its result is empty")
+    return result
+
+
+@cache
+def _check_schema(
+    operator: str, opset: int, dtypes: tuple[np.dtype | None, ...], has_axis: bool
+) -> None:
+    """Types, which onnx's checker leaves out. So no index or shape is a variable, a float."""
+    schema = defs.get_schema(operator, opset)
+    if has_axis and "broadcast" in schema.attributes:
+        raise Unreadable("it broadcasts in the manner of opset 6")
+    bound: dict[str, np.dtype] = {}
+    for place, dtype in enumerate(dtypes):
+        if dtype is None:
+            continue
+        formal = schema.inputs[min(place, len(schema.inputs) - 1)]  # the last may be repeated
+        name = onnx.TensorProto.DataType.Name(helper.np_dtype_to_tensor_dtype(dtype))
+        if f"tensor({name.lower()})" not in formal.types:
+            raise Unreadable(f"its input {formal.name} is of type {dtype}, which ONNX forbids")
+        if (first := bound.setdefault(formal.type_str, dtype)) != dtype:
+            raise Unreadable(f"its inputs are {first} and {dtype}, and ONNX wants one type")

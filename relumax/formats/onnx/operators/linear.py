@@ -1,305 +1,184 @@
-"""ONNX's linear operators, and Relu, on constants and on traced variables."""
+"""ONNX's linear operators, and Relu."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from math import prod
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from relumax.core.affine import Array, objects, tabulate
+from relumax.core.affine import Array, tabulate
 from relumax.core.errors import NotReluNetwork
-from relumax.core.rational import ONE, Q, exact
-from relumax.formats.onnx.call import NodeCall, Operand, common_dtype, shape_of
-from relumax.formats.onnx.operators.numbers import in_type
-from relumax.formats.onnx.trace import Entries, MixesRows, Trace, Unreadable, Variable, after
+from relumax.core.rational import ONE, exact
+from relumax.formats.onnx.call import NodeCall, Rule
+from relumax.formats.onnx.sliding import PADDING
+from relumax.formats.onnx.trace import (
+    Entries,
+    Operand,
+    Summand,
+    Trace,
+    Unreadable,
+    Variable,
+    broadcast_batch_axis,
+)
 
-Formula = Callable[[NodeCall], Operand]
-"""An operator over the reals: on constants alone it gives an array of fractions."""
-
-EXACT_COST = 20  # arithmetic on fractions counts this many times against the budget
 _GEMM_OF_ANY_RANK_OPSET = 29
 
 
-def weighted_sum(trace: Trace, summands: Sequence[tuple[Operand, Array | Q]]) -> Operand:
-    """The sum of weight * tensor, with broadcasting."""
-    operands = [operand for tensor, w in summands for operand in (tensor, np.asarray(w))]
-    shape = np.broadcast_shapes(*map(shape_of, operands))
-    variables = [tensor for tensor, _ in summands if isinstance(tensor, Variable)]
-    constants = [
-        exactly(trace, tensor, shape) * exactly(trace, np.asarray(weight), shape)
-        if weight is not ONE
-        else tensor
-        for tensor, weight in summands
-        if not isinstance(tensor, Variable)
-    ]
-    if not variables:
-        return np.asarray(sum(exactly(trace, np.asarray(c), shape) for c in constants))
-    entries = [
-        trace.entries(shape, t.ids, weight) for t, weight in summands if isinstance(t, Variable)
-    ]
-    entries += [trace.entries(shape, None, constant) for constant in constants]
-    return trace.record(
-        shape, broadcast_batch_axis(operands, len(shape)), after(*variables), entries
-    )
+def relu(call: NodeCall) -> Variable:
+    return call.trace.sum((call.inputs[0], ONE), relu=True)
 
 
-def summed(trace: Trace, x: Operand, shape: tuple[int, ...], entries: Entries) -> Operand:
-    """The tensor that the entries give, if their sources count the places of x from 0."""
-    if isinstance(x, Variable):
-        of_scalars = replace(entries, sources=x.ids.ravel()[entries.sources])
-        return trace.record(shape, x.batch_axis, after(x), [of_scalars])
-    trace.spend(EXACT_COST * (len(entries.rows) + prod(shape)))
-    numbers = exactly(trace, x, x.shape).ravel()[entries.sources]
-    total = np.full(prod(shape), Q(0), dtype=object)
-    np.add.at(total, entries.rows, objects(entries.values)[entries.codes] * numbers)
-    return total.reshape(shape)
+def add(call: NodeCall) -> Variable:
+    """Add, Sum and Mean."""
+    trace, constants = call.trace, [x for x in call.inputs if not isinstance(x, Variable)]
+    if len(call.inputs) == 2 and constants and np.isinf(constants[0]).any():
+        (x,), mask = call.variables, Variable(trace.constants(constants[0]))
+        result = past_infinities(trace, mask, lambda finite: trace.sum((x, ONE), (finite, ONE)))
+    else:
+        result = trace.sum(*((term, ONE) for term in call.inputs))
+    return divided(trace, result, len(call.inputs)) if call.operator == "Mean" else result
 
 
-def broadcast_batch_axis(operands: Sequence[Operand], rank: int) -> int | None:
-    """That of a broadcast result. Variables must agree on it, and constants not vary along it."""
-    found = {
-        (x.batch_axis - x.ids.ndim, x.ids.shape[x.batch_axis])
-        for x in operands
-        if isinstance(x, Variable) and x.batch_axis is not None
-    }
-    if not found:
-        return None
-    axis, _ = found.pop()
-    constants = [x for x in operands if not isinstance(x, Variable)]
-    if found or any(x.ndim >= -axis and x.shape[axis] != 1 for x in constants):
-        raise MixesRows
-    return axis + rank
+def past_infinities(trace: Trace, x: Variable, step: Callable[[Variable], Variable]) -> Variable:
+    """An elementwise step that an infinity passes unchanged: a maximum may then ignore it."""
+    is_infinite = np.isinf(trace.values(x.ids))
+    y = step(x.moved(np.where(is_infinite, trace.constants(0), x.ids)))
+    return y.moved(np.where(is_infinite, x.ids, y.ids))
 
 
-def exactly(trace: Trace, constant: Array, shape: tuple[int, ...]) -> Array:
-    trace.spend(EXACT_COST * prod(shape))
-    if constant.dtype.name == "bfloat16":
-        constant = constant.astype(np.float32)
-    codes, values = tabulate(constant)
-    return objects(values)[codes].reshape(constant.shape)
+def subtract(call: NodeCall) -> Variable:
+    return call.trace.sum((call.inputs[0], ONE), (call.inputs[1], -ONE))
 
 
-def add(call: NodeCall) -> Operand:
-    constants = [term for term in call.inputs if not isinstance(term, Variable)]
-    if len(call.inputs) == 2 and len(constants) == 1 and np.isinf(constants[0]).any():
-        (x,) = (term for term in call.inputs if isinstance(term, Variable))
-        return _masked(call.trace, x, constants[0])
-    return weighted_sum(call.trace, [(term, ONE) for term in call.inputs])
+def negate(call: NodeCall) -> Variable:
+    return call.trace.sum((call.inputs[0], -ONE))
 
 
-def _masked(trace: Trace, x: Variable, mask: Array) -> Variable:
-    """x + mask. Where the mask is infinite, so is the sum, which a maximum may then ignore."""
-    is_infinite = np.isinf(mask)
-    total = weighted_sum(trace, [(x, ONE), (np.where(is_infinite, 0, mask), ONE)])
-    assert isinstance(total, Variable)
-    return replace(total, ids=np.where(is_infinite, trace.constants(mask), total.ids))
-
-
-def subtract(call: NodeCall) -> Operand:
-    return weighted_sum(call.trace, [(call.inputs[0], ONE), (call.inputs[1], -ONE)])
-
-
-def negate(call: NodeCall) -> Operand:
-    return weighted_sum(call.trace, [(call.inputs[0], -ONE)])
-
-
-def mean(call: NodeCall) -> Operand:
-    total = weighted_sum(call.trace, [(term, ONE) for term in call.inputs])
-    return divided_by_counts(call.trace, total, np.array(len(call.inputs)))
-
-
-def divided_by_counts(trace: Trace, total: Operand, counts: Array) -> Operand:
-    """A step of its own, as in runtimes: a sum may overflow where the mean would not."""
-    return weighted_sum(trace, [(total, np.asarray(1 / exactly(trace, counts, counts.shape)))])
-
-
-def multiply(call: NodeCall) -> Operand:
-    a, b = call.inputs
+def factors(a: Operand, b: Operand) -> tuple[Variable, Array]:
+    """Of a product: the variable, and the constant."""
     if isinstance(a, Variable) and isinstance(b, Variable):
         raise NotReluNetwork("multiplies two variables")
-    return weighted_sum(call.trace, [(b, a) if isinstance(b, Variable) else (a, b)])
+    return (a, b) if isinstance(a, Variable) else (b, a)  # type: ignore[return-value]
 
 
-def divide(call: NodeCall) -> Operand:
-    a, b = call.inputs
-    if isinstance(b, Variable):
+def multiply(call: NodeCall) -> Variable:
+    return call.trace.sum(factors(*call.inputs))
+
+
+def divide(call: NodeCall) -> Variable:
+    if isinstance(call.inputs[1], Variable):
         raise NotReluNetwork("divides by a variable")
-    if (b == 0).any():
-        raise Unreadable("it divides by zero")
-    return weighted_sum(call.trace, [(a, np.asarray(1 / exactly(call.trace, b, b.shape)))])
+    return divided(call.trace, *call.inputs)
 
 
-def _transposed(tensor: Any) -> Any:
-    """With the last two axes swapped."""
-    if not isinstance(tensor, Variable):
-        return np.swapaxes(tensor, -1, -2)
-    last = tensor.ids.ndim - 1
-    swap: dict[int | None, int] = {last: last - 1, last - 1: last}
-    return tensor.moved(
-        np.swapaxes(tensor.ids, -1, -2), swap.get(tensor.batch_axis, tensor.batch_axis)
-    )
+def divided(trace: Trace, x: Variable, divisors: Array | int) -> Variable:
+    """In a mean too it is a step of its own, as in runtimes: the sum alone may overflow."""
+    if not np.all(divisors):
+        raise Unreadable("it divides by zero, or takes the mean of nothing")
+    return trace.sum((x, np.asarray(1 / trace.budget.exactly(np.asarray(divisors)))))
 
 
-def matmul(call: NodeCall) -> Operand:
-    return _matrix_product(call.trace, *call.inputs)
+def product_entries(trace: Trace, rows: Array, weights: Array, ids: Array) -> Entries:
+    """rows = weights @ ids, for stacks of matrices. A row or an id that is PADDING is left out."""
+    stack, width = rows.shape[:-2], rows.shape[-1]
+    weights = np.broadcast_to(weights, (*stack, *weights.shape[-2:]))
+    trace.budget.spend(weights.size)
+    *where, outer, inner = np.nonzero(weights != 0)
+    trace.budget.spend(len(inner) * width)
+    codes, values = tabulate(weights[(*where, outer, inner)])
+    targets = rows[(*where, outer)]
+    sources = np.broadcast_to(ids, (*stack, *ids.shape[-2:]))[(*where, inner)]
+    is_real = (targets != PADDING) & (sources != PADDING)
+    return Entries(targets[is_real], sources[is_real], codes.repeat(is_real.sum(axis=1)), values)
 
 
-def _matrix_product(trace: Trace, a: Any, b: Any) -> Operand:
-    if isinstance(a, Variable) and isinstance(b, Variable):
-        raise NotReluNetwork("multiplies two variables")
-    if isinstance(a, Variable):
-        return _times_constant(trace, a, b)
-    if not isinstance(b, Variable):
-        stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-        shape = (*stack, *a.shape[-2:], *b.shape[-1:])
-        return np.asarray(exactly(trace, a, shape) @ exactly(trace, b, b.shape))
-    product = _times_constant(
-        trace, _transposed(b) if b.ids.ndim > 1 else b, _transposed(a) if a.ndim > 1 else a
-    )
-    return _transposed(product) if min(a.ndim, b.ids.ndim) > 1 else product
+def matmul(call: NodeCall) -> Variable:
+    return _matrix_product(call.trace, call.inputs[0], call.inputs[1])
 
 
-def _times_constant(trace: Trace, x: Variable, weights: Array) -> Variable:
-    if not x.ids.ndim or not weights.ndim:
-        raise Unreadable("it takes a scalar for a matrix")
-    x.check_not_batch(-1)
-    ids = np.atleast_2d(x.ids)
-    matrix = weights[:, None] if weights.ndim == 1 else weights
-    if ids.shape[-1] != matrix.shape[-2]:
-        raise Unreadable(f"the shapes {x.ids.shape} and {weights.shape} do not fit")
-    stack = np.broadcast_shapes(ids.shape[:-2], matrix.shape[:-2])
-    shape = (*stack, ids.shape[-2], matrix.shape[-1])
-    batch_axis = broadcast_batch_axis([x, matrix[..., :1, :1]], len(shape))
-    trace.spend(prod(stack) * prod(matrix.shape[-2:]) + prod(shape))
-    matrix = np.broadcast_to(matrix, (*stack, *matrix.shape[-2:]))
-    *where, inner, outer = np.nonzero(matrix != 0)
-    trace.spend(len(inner) * shape[-2])
-    codes, values = tabulate(matrix[(*where, inner, outer)])
-    rows = np.arange(prod(shape)).reshape(shape).swapaxes(-1, -2)[(*where, outer)]
-    sources = np.broadcast_to(ids, (*stack, *ids.shape[-2:])).swapaxes(-1, -2)[(*where, inner)]
-    entries = Entries(rows.ravel(), sources.ravel(), np.repeat(codes, shape[-2]), values)
-    # A vector gives the product no axis.
-    height = shape[-2:-1] if x.ids.ndim > 1 else ()
-    width = shape[-1:] if weights.ndim > 1 else ()
-    shape = (*stack, *height, *width)
-    return trace.record(shape, batch_axis, after(x), [entries])
-
-
-def gemm(call: NodeCall) -> Operand:
-    a, b, c = call.inputs[0], call.inputs[1], call.argument(2, "C")
-    rank = len(shape_of(a))
-    if len(shape_of(b)) != 2 or (rank != 2 and call.tracing.opset < _GEMM_OF_ANY_RANK_OPSET):
+def gemm(call: NodeCall) -> Variable:
+    a, b, c, trace = call.inputs[0], call.inputs[1], call.argument(2, "C"), call.trace
+    if b.ndim != 2 or (a.ndim != 2 and call.tracing.opset < _GEMM_OF_ANY_RANK_OPSET):
         raise Unreadable("its factors are not matrices")
-    a = _transposed(a) if call.attributes.get("transA") and rank > 1 else a
+    if not isinstance(a, Variable) and not isinstance(b, Variable):
+        a = Variable(trace.constants(a))
+    a = _transposed(a) if call.attributes.get("transA") and a.ndim > 1 else a
     b = _transposed(b) if call.attributes.get("transB") else b
     alpha, beta = (exact(call.attributes.get(name, 1)) for name in ("alpha", "beta"))
-    product = _matrix_product(call.trace, a, b)
-    if alpha == 1:  # otherwise the product may overflow or underflow before it is scaled
-        call.mark_partial(product)
-    summands: list[tuple[Operand, Array | Q]] = [(product, alpha)]
-    if c is not None:
-        summands.append((c, ONE if beta == 1 else beta))
-    result = weighted_sum(call.trace, summands)
-    # The addend is broadcast to the product, and never the product to the addend.
-    if broadcast_batch_axis([result], rank) != broadcast_batch_axis([product], rank):
-        raise MixesRows
-    if shape_of(result) != shape_of(product):
-        raise Unreadable("its addend is larger than its product")
-    return result
+    addends = [] if c is None else [(c, beta)]
+    if alpha == 1:  # the runtime may then add C anywhere in the sum
+        return _matrix_product(trace, a, b, addends)
+    y = _matrix_product(trace, a, b)  # it may overflow or underflow before it is scaled
+    return trace.record(y, [trace.entries(y.shape, y, alpha)], addends)
 
 
-def reduced(call: NodeCall, along: Callable[[Operand, tuple[int, ...]], Operand]) -> Operand:
-    """What all Reduce operators share. `along` is given sorted axes, and leaves each one place."""
-    x = call.inputs[0]
-    rank, listed = len(shape_of(x)), call.integers(1, "axes")
-    if not listed and not call.attributes.get("noop_with_empty_axes"):
-        listed = list(range(rank))
-    axes = tuple(sorted(set(normalize_axis_tuple(listed or [], rank, allow_duplicate=True))))
-    if isinstance(x, Variable):
-        if not axes:
+def _transposed(x: Operand) -> Operand:
+    """With the last two axes swapped."""
+    if not isinstance(x, Variable):
+        return x.mT
+    swap: dict[int | None, int] = {x.ndim - 1: x.ndim - 2, x.ndim - 2: x.ndim - 1}
+    return replace(x, ids=x.ids.mT, batch_axis=swap.get(x.batch_axis, x.batch_axis))
+
+
+def _matrix_product(
+    trace: Trace, a: Operand, b: Operand, addends: Sequence[Summand] = ()
+) -> Variable:
+    """A vector counts as a row on the left and a column on the right, and gives no axis."""
+    x, weights = factors(a, b)
+    if not a.ndim or not b.ndim:
+        raise Unreadable("it takes a scalar for a matrix")
+    x.check_not_batch(-1 if x is a else -2)
+    left, right = (x.ids, weights) if x is a else (weights, x.ids)
+    left, right = np.atleast_2d(left), right if b.ndim > 1 else right[:, None]
+    if left.shape[-1] != right.shape[-2]:
+        raise Unreadable(f"the shapes {a.shape} and {b.shape} do not fit")
+    stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    rows = trace.rows((*stack, left.shape[-2], right.shape[-1]))
+    batch_axis = broadcast_batch_axis([x, np.atleast_2d(weights)[..., :1, :1]], rows.ndim)
+    if a.ndim == 1 and batch_axis == rows.ndim - 1:
+        batch_axis -= 1
+    matrices = (rows.mT, right.mT, left.mT) if x is a else (rows, left, right)
+    rows = rows.reshape((*stack, *a.shape[-2:-1], *(b.shape[-1:] if b.ndim > 1 else ())))
+    entries = product_entries(trace, *matrices)
+    return trace.record(Variable(rows, batch_axis, x.position), [entries], addends)
+
+
+def reducing(combine: Callable[[NodeCall, Variable], Variable]) -> Rule:
+    """A Reduce operator or a global pool. `combine` makes one value of the last axis."""
+
+    def rule(call: NodeCall) -> Variable:
+        x, listed = call.inputs[0], call.integers(1, "axes")
+        if call.operator.startswith("Global"):
+            listed = list(range(2, 2 + len(image_lengths(x))))
+        elif not listed and call.attributes.get("noop_with_empty_axes"):
             return x
+        axes = sorted(set(normalize_axis_tuple(listed or range(x.ndim), x.ndim, None, True)))
         x.check_not_batch(*axes)
-    result = along(x, axes)
-    if call.attributes.get("keepdims", 1):
-        return result
-    return result.squeezed(axes) if isinstance(result, Variable) else result.squeeze(axes)
-
-
-def reduce_sum(call: NodeCall) -> Operand:
-    return reduced(call, partial(_total, call.trace, mean=False))
-
-
-def reduce_mean(call: NodeCall) -> Operand:
-    return reduced(call, partial(_total, call.trace, mean=True))
-
-
-def _total(trace: Trace, x: Operand, axes: tuple[int, ...], mean: bool) -> Operand:
-    shape = shape_of(x)
-    count = prod(shape[axis] for axis in axes)
-    if mean and not count:
-        raise Unreadable("it takes the mean of nothing")
-    kept = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
-    trace.spend(prod(kept) + prod(shape))
-    rows = np.broadcast_to(np.arange(prod(kept)).reshape(kept), shape).ravel()
-    total = summed(trace, x, kept, Entries(rows, np.arange(len(rows)), np.zeros_like(rows), [ONE]))
-    return divided_by_counts(trace, total, np.array(count)) if mean else total
-
-
-def relu(call: NodeCall) -> Operand:
-    (x,) = call.inputs
-    if isinstance(x, Variable):
-        return call.trace.relu(x)
-    call.trace.spend(x.size)
-    return np.asarray(np.maximum(x, np.zeros((), x.dtype)))
-
-
-def broadcast_dtype(call: NodeCall) -> str:
-    if "axis" in call.attributes:
-        raise Unreadable("it broadcasts in the manner of opset 6")
-    return common_dtype(call.inputs)
-
-
-def elementwise(formula: Formula) -> Formula:
-    """One step of arithmetic, which every runtime rounds or wraps in the same way."""
-
-    def rule(call: NodeCall) -> Operand:
-        broadcast_dtype(call)
-        result = formula(call)
-        if isinstance(result, Variable):
-            return result
-        # The least integer divided by -1 stops a processor, rather than wrap around.
-        return in_type(result, call.inputs[0].dtype, wraps=formula is not divide, rounds=True)
+        kept = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
+        windows = np.moveaxis(x.ids, axes, range(-len(axes), 0))
+        result = combine(call, x.moved(windows.reshape(*kept, prod(x.shape[a] for a in axes))))
+        return result if call.attributes.get("keepdims", 1) else call.squeezed(result, axes)
 
     return rule
 
 
-def summing(formula: Formula, operands: int | None = None) -> Formula:
-    """A sum of many terms, in an order that each runtime chooses for itself.
-
-    Only the first `operands` inputs are numbers, if that is given.
-    """
-
-    def rule(call: NodeCall) -> Operand:
-        dtype = common_dtype([x for x in call.inputs[:operands] if x is not None])
-        result = formula(call)
-        if isinstance(result, Variable):
-            return result
-        is_whole = all(number.denominator == 1 for number in result.flat)
-        if call.inputs[0].dtype.kind in "iu" and not is_whole:
-            raise Unreadable(f"its result is a fraction, and ONNX does not say which {dtype}")
-        return in_type(result, call.inputs[0].dtype, wraps=False, rounds=False)
-
-    return rule
+def image_lengths(x: Variable) -> tuple[int, ...]:
+    """Those of a tensor [images, channels, *lengths], along which the batch must not lie."""
+    if x.ndim < 3:
+        raise Unreadable(f"its input has {x.ndim} axes, and an image needs 3")
+    x.check_not_batch(*range(2, x.ndim))
+    return x.shape[2:]
 
 
-def add_all(call: NodeCall) -> Operand:
-    """Runtimes add from the left."""
-    if any(isinstance(x, Variable) for x in call.inputs):
-        return summing(add)(call)
-    total: Operand = call.inputs[0]
-    for term in call.inputs[1:]:
-        total = elementwise(add)(replace(call, inputs=[total, term]))
-    return total
+def total(call: NodeCall, windows: Variable) -> Variable:
+    """The sum along the last axis, but for PADDING."""
+    call.budget.spend(windows.ids.size)
+    ids = windows.ids.reshape(prod(windows.shape[:-1]), windows.shape[-1])
+    rows, taps = np.nonzero(ids != PADDING)
+    entries = Entries(rows, ids[rows, taps], np.zeros_like(rows), [ONE])
+    return call.trace.record(windows.moved(call.trace.rows(windows.shape[:-1])), [entries])
+
+
+def mean(call: NodeCall, windows: Variable) -> Variable:
+    return divided(call.trace, total(call, windows), windows.shape[-1])

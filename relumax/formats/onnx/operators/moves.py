@@ -1,9 +1,10 @@
-"""ONNX's operators that only move or repeat data, on constants and on traced variables."""
+"""ONNX's operators that only move or repeat data. Each is written for variables alone."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import accumulate
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -14,68 +15,64 @@ from relumax.formats.onnx.call import (
     FLOATS,
     BatchSizes,
     DependsOnBatchSize,
+    FixesBatch,
     NodeCall,
-    RepeatedRow,
     Rule,
     Tensor,
-    common_dtype,
-    index_array,
-    integers,
     sizes_tensor,
 )
-from relumax.formats.onnx.trace import FixesBatch, MixesRows, Position, Unreadable, Variable
+from relumax.formats.onnx.nonlinear import Nonlinear
+from relumax.formats.onnx.sliding import PADDING
+from relumax.formats.onnx.trace import MixesRows, Unreadable, Variable
 
 # Exporters write "to the end" as the largest int32 or int64.
 _OPEN_ENDS = (2**31 - 1, 2**63 - 1)
+_INFERENCE_BY_DEFAULT_OPSET = 7  # before it, a node trains unless it has is_test
+_DEFINED_MASK_OPSET = 12
 _UNEVEN_SPLITS_OPSET = 18
 
 
-def wrapped(tensor: Tensor) -> Variable:
-    """Whatever is no variable moves like a variable without a batch."""
+def moving(move: Callable[[NodeCall, Variable], Variable | list[Variable]]) -> Rule:
+    """The rule for any tensor. Where no input is a variable, numbers move as ids would."""
+
+    def rule(call: NodeCall) -> list[Tensor]:
+        given = call.inputs[0]
+        moved = move(call, _movable(call, given))
+        results: list[Tensor] = []
+        for y in moved if isinstance(moved, list) else [moved]:
+            if call.variables or y.batch_axis is not None:
+                results.append(y)
+            elif y.ids.dtype != given.dtype:  # some were sizes of the batch
+                results.append(sizes_tensor(y.ids, str(given.dtype)))
+            else:
+                results.append(y.ids)
+        return results
+
+    return rule
+
+
+def _movable(call: NodeCall, tensor: Tensor) -> Variable:
     if isinstance(tensor, Variable):
         return tensor
-    if isinstance(tensor, RepeatedRow):
-        return Variable(tensor.values, tensor.batch_axis, Position())
-    return Variable(tensor.values if isinstance(tensor, BatchSizes) else tensor, None, Position())
+    if isinstance(tensor, BatchSizes):
+        return Variable(tensor.values)
+    return Variable(call.trace.constants(tensor) if call.variables else tensor)
 
 
-def unwrapped(moved: Variable, original: Tensor) -> Tensor:
-    if isinstance(original, RepeatedRow) and moved.batch_axis is not None:
-        return RepeatedRow(moved.ids, original.dtype, moved.batch_axis)
-    if isinstance(original, BatchSizes):
-        return sizes_tensor(moved.ids, original.dtype)
-    return moved if isinstance(original, Variable) else moved.ids
-
-
-def on_any_tensor(move: Callable[[NodeCall, Variable], Variable]) -> Rule:
-    def operator(call: NodeCall) -> Tensor:
-        return unwrapped(move(call, wrapped(call.inputs[0])), call.inputs[0])
-
-    return operator
-
-
-def full_shape(call: NodeCall, x: Variable) -> list[int]:
-    """The shape for the whole batch."""
-    shape = list(x.ids.shape)
-    if x.batch_axis is not None:
-        shape[x.batch_axis] *= call.tracing.batch
-    return shape
-
-
-def requested_sizes(shape: Tensor) -> list[int]:
-    """The sizes that an input asks for, of which some may be multiples of `DYNAMIC`."""
-    if isinstance(shape, RepeatedRow):
-        raise DependsOnBatchSize
-    return list(shape.values.flat) if isinstance(shape, BatchSizes) else integers(shape)
+def taken(call: NodeCall, x: Variable, axis: int, places: Array | list[int]) -> Variable:
+    """These places of one axis."""
+    x.check_not_batch(axis)
+    call.budget.spend(len(places) * x.ids.size // max(1, x.shape[axis]))
+    return x.moved(x.ids.take(places, axis))
 
 
 def sizes_of(call: NodeCall) -> Tensor:
-    sizes = full_shape(call, wrapped(call.inputs[0]))
+    sizes = call.full_shape(_movable(call, call.inputs[0]))
     return sizes_tensor(sizes[call.attributes.get("start") : call.attributes.get("end")], "int64")
 
 
 def reshape(call: NodeCall, x: Variable) -> Variable:
-    shape, old = requested_sizes(call.argument(1, "shape")), full_shape(call, x)
+    shape, old = call.integers(1, "shape", takes_batch=True), call.full_shape(x)
     if not call.attributes.get("allowzero"):
         shape = [old[axis] if size == 0 else size for axis, size in enumerate(shape)]
     if shape.count(-1) > 1 or any(size < -1 for size in shape):
@@ -85,83 +82,57 @@ def reshape(call: NodeCall, x: Variable) -> Variable:
         if prod(old) % known and x.batch_axis is not None:
             raise MixesRows
         shape[shape.index(-1)] = prod(old) // known
-    return _reshaped(call, x, shape)
+    return call.reshaped(x, shape)
 
 
 def flatten(call: NodeCall, x: Variable) -> Variable:
-    old, axis = full_shape(call, x), call.attributes.get("axis", 1)
+    old, axis = call.full_shape(x), call.attributes.get("axis", 1)
     if abs(axis) > len(old):
         raise Unreadable(f"its input has no axis {axis}")
-    return _reshaped(call, x, [prod(old[:axis]), prod(old[axis:])])
-
-
-def _reshaped(call: NodeCall, x: Variable, shape: list[int]) -> Variable:
-    old, batch = full_shape(call, x), call.tracing.batch
-    if prod(shape) != prod(old):
-        if x.batch_axis is not None and prod(shape) == x.ids.size:
-            raise FixesBatch(call.label)
-        raise Unreadable("its shape does not fit its input")
-    if x.batch_axis is None:
-        return x.moved(x.ids.reshape(shape), None)
-    for axis, size in enumerate(shape):
-        if prod(shape[:axis]) == prod(old[: x.batch_axis]) and size % batch == 0:
-            return x.moved(x.ids.reshape(*shape[:axis], size // batch, *shape[axis + 1 :]), axis)
-    raise MixesRows
+    return call.reshaped(x, [prod(old[:axis]), prod(old[axis:])])
 
 
 def squeeze(call: NodeCall, x: Variable) -> Variable:
-    listed = call.integers(1, "axes")
-    if listed == [] and 1 in x.ids.shape:
-        raise Unreadable("its list of axes is empty, which runtimes take as all or as none")
-    batch_may_be_one = (
-        call.tracing.batch == DYNAMIC
-        and x.batch_axis is not None
-        and x.ids.shape[x.batch_axis] == 1
-    )
-    if listed is None:
-        if batch_may_be_one:
+    old = call.full_shape(x)
+    if call.argument(1, "axes") is None:
+        if DYNAMIC in old:
             call.tracing.differs_for_one_row = call.label
-        return x.squeezed([axis for axis, size in enumerate(full_shape(call, x)) if size == 1])
-    axes = normalize_axis_tuple(listed, x.ids.ndim)
-    if batch_may_be_one and x.batch_axis in axes:
-        raise FixesBatch(call.label)
-    return x.squeezed(axes)
+        return call.reshaped(x, [size for size in old if size != 1])
+    axes = normalize_axis_tuple(call.integers(1, "axes"), x.ndim)
+    if not axes and 1 in x.shape:
+        raise Unreadable("its list of axes is empty, which runtimes take as all or as none")
+    return call.squeezed(x, axes)
 
 
 def unsqueeze(call: NodeCall, x: Variable) -> Variable:
-    listed = integers(call.argument(1, "axes"))
-    rank = x.ids.ndim + len(listed)
-    new = normalize_axis_tuple(listed, rank)
-    old = [axis for axis in range(rank) if axis not in new]
-    return x.moved(np.expand_dims(x.ids, new), None if x.batch_axis is None else old[x.batch_axis])
+    shape, listed = call.full_shape(x), call.integers(1, "axes")
+    for axis in sorted(normalize_axis_tuple(listed, x.ndim + len(listed))):
+        shape.insert(axis, 1)
+    return call.reshaped(x, shape)
 
 
 def transpose(call: NodeCall, x: Variable) -> Variable:
-    order = list(call.attributes.get("perm", reversed(range(x.ids.ndim))))
-    if sorted(order) != list(range(x.ids.ndim)):
+    order = list(call.attributes.get("perm", reversed(range(x.ndim))))
+    if sorted(order) != list(range(x.ndim)):
         raise Unreadable("its perm does not list each axis once")
     batch_axis = None if x.batch_axis is None else order.index(x.batch_axis)
-    return x.moved(x.ids.transpose(order), batch_axis)
+    return replace(x, ids=x.ids.transpose(order), batch_axis=batch_axis)
 
 
 def gather(call: NodeCall, x: Variable) -> Variable:
-    indices = index_array(call.inputs[1])
-    axis = normalize_axis_index(call.attributes.get("axis", 0), x.ids.ndim)
-    x.check_not_batch(axis)
-    call.trace.spend(indices.size * x.ids.size // max(1, x.ids.shape[axis]))
-    batch_axis = x.batch_axis
-    if batch_axis is not None and batch_axis > axis:
-        batch_axis += indices.ndim - 1
-    return x.moved(np.take(x.ids, indices, axis), batch_axis)
+    axis, indices = normalize_axis_index(call.attributes.get("axis", 0), x.ndim), call.inputs[1]
+    if isinstance(indices, BatchSizes):
+        raise DependsOnBatchSize
+    old = call.full_shape(x)
+    shape = [*old[:axis], *indices.shape, *old[axis + 1 :]]
+    return call.reshaped(taken(call, x, axis, indices.ravel()), shape)
 
 
 def sliced(call: NodeCall, x: Variable) -> Variable:
-    starts, ends = integers(call.argument(1, "starts")), integers(call.argument(2, "ends"))
-    listed = call.integers(3, "axes") or list(range(len(starts)))
+    starts, ends = call.integers(1, "starts"), call.integers(2, "ends")
+    axes = normalize_axis_tuple(call.integers(3, "axes") or range(len(starts)), x.ndim)
     steps = call.integers(4, "steps") or [1] * len(starts)
-    axes = normalize_axis_tuple(listed, x.ids.ndim)
-    sizes = full_shape(call, x)
-    cuts = [slice(None)] * x.ids.ndim
+    sizes, cuts = call.full_shape(x), [slice(None)] * x.ndim
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         if start == 0 and step == 1 and (end in _OPEN_ENDS or end >= sizes[axis]):
             continue
@@ -170,62 +141,13 @@ def sliced(call: NodeCall, x: Variable) -> Variable:
             raise Unreadable(f"it steps back to {end}, which runtimes take as all or as nothing")
         # ONNX clamps a start before the first element to that element, also when going backwards.
         cuts[axis] = slice(max(start, -sizes[axis]), end, step)
-    return x.moved(x.ids[tuple(cuts)], x.batch_axis)
+    return x.moved(x.ids[tuple(cuts)])
 
 
-def concat(call: NodeCall) -> Tensor:
-    parts, dtype = list(map(wrapped, call.inputs)), common_dtype(call.inputs)
-    variables = [tensor for tensor in call.inputs if isinstance(tensor, Variable)]
-    # The axis could be left out before opset 4.
-    axis = normalize_axis_index(call.attributes.get("axis", 1), parts[0].ids.ndim)
-    for part in parts:
-        part.check_not_batch(axis)
-    if variables:
-        parts = [_beside(call, tensor, variables[0]) for tensor in call.inputs]
-    if len({part.batch_axis for part in parts}) > 1:
-        raise MixesRows
-    call.trace.spend(sum(part.ids.size for part in parts))
-    ids = np.concatenate([part.ids for part in parts], axis)
-    if variables:
-        return replace(variables[0], ids=ids, position=max(part.position for part in parts))
-    if parts[0].batch_axis is not None:
-        return RepeatedRow(ids, dtype, parts[0].batch_axis)
-    if any(isinstance(tensor, BatchSizes) for tensor in call.inputs):
-        return sizes_tensor(ids, dtype)
-    return ids
-
-
-def _beside(call: NodeCall, tensor: Tensor, variable: Variable) -> Variable:
-    """A part to join to the variable. A constant must be the same for each row of the batch."""
-    if isinstance(tensor, Variable):
-        return tensor
-    if isinstance(tensor, BatchSizes):
-        row, axis = tensor.values, wrapped(tensor).batch_axis
-    else:
-        row, axis = tensor, variable.batch_axis
-        if axis is not None:
-            row = _first_row(call, tensor, variable, axis)
-    return variable.moved(call.trace.constants(row), axis)
-
-
-def _first_row(call: NodeCall, constant: Array, variable: Variable, axis: int) -> Array:
-    length = variable.ids.shape[axis]
-    # onnxruntime does not look at the shape of an empty part, so that fixes nothing.
-    if constant.shape[axis] == length and constant.size and variable.ids.size:
-        raise FixesBatch(call.label)
-    if constant.shape[axis] != length * call.tracing.batch:
-        raise MixesRows
-    first, *others = np.split(constant, call.tracing.batch, axis)
-    if not all(np.array_equal(first, other) for other in others):
-        raise MixesRows
-    return first
-
-
-def split(call: NodeCall) -> list[Tensor]:
-    x, count = wrapped(call.inputs[0]), call.outputs
-    axis = normalize_axis_index(call.attributes.get("axis", 0), x.ids.ndim)
+def split(call: NodeCall, x: Variable) -> list[Variable]:
+    axis = normalize_axis_index(call.attributes.get("axis", 0), x.ndim)
     x.check_not_batch(axis)
-    length, sizes = x.ids.shape[axis], call.integers(1, "split")
+    count, length, sizes = len(call.outputs), x.shape[axis], call.integers(1, "split")
     if not sizes:
         part_length = (length + count - 1) // count  # rounded up
         sizes = [part_length] * call.attributes.get("num_outputs", count)
@@ -233,57 +155,130 @@ def split(call: NodeCall) -> list[Tensor]:
             sizes[-1] = length - sum(sizes[:-1])
     if len(sizes) != count or sum(sizes) != length or min(sizes) < 0:
         raise Unreadable(f"its {count} parts do not make up an axis of {length}")
-    parts = np.split(x.ids, list(accumulate(sizes[:-1])), axis)
-    return [unwrapped(x.moved(part, x.batch_axis), call.inputs[0]) for part in parts]
+    return [x.moved(part) for part in np.split(x.ids, list(accumulate(sizes[:-1])), axis)]
 
 
-def _repeated_for_batch(call: NodeCall, constant: Array, sizes: list[int]) -> RepeatedRow:
-    """The constant, broadcast to sizes of which one is a multiple of the dynamic batch."""
-    axis, *others = [axis for axis, size in enumerate(sizes) if size >= DYNAMIC]
-    own = [1] * (len(sizes) - constant.ndim) + list(constant.shape)
-    if others or own[axis] != 1 or constant.dtype.name not in FLOATS:
+def concat(call: NodeCall, x: Variable) -> Variable:
+    axis = normalize_axis_index(call.attributes.get("axis", 1), x.ndim)  # optional before opset 4
+    parts = [x, *(_movable(call, tensor) for tensor in call.inputs[1:])]
+    lead = max(call.variables or parts, key=lambda part: part.position)
+    lead.check_not_batch(axis)
+    call.budget.spend(sum(part.ids.size for part in parts))
+    return lead.moved(np.concatenate([_row_beside(call, part, lead) for part in parts], axis))
+
+
+def _row_beside(call: NodeCall, part: Variable, lead: Variable) -> Array:
+    """A part without a batch must hold the same for each row of the other's."""
+    axis, batch = lead.batch_axis, call.tracing.batch
+    if part.batch_axis == axis:
+        return part.ids
+    if axis is None or part.batch_axis is not None:
+        raise MixesRows
+    # onnxruntime does not look at the shape of an empty part, so that fixes nothing.
+    if part.shape[axis] == lead.shape[axis] and part.ids.size and lead.ids.size:
+        raise FixesBatch(call.label)
+    if part.shape[axis] != lead.shape[axis] * batch:
+        raise MixesRows
+    first, *others = np.split(part.ids, batch, axis)
+    if not all(np.array_equal(first, other) for other in others):
+        raise MixesRows
+    return first
+
+
+def expand(call: NodeCall, x: Variable) -> Variable:
+    asked, batch = call.integers(1, "shape", takes_batch=True), call.tracing.batch
+    x = call.reshaped(x, [1] * (len(asked) - x.ndim) + call.full_shape(x))
+    row = [1] * (x.ndim - len(asked)) + asked
+    if x.batch_axis is None and max(row, default=0) >= DYNAMIC:  # a constant for each row
+        axis, dtype = row.index(max(row)), str(call.inputs[0].dtype)
+        if x.shape[axis] != 1 or dtype not in FLOATS:
+            raise DependsOnBatchSize
+        ids = call.trace.constants(x.ids)
+        call.budget.spend(row[axis] // DYNAMIC * ids.size)
+        x = Variable(ids.repeat(row[axis] // DYNAMIC, axis), axis, dtype=dtype)
+    if x.batch_axis is not None:
+        own, wanted = x.shape[x.batch_axis], row[x.batch_axis]
+        if wanted not in (1, own * batch):
+            only_one_row = wanted == own or (own == 1 and wanted >= DYNAMIC)
+            raise FixesBatch(call.label) if only_one_row else MixesRows
+        row[x.batch_axis] = 1
+    if max(row, default=0) >= DYNAMIC:
         raise DependsOnBatchSize
-    row = [*sizes[:axis], sizes[axis] // DYNAMIC, *sizes[axis + 1 :]]
-    call.trace.spend(abs(prod(row)))
-    return RepeatedRow(np.broadcast_to(constant, row), constant.dtype.name, axis)
-
-
-def expand(call: NodeCall) -> Tensor:
-    given, asked = call.inputs[0], requested_sizes(call.inputs[1])
-    x = wrapped(given)
-    rank = max(len(asked), x.ids.ndim)
-    added = rank - x.ids.ndim
-    batch_axis = None if x.batch_axis is None else x.batch_axis + added
-    own = [1] * added + full_shape(call, x)
-    asked = [1] * (rank - len(asked)) + asked
-    sizes = []
-    for axis, (old, new) in enumerate(zip(own, asked, strict=True)):
-        if new not in (1, old) and axis == batch_axis:
-            if old == DYNAMIC and new < DYNAMIC:
-                raise Unreadable(
-                    f"it runs on a batch of 1 or of {new}, and treats them differently"
-                )
-            if old == DYNAMIC or new * call.tracing.batch == old:
-                raise FixesBatch(call.label)
-            raise MixesRows
-        if new < 0 or (new not in (1, old) and old != 1):
-            raise Unreadable("its shape does not fit its input")
-        sizes.append(old if new == 1 else new)
-    if batch_axis is not None:
-        sizes[batch_axis] //= call.tracing.batch
-    if max(sizes, default=0) >= DYNAMIC:
-        if isinstance(given, np.ndarray):
-            return _repeated_for_batch(call, given, sizes)
-        raise DependsOnBatchSize
-    call.trace.spend(prod(sizes))
-    return unwrapped(x.moved(np.broadcast_to(x.ids, sizes), batch_axis), given)
+    shape = np.broadcast_shapes(x.shape, tuple(row))
+    call.budget.spend(prod(shape))
+    return x.moved(np.broadcast_to(x.ids, shape))
 
 
 def tile(call: NodeCall, x: Variable) -> Variable:
-    repeats = integers(call.inputs[1])
-    if len(repeats) != x.ids.ndim or min(repeats, default=0) < 0 or len(call.inputs) != 2:
-        raise Unreadable(f"it needs a number of repeats for each of {x.ids.ndim} axes")
+    repeats = call.integers(1, "repeats")
+    if len(repeats) != x.ndim or min(repeats, default=0) < 0 or len(call.inputs) != 2:
+        raise Unreadable(f"it needs a number of repeats for each of {x.ndim} axes")
     x.check_not_batch(*(axis for axis, count in enumerate(repeats) if count != 1))
     # A zero must not hide the other factors: numpy repeats one axis after another.
-    call.trace.spend(x.ids.size * prod(max(1, count) for count in repeats))
-    return x.moved(np.tile(x.ids, repeats), x.batch_axis)
+    call.budget.spend(x.ids.size * prod(max(1, count) for count in repeats))
+    return x.moved(np.tile(x.ids, repeats))
+
+
+def pad(call: NodeCall, x: Variable) -> Variable:
+    pads, listed = call.integers(1, "pads"), call.argument(3, "axes") is not None
+    axes = normalize_axis_tuple(call.integers(3, "axes") if listed else range(x.ndim), x.ndim)
+    if len(pads) != 2 * len(axes):
+        raise Unreadable(f"it has {len(pads)} pads for {len(axes)} axes")
+    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        if before or after:
+            x.check_not_batch(axis)
+            places = _padded_places(call, x.shape[axis], before, after)
+            if PADDING in places:
+                x = _with_fill(call, x, axis)
+            x = taken(call, x, axis, places)
+    return x
+
+
+def _padded_places(call: NodeCall, length: int, before: int, after: int) -> Array:
+    """A negative margin removes places, before any are added: a removed one is never copied."""
+    mode: Any = call.attributes.get("mode", b"constant").decode(errors="replace")
+    if mode not in ("constant", "edge", "reflect", "wrap"):
+        raise Unreadable(f"there is no mode {mode!r:.40}")
+    start, end = max(0, -before), length - max(0, -after)
+    if length + before + after < 0 or (end < start and mode != "constant"):
+        raise Unreadable("it removes more places than an axis has")
+    call.budget.spend(length + before + after)
+    if mode == "constant":
+        places = np.arange(-before, length + after)
+        return np.where((places >= 0) & (places < length), places, PADDING)
+    if mode == "reflect" and max(0, before, after) >= end - start:
+        raise Unreadable("it reflects more places than there are, where runtimes differ")
+    return np.asarray(np.pad(np.arange(start, end), (max(0, before), max(0, after)), mode))
+
+
+def _with_fill(call: NodeCall, x: Variable, axis: int) -> Variable:
+    """With Pad's constant in one more place of the axis, the last, which PADDING picks."""
+    given = call.argument(2, "value")
+    if given is None or isinstance(given, float):  # onnxruntime casts that to the input's type
+        given = np.array(given or 0, call.inputs[0].dtype)
+    fill = _movable(call, given)
+    if isinstance(given, BatchSizes) or fill.batch_axis is not None:
+        raise MixesRows
+    if fill.ids.size != 1:
+        raise Unreadable("its constant_value is not one number")
+    ids = np.insert(x.ids, x.shape[axis], fill.ids.reshape(()), axis)
+    return replace(x, ids=ids, position=max(x.position, fill.position))
+
+
+def dropout(call: NodeCall) -> list[Tensor | Nonlinear]:
+    """In inference it keeps every value."""
+    x, ratio, trains = call.inputs[0], call.argument(1, "ratio"), call.argument(2, "training_mode")
+    drops_nothing = isinstance(ratio, np.ndarray) and not ratio.any()
+    check_inference(call, bool(np.any(trains)) and not drops_nothing)
+    if len(call.outputs) == 1:
+        return [x]
+    has_batch = isinstance(x, Variable) and x.batch_axis is not None
+    if has_batch or call.tracing.opset < _DEFINED_MASK_OPSET:
+        return [x, Nonlinear(f"{call.label} has a mask that is not read", None, doubt=call.label)]
+    return [x, np.broadcast_to(True, x.shape)]
+
+
+def check_inference(call: NodeCall, trains: bool) -> None:
+    is_old = call.tracing.opset < _INFERENCE_BY_DEFAULT_OPSET
+    if trains or (is_old and not call.attributes.get("is_test")):
+        raise Unreadable("it is in training mode; in PyTorch, call model.eval() first")

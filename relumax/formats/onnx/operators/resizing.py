@@ -8,10 +8,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from relumax.core.rational import Q, exact
-from relumax.formats.onnx.call import BatchSizes, DependsOnBatchSize, NodeCall
-from relumax.formats.onnx.operators.linear import EXACT_COST
-from relumax.formats.onnx.operators.moves import full_shape, requested_sizes
-from relumax.formats.onnx.trace import Unreadable, Variable
+from relumax.formats.onnx.call import NodeCall
+from relumax.formats.onnx.operators.moves import taken
+from relumax.formats.onnx.trace import EXACT_COST, Unreadable, Variable
 
 _MODES_OPSET = 11  # before it, the inputs are X and scales, and places are rounded down
 _ROUNDINGS: dict[bytes, Callable[[Any], int]] = {
@@ -28,37 +27,28 @@ def resize(call: NodeCall, x: Variable) -> Variable:
         raise Unreadable("only its mode 'nearest' is read")
     if call.attributes.get("keep_aspect_ratio_policy", b"stretch") != b"stretch":
         raise Unreadable("it keeps the aspect ratio", "Give it the sizes that result.")
-    old = full_shape(call, x)
-    axes = normalize_axis_tuple(call.attributes.get("axes", range(len(old))), len(old))
-    if (sizes := call.argument(3, "sizes")) is not None:
-        scales = [Q(n, old[axis]) for axis, n in zip(axes, requested_sizes(sizes), strict=True)]
-    else:
-        given = call.inputs[1 if call.tracing.opset < _MODES_OPSET else 2]
-        if isinstance(given, BatchSizes):
-            raise DependsOnBatchSize
-        if isinstance(given, Variable):
-            raise Unreadable("its scales depend on the input")
+    old, is_early = call.full_shape(x), call.tracing.opset < _MODES_OPSET
+    axes = normalize_axis_tuple(call.attributes.get("axes", range(x.ndim)), x.ndim)
+    if sizes := call.integers(3, "sizes", takes_batch=True):
+        scales = [Q(size, old[axis]) for axis, size in zip(axes, sizes, strict=True)]
+    elif isinstance(given := call.inputs[1 if is_early else 2], np.ndarray):
         scales = [exact(scale) for scale in given.tolist()]
-    ids = x.ids
+    else:
+        raise Unreadable("its scales are no constants")
     for axis, scale in zip(axes, scales, strict=True):
         if scale == 1:
             continue
         x.check_not_batch(axis)
-        length = floor(scale * old[axis])
-        if length < 1 or (scale < 1 and call.tracing.opset < _MODES_OPSET):
+        length, rounded = floor(scale * old[axis]), np.float32(float(scale))
+        if length < 1 or (scale < 1 and is_early):
             raise Unreadable("it shrinks an axis to nothing, or in the manner of opset 10")
-        call.trace.spend((EXACT_COST + ids.size // old[axis]) * length)
-        rounded = np.float32(float(scale))
+        call.budget.spend(EXACT_COST * length)
         places = _places(call, old[axis], length, scale)
-        is_other_length = sizes is None and floor(rounded * old[axis]) != length
-        if (
-            is_other_length
-            or length == old[axis]
-            or places != _places(call, old[axis], length, rounded)
-        ):
+        is_other_length = length == old[axis] or not (sizes or floor(rounded * old[axis]) == length)
+        if is_other_length or places != _places(call, old[axis], length, rounded):
             raise Unreadable(_DIFFER, "Resize by a whole factor.")
-        ids = ids.take(places, axis)
-    return x.moved(ids, x.batch_axis)
+        x = taken(call, x, axis, places)
+    return x
 
 
 def _places(call: NodeCall, old: int, new: int, scale: Q | np.float32) -> list[int]:
