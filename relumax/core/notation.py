@@ -4,8 +4,6 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 from relumax.core.errors import InputError
 from relumax.core.rational import Q
@@ -13,30 +11,15 @@ from relumax.core.rational import Q
 _NAMES_COMMENT = re.compile(r'# names: (\{".*)')
 
 
-@dataclass(frozen=True)
-class Summand:
-    sign: Literal["+", "-"]
-    text: str
-
-
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{i + 1}" for i in range(count))
 
 
-@dataclass(frozen=True, order=True)
-class _NameRun:
-    """Letters, and the number after them. A longer number is a larger one."""
-
-    letters: str
-    length: int
-    digits: str
-
-
-def natural(name: str) -> tuple[list[_NameRun], str]:
-    """x2 comes before x10, in subscripts too."""
+def natural(name: str) -> tuple[list[tuple[str, int, str]], str]:
+    """x2 comes before x10, in subscripts too: a longer number is a larger one."""
     flat = "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in name.lower())
     runs = re.findall(r"(\D*)0*(\d*)", flat)
-    return [_NameRun(letters, len(digits), digits) for letters, digits in runs], name
+    return [(letters, len(digits), digits) for letters, digits in runs], name
 
 
 def is_natural(names: Sequence[str]) -> bool:
@@ -70,35 +53,22 @@ def unused_letter(letters: str, variables: Sequence[str], otherwise: str) -> str
     return next((letter for letter in letters if letter not in taken), otherwise)
 
 
-def summands(
-    form: Iterable[tuple[Q, str]], number: Callable[[Q], str] = str, times: str = "*"
-) -> list[Summand]:
-    """One for each (coefficient, name) that is not zero. The constant has the empty name."""
-    found = []
-    for coefficient, name in form:
-        if coefficient == 0:
-            continue
-        size = abs(coefficient)
-        if not name:
-            text = number(size)
-        elif size == 1:
-            text = name
-        else:
-            text = f"{number(size)}{times}{name}"
-        found.append(Summand("-" if coefficient < 0 else "+", text))
-    return found
-
-
 def sum_text(
     form: Iterable[tuple[Q, str]],
     gap: str = " ",
     number: Callable[[Q], str] = str,
     times: str = "*",
 ) -> str:
-    """The sum as an expression. `gap` follows each sign between two summands."""
-    listed = summands(form, number, times)
-    if not listed:
-        return "0"
-    first, *rest = listed
-    start = f"-{first.text}" if first.sign == "-" else first.text
-    return start + "".join(f" {summand.sign}{gap}{summand.text}" for summand in rest)
+    """Of each (coefficient, name), as an expression. The constant has the empty name. `gap` follows
+    each sign between two summands."""
+    text = ""
+    for coefficient, name in form:
+        if not coefficient:
+            continue
+        if text:
+            text += f" {'-' if coefficient < 0 else '+'}{gap}"
+        elif coefficient < 0:
+            text = "-"
+        size = abs(coefficient)
+        text += name if name and size == 1 else number(size) + (name and times + name)
+    return text or "0"

@@ -1,9 +1,9 @@
 """The function through given points: a lookup table on a full grid, or else a mesh."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,16 +16,9 @@ from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names
 from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.lookup import lookup
+from relumax.formats.tables.cells import refuse
 from relumax.polyhedra.regions import form_of
-from relumax.polyhedra.triangulation import (
-    Corners,
-    Point,
-    Simplex,
-    delaunay,
-    height,
-    simplex_on,
-    tiling_of,
-)
+from relumax.polyhedra.triangulation import Point, Simplex, delaunay, height, simplex_on, tiling_of
 from relumax.polyhedra.vectors import lifted, pivots, whole
 
 # A cell whose slope would cross the range of the values this many times, within the range of the
@@ -39,36 +32,11 @@ Naming = Callable[[Sequence[int]], str]
 """Names some rows or cells for the user, given their places from 0."""
 
 
-@dataclass(frozen=True)
-class Samples:
-    variables: tuple[str, ...]
-    points: Sequence[Point]
-    values: Sequence[tuple[Q, ...]]
-    """For each point, one for each output."""
-    name: Naming
-
-    @cached_property
-    def ticks(self) -> list[list[Q]]:
-        """The values that each variable takes, in rising order."""
-        return [sorted(set(axis)) for axis in zip(*self.points, strict=True)]
-
-    def distinct(self) -> list[int]:
-        """The first row of each point, in the order of the points and not that of the rows."""
-        first: dict[Point, int] = {}
-        for row, point in enumerate(self.points):
-            earlier = first.setdefault(point, row)
-            if self.values[earlier] != self.values[row]:
-                raise InputError(
-                    f"{self.name([earlier, row])} give two values at one point.\n"
-                    "A function has one: remove or correct a row."
-                )
-        return [first[point] for point in sorted(first)]
-
-
-@dataclass(frozen=True)
-class Mesh:
-    cells: Sequence[Corners]
-    """Rows of the samples, from 0."""
+class Mesh(NamedTuple):
+    cells: Sequence[Sequence[Q]]
+    """The corners of each, as numbers of the samples' rows."""
+    start: int
+    """The number of the first row."""
     name: Naming
 
 
@@ -90,26 +58,22 @@ def interpolate(
     """
     coordinates, heights = _rows(points, "points"), _rows(values, "values")
     if len(coordinates) != len(heights):
-        raise InputError(
-            f"there are {len(coordinates):,} points and {len(heights):,} values; give one each."
+        refuse(
+            f"there are {len(coordinates):,} points and {len(heights):,} values", "Give one each"
         )
     d = len(coordinates[0])
     names = default_names(d) if variables is None else tuple(variables)
     if len(names) != d or len(set(names)) != d:
         raise InputError(f"the points have {d} coordinates; give as many distinct variables.")
-    samples = Samples(names, coordinates, heights, lambda rows: counted("row", rows))
-    mesh = None
-    if cells is not None:
-        mesh = mesh_of(_rows(cells, "cells"), 0, samples, lambda rows: counted("cell", rows))
-    return interpolant(samples, mesh, extrapolate)
+    samples = Samples(names, coordinates, heights, partial(counted, "row"))
+    mesh = None if cells is None else Mesh(_rows(cells, "cells"), 0, partial(counted, "cell"))
+    return samples.interpolant(mesh, extrapolate)
 
 
 def _rows(array: ArrayLike, what: str) -> list[tuple[Q, ...]]:
     numbers = np.asarray(array, dtype=object)
     if numbers.ndim not in (1, 2) or not numbers.size:
-        raise InputError(
-            f"the {what} have shape {numbers.shape}; give one or more rows of numbers."
-        )
+        refuse(f"the {what} have shape {numbers.shape}", "Give one or more rows of numbers")
     return [tuple(map(exact, row)) for row in numbers.reshape(len(numbers), -1)]
 
 
@@ -119,150 +83,131 @@ def counted(noun: str, numbers: Sequence[int]) -> str:
     return f"{noun}s {', '.join(others)} and {last}" if others else f"{noun} {last}"
 
 
-def mesh_of(rows: Sequence[Sequence[Q]], start: int, samples: Samples, name: Naming) -> Mesh:
-    """From numbers that call the first row of the samples `start`."""
-    d, last = len(samples.variables), start + len(samples.points) - 1
-    if d == 1:
-        raise InputError("a lookup table joins each point to the next; leave out the cells.")
-    for at, row in enumerate(rows):
-        if len(row) != d + 1:
-            raise InputError(
-                f"{name([at])} has {len(row)} corners, and a simplex in {d} variables has "
-                f"{d + 1}.\nList just the corners of simplices; cut up any other cell."
-            )
-        for number in row:
-            if number.denominator != 1 or not start <= number <= last:
-                raise InputError(
-                    f"{name([at])} has the corner {number!s:.30}.\n"
-                    f"Give the numbers of the points' rows, from {start} to {last}."
-                )
-    return Mesh([tuple(int(number) - start for number in row) for row in rows], name)
+class Samples:
+    """Points, and for each a value of every output."""
 
+    def __init__(
+        self,
+        variables: tuple[str, ...],
+        points: Sequence[Point],
+        values: Sequence[tuple[Q, ...]],
+        name: Naming,
+    ) -> None:
+        self.variables, self.points, self._values, self._name = variables, points, values, name
+        first: dict[Point, int] = {}
+        for row, point in enumerate(points):
+            if values[first.setdefault(point, row)] != values[row]:
+                cause = f"{name([first[point], row])} give two values at one point"
+                refuse(cause, "A function has one: remove or correct a row")
+        self.rows = dict(sorted(first.items()))
+        """The first of each point, in the order of the points and not that of the rows."""
+        self.ticks = [sorted(set(axis)) for axis in zip(*points, strict=True)]
+        """The values that each variable takes, in rising order."""
+        self._widths = [ticks[-1] - ticks[0] for ticks in self.ticks]
 
-def interpolant(samples: Samples, mesh: Mesh | None, extrapolate: bool) -> Function | Law:
-    rows = samples.distinct()
-    points = [samples.points[row] for row in rows]
-    values = [samples.values[row] for row in rows]
-    if len(samples.variables) > 1:
-        if extrapolate:
-            raise InputError(
-                "only one variable can be extrapolated: in more, the slopes of neighbouring cells "
-                "disagree outside.\nLeave out --extrapolate, or add points farther out."
-            )
-        _check_not_flat(points)
-    elif extrapolate and len(rows) == 1:
-        raise InputError("one point has no slope to continue.\nAdd one, or drop --extrapolate.")
-    if mesh:
-        return _law(samples, _own_cells(samples, rows, mesh), values)
-    if prod(map(len, samples.ticks)) == len(points):
-        return lookup(samples.variables, samples.ticks, values, extrapolate)
-    return _delaunay_law(samples, rows)
+    def interpolant(self, mesh: Mesh | None, extrapolate: bool) -> Function | Law:
+        d = len(self.variables)
+        if d == 1 and mesh:
+            raise InputError("a lookup table joins each point to the next; leave out the cells.")
+        if extrapolate and d > 1:
+            cause = "only one variable can be extrapolated: in more, the slopes of cells disagree"
+            refuse(cause, "Leave out --extrapolate, or add points farther out")
+        if extrapolate and len(self.rows) == 1:
+            refuse("one point has no slope to continue", "Add one, or drop --extrapolate")
+        if d > 1 and (spanned := len(pivots(list(map(lifted, self.rows)))) - 1) < d:
+            shapes = {0: "at one place", 1: "on one line", 2: "in one plane"}
+            where = shapes.get(spanned, f"in one flat of {spanned} dimensions")
+            remedy = "Add a point off it, or remove each coordinate that follows from the others"
+            refuse(f"the points all lie {where}, so they span no cell in {d} variables", remedy)
+        if mesh:
+            return self._law(self._own_cells(mesh), self.rows)
+        if prod(map(len, self.ticks)) == len(self.rows):
+            values = [self._values[row] for row in self.rows.values()]
+            return lookup(self.variables, self.ticks, values, extrapolate)
+        return self._delaunay_law()
 
+    def _law(self, simplices: Sequence[Simplex], rows: dict[Point, int]) -> Law:
+        outputs = list(zip(*(self._values[row] for row in rows.values()), strict=True))
+        cells = []
+        for simplex in simplices:
+            forms = tuple(form_of(simplex.through(heights)) for heights in outputs)
+            cells.append(LawCell(tuple(map(form_of, simplex.shares)), forms))
+        return Law(self.variables, tuple(cells))
 
-def _law(samples: Samples, simplices: Sequence[Simplex], values: Sequence[Sequence[Q]]) -> Law:
-    outputs = list(zip(*values, strict=True))
-    cells = (
-        LawCell(
-            tuple(map(form_of, simplex.shares)),
-            tuple(form_of(simplex.through(heights)) for heights in outputs),
-        )
-        for simplex in simplices
-    )
-    return Law(samples.variables, tuple(cells))
-
-
-def _delaunay_law(samples: Samples, rows: list[int]) -> Law:
-    """Rounding leaves the points of a flat face of the hull slightly inside, behind a steep sliver.
-    Each such point gets a twin on the face, with its value, so that the gap between is level."""
-    points = [samples.points[row] for row in rows]
-    found = delaunay(points)
-    law = _law(samples, found, [samples.values[row] for row in rows])
-    steep = _steep_cell(samples, law)
-    if steep is None:
+    def _delaunay_law(self) -> Law:
+        """Rounding leaves the points of a flat face of the hull slightly inside, behind a steep
+        sliver. Each gets a twin on the face, with its value, so that the gap between is level."""
+        simplices = delaunay(list(self.rows))
+        law = self._law(simplices, self.rows)
+        steep = self._steep_cells(law)
+        if steep and (twins := self._twins_on_faces(simplices)):
+            law = self._law(delaunay([*self.rows, *twins]), self.rows | twins)
+        if steep and self._steep_cells(law):
+            rows = list(self.rows.values())
+            corners = self._name(sorted(rows[corner] for corner in simplices[steep[0]].corners))
+            remedy = "Write them exactly, such as 1/3, or keep the sliver by giving --cells"
+            refuse(f"{corners} may be meant to line up, or span a very steep sliver", remedy)
         return law
-    corners = sorted(rows[corner] for corner in found[steep].corners)
-    if twins := _twins_on_faces(samples, points, found):
-        values = [samples.values[rows[at]] for at in (*range(len(rows)), *twins.values())]
-        law = _law(samples, delaunay([*points, *twins]), values)
-    if _steep_cell(samples, law) is not None:
-        raise InputError(
-            f"{samples.name(corners)} may be meant to line up, or span a very steep sliver.\n"
-            "Write them exactly, such as 1/3, or keep the sliver by giving --cells."
-        )
-    return law
 
+    def _steep_cells(self, law: Law) -> list[int]:
+        limits = [_STEEP * (max(own) - min(own)) for own in zip(*self._values, strict=True)]
+        steep = []
+        for number, cell in enumerate(law.cells):
+            for form, limit in zip(cell.outputs, limits, strict=True):
+                if any(abs(form.get(at, ZERO)) * w > limit for at, w in enumerate(self._widths)):
+                    steep.append(number)
+        return steep
 
-def _check_not_flat(points: Sequence[Point]) -> None:
-    d, spanned = len(points[0]), len(pivots(list(map(lifted, points)))) - 1
-    if spanned < d:
-        shapes = {0: "at one place", 1: "on one line", 2: "in one plane"}
-        where = shapes.get(spanned, f"in one flat of {spanned} dimensions")
-        raise InputError(
-            f"the points all lie {where}, so they span no cell in {d} variables.\n"
-            "Add a point off it, or remove each coordinate that follows from the others."
-        )
+    def _twins_on_faces(self, simplices: Sequence[Simplex]) -> dict[Point, int]:
+        """Places on the hull's faces, each with the row of the point that lies just inside it."""
+        twins = {}
+        for number, wall in tiling_of(simplices).outer:
+            shares = simplices[number].shares
+            side = next(share for share in shares if whole(share) == wall)
+            steepness = [abs(c) * width for c, width in zip(side, self._widths, strict=False)]
+            across = steepness.index(max(steepness))
+            for point, row in self.rows.items():
+                gap = height(side, point) / side[across]
+                if 0 < abs(gap) <= _ON_FACE * self._widths[across]:
+                    place = (*point[:across], point[across] - gap, *point[across + 1 :])
+                    if all(height(s, place) >= 0 for s in shares) and place not in self.rows:
+                        twins[place] = row
+        return twins
 
-
-def _own_cells(samples: Samples, rows: list[int], mesh: Mesh) -> list[Simplex]:
-    points = [samples.points[row] for row in rows]
-    # A mesh may list one point several times, once for each cell around it.
-    place = {point: at for at, point in enumerate(points)}
-    cells = [tuple(place[samples.points[row]] for row in cell) for cell in mesh.cells]
-    simplices = []
-    for number, cell in enumerate(cells):
-        try:
-            simplices.append(simplex_on(points, cell))
-        except ZeroDivisionError:
-            cause = f"{mesh.name([number])} is flat."
-            raise InputError(f"{cause}\nRemove it, or correct its corners.") from None
-    tiling = tiling_of(simplices)
-    if overlap := tiling.overlap():
-        raise InputError(f"{mesh.name(overlap[:2])} overlap.\nRemove or correct one of them.")
-    for number, wall in tiling.split:
-        heights = [dot(wall, lifted(point)) for point in points]
-        face = samples.name(sorted(rows[at] for at in cells[number] if not heights[at]))
-        beyond = next(rows[at] for cell in cells for at in cell if heights[at] < 0)
-        raise InputError(
-            f"{mesh.name([number])} has no neighbour across its face through {face}, "
-            f"though {samples.name([beyond])} lies beyond it.\n"
-            "The cells must fill a convex domain, and meet in whole faces."
-        )
-    used = {corner for cell in cells for corner in cell}
-    unused = sorted(row for at, row in enumerate(rows) if at not in used)
-    if unused:
-        raise InputError(
-            f"no cell uses {samples.name(unused[:1])}, so its value would be lost.\n"
-            "Make it a corner, or remove it and renumber the corners."
-        )
-    return simplices
-
-
-def _twins_on_faces(
-    samples: Samples, points: Sequence[Point], simplices: Sequence[Simplex]
-) -> dict[Point, int]:
-    """Places on the hull's faces, each with the point that lies just inside it."""
-    widths = [ticks[-1] - ticks[0] for ticks in samples.ticks]
-    twins: dict[Point, int] = {}
-    for number, wall in tiling_of(simplices).outer:
-        shares = simplices[number].shares
-        side = next(share for share in shares if whole(share) == wall)
-        steepness = [abs(c) * width for c, width in zip(side, widths, strict=False)]
-        across = steepness.index(max(steepness))
-        for at, point in enumerate(points):
-            gap = height(side, point) / side[across]
-            if 0 < abs(gap) <= _ON_FACE * widths[across]:
-                place = (*point[:across], point[across] - gap, *point[across + 1 :])
-                if all(height(share, place) >= 0 for share in shares) and place not in points:
-                    twins[place] = at
-    return twins
-
-
-def _steep_cell(samples: Samples, law: Law) -> int | None:
-    """The first, if any."""
-    widths = [ticks[-1] - ticks[0] for ticks in samples.ticks]
-    limits = [_STEEP * (max(own) - min(own)) for own in zip(*samples.values, strict=True)]
-    for number, cell in enumerate(law.cells):
-        for form, limit in zip(cell.outputs, limits, strict=True):
-            if any(abs(form.get(axis, ZERO)) * width > limit for axis, width in enumerate(widths)):
-                return number
-    return None
+    def _own_cells(self, mesh: Mesh) -> list[Simplex]:
+        points, rows = list(self.rows), list(self.rows.values())
+        # A mesh may list one point several times, once for each cell around it.
+        place = {point: at for at, point in enumerate(points)}
+        corner_of = {Q(row): place[point] for row, point in enumerate(self.points, mesh.start)}
+        simplices = []
+        for number, cell in enumerate(mesh.cells):
+            name, needed = mesh.name([number]), len(self.variables) + 1
+            if len(cell) != needed:
+                cause = f"{name} has {len(cell)} corners, and a simplex here has {needed}"
+                refuse(cause, "List just the corners of simplices; cut up any other cell")
+            for row in (row for row in cell if row not in corner_of):
+                remedy = (
+                    f"Give the numbers of the points' rows, from {mesh.start} to {max(corner_of)}"
+                )
+                refuse(f"{name} has the corner {row!s:.30}", remedy)
+            try:
+                simplices.append(simplex_on(points, tuple(corner_of[row] for row in cell)))
+            except ZeroDivisionError:
+                refuse(f"{name} is flat", "Remove it, or correct its corners")
+        used = {corner for simplex in simplices for corner in simplex.corners}
+        tiling = tiling_of(simplices)
+        if overlap := tiling.overlap():
+            refuse(f"{mesh.name(overlap[:2])} overlap", "Remove or correct one of them")
+        for number, wall in tiling.split:
+            heights = [dot(wall, lifted(point)) for point in points]
+            face = self._name(
+                sorted(rows[at] for at in simplices[number].corners if not heights[at])
+            )
+            beyond = self._name([next(rows[at] for at in used if heights[at] < 0)])
+            cause = f"{mesh.name([number])} has no neighbour across its face through {face}"
+            remedy = "The cells must fill a convex domain, and meet in whole faces"
+            refuse(f"{cause}, though {beyond} lies beyond it", remedy)
+        if unused := [row for at, row in enumerate(rows) if at not in used]:
+            cause = f"no cell uses {self._name([min(unused)])}, so its value would be lost"
+            refuse(cause, "Make it a corner, or remove it and renumber the corners")
+        return simplices

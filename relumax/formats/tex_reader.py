@@ -51,7 +51,7 @@ def read(path: Path) -> Identity | expression.ParsedText:
         )
 
     body = " ".join(re.sub(r"\\\\\s*&(\\qquad)?", " ", body).replace("&", " ").split())
-    body = body.removesuffix(tex.equals_max(variables))
+    body = body.removesuffix(f"= {tex.maximum(variables)}")
     if generators:
         return _of_orbits(body, variables, generators)
     lines = _statements(body, variables)

@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from relumax.core.notation import Summand, sum_text, summands
+from relumax.core.notation import sum_text
 
 
 @pytest.mark.parametrize(
@@ -23,5 +23,6 @@ def test_the_gap_follows_only_the_signs_between_summands():
 
 
 def test_numbers_and_products_can_be_spelled_otherwise():
-    found = summands([(-2, "x"), (1, "")], number=lambda size: f"[{size}]", times="")
-    assert found == [Summand("-", "[2]x"), Summand("+", "[1]")]
+    assert (
+        sum_text([(-2, "x"), (1, "")], number=lambda size: f"[{size}]", times="") == "-[2]x + [1]"
+    )

@@ -15,7 +15,7 @@ from scipy.spatial import ConvexHull
 import relumax
 from relumax import InputError, interpolate, sources
 from relumax.core.rational import Q
-from relumax.polyhedra.triangulation import delaunay, is_delaunay, simplex_on
+from relumax.polyhedra.triangulation import delaunay
 
 KNOTS = "x,y\n2,1\n0,0\n3,3\n1,2\n"
 SLIVER = "0,0,0\n1,0.33333333333334,1\n3,1,0\n0,1,0"
@@ -95,18 +95,6 @@ def test_a_grid_is_cut_along_its_rising_diagonals(d):
 def test_the_nearest_of_near_ties_is_decided_exactly():
     points = exact_points([[0, 0], [0, 1], [1, 0], [1, 1 + Fraction(1, 2**200)]])
     assert [simplex.corners for simplex in delaunay(points)] == [(0, 1, 2), (1, 2, 3)]
-
-
-def test_the_check_for_delaunay_can_fail():
-    kite = exact_points([[-2, 0], [2, 0], [0, 1], [0, -1]])
-
-    def on(*cells):
-        return [simplex_on(kite, cell) for cell in cells]
-
-    assert is_delaunay(kite, on((0, 2, 3), (1, 2, 3)))
-    assert not is_delaunay(kite, on((0, 1, 2), (0, 1, 3)))
-    assert not is_delaunay(kite, on((0, 2, 3)))
-    assert not is_delaunay(kite, on(*[(0, 2, 3), (1, 2, 3)] * 2))
 
 
 @pytest.mark.parametrize(

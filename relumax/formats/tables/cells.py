@@ -1,8 +1,8 @@
-"""The number that a cell of a table holds."""
+"""The cells of a table, and the numbers that they hold."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
 
 from relumax.core.errors import InputError
 from relumax.core.rational import Q, exact
@@ -15,72 +15,57 @@ _WITH_THOUSANDS = re.compile(
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 
 
-@dataclass(frozen=True, order=True)
-class TableCell:
+def refuse(cause: str, remedy: str) -> NoReturn:
+    raise InputError(f"{cause}.\n{remedy}.")
+
+
+class TableCell(NamedTuple):
     line: int
     place: int
     """Of its column, from 0."""
     text: str
+    number: Q | None
 
     def __str__(self) -> str:
         return f"line {self.line}, column {self.place + 1}"
 
+    def value(self) -> Q:
+        if self.number is None:
+            cause = f"{quoted(self.text)} is not a number" if self.text else "a number is missing"
+            skipping = "'# ' before a line skips it, and the heading 'label' a column of text"
+            refuse(f"{self}: {cause}", f"Write it like 2, -0.25 or 1/3. {skipping}")
+        return self.number
 
-def number(text: str) -> Q | None:
-    """A lone comma or point is the decimal mark; `check_marks` says whether that is safe."""
-    if text.endswith(","):
-        return None
+
+def number_in(text: str) -> Q | None:
+    """A lone comma or point is the decimal mark; `has_decimal_commas` says whether that is safe."""
     try:
-        return exact(_without_thousands(text).replace(",", "."))
+        return None if text.endswith(",") else exact(_without_thousands(text).replace(",", "."))
     except InputError:
         return None
 
 
 def _without_thousands(text: str) -> str:
-    match = _WITH_THOUSANDS.fullmatch(text)
-    if not match or _EITHER_MARK.fullmatch(text):
-        return text
-    return text.replace(match["thousands"], "")
+    match = not _EITHER_MARK.fullmatch(text) and _WITH_THOUSANDS.fullmatch(text)
+    return text.replace(match["thousands"], "") if match else text
 
 
-def is_number(text: str) -> bool:
-    return number(text) is not None
-
-
-def is_name(text: str) -> bool:
-    """Whether a letter comes before any digit."""
-    return bool(re.match(r"[\W_]*[^\W\d_]", text))
-
-
-def read_number(cell: TableCell) -> Q:
-    value = number(cell.text)
-    if value is None:
-        cause = f"{quoted(cell.text)} is not a number" if cell.text else "a number is missing"
-        raise InputError(
-            f"{cell}: {cause}.\nWrite it like 2, -0.25 or 1/3. "
-            "'# ' before a line skips it, and the heading 'label' a column of text."
-        )
-    return value
-
-
-def check_marks(cells: Sequence[TableCell], separator: str) -> bool:
-    """Refuse 1,250 or 1.250 where it may mean 1250. Return whether commas mark decimals."""
-    unsure = {cell: match["mark"] for cell in cells if (match := _EITHER_MARK.fullmatch(cell.text))}
-    shown = {mark for cell in cells if cell not in unsure for mark in _decimal_marks(cell.text)}
+def has_decimal_commas(cells: Sequence[TableCell], separator: str) -> bool:
+    """This refuses 1,250 or 1.250 where it may mean 1250."""
+    unsure, shown = {}, set()
+    for cell in cells:
+        if match := _EITHER_MARK.fullmatch(cell.text):
+            unsure[cell] = match["mark"]
+        elif cell.number is not None:
+            # 1,5 shows a decimal comma, and so does 1.000.000, by using up the point.
+            for mark, other in (",", "."), (".", ","):
+                if mark in cell.text:
+                    shown.add(mark if mark in _without_thousands(cell.text) else other)
     # Spreadsheets that group thousands by points put semicolons or tabs between their cells.
     if not shown and separator not in (";", "\t"):
         shown = {"."}
     for cell, mark in unsure.items():
         if shown != {mark}:
-            raise InputError(
-                f"{cell}: the {mark!r} in {cell.text!r} may mark decimals or thousands.\n"
-                f"Write {cell.text}0 or {cell.text.replace(mark, '')}."
-            )
+            remedy = f"Write {cell.text}0 or {cell.text.replace(mark, '')}"
+            refuse(f"{cell}: the {mark!r} in {cell.text!r} may mark decimals or thousands", remedy)
     return "," in shown
-
-
-def _decimal_marks(text: str) -> list[str]:
-    """1,5 shows a decimal comma, and so does 1.000.000, by using up the point."""
-    bare = _without_thousands(text)
-    other = {",": ".", ".": ","}
-    return [mark if mark in bare else other[mark] for mark in other if mark in text]
