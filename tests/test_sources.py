@@ -143,7 +143,7 @@ def test_verdicts(run, words, verdict):
         ("wide.onnx", "flattening.onnx", "[N, 2, 3] and [N, 6]"),
         ("pooled.onnx", "dropped.onnx", "[N, 1] and [N]"),
         ("named.onnx", "relu(ref - other)", "by its name"),
-        ("vectors.onnx", "ref_8 - meas_8; ref_9 - meas_9", "named after one tensor"),
+        ("vectors.onnx", "ref_8 - meas_8; ref_9 - meas_9", "meas_8 goes with meas by its name"),
         ("named.onnx", "exchanged.onnx", "in different places"),
         ("units.csv", "max(speed, 2load)", "one variable or two"),
         ("ab.csv", "max(a, b)", "--no-constant"),

@@ -351,6 +351,11 @@ def divided(_: Program, form: Form, divisor: Form) -> Form:
     return scale(form, 1 / divisor[CONSTANT])
 
 
+def moved(forms: Iterable[Form], places: Mapping[int, int]) -> tuple[Form, ...]:
+    """With new numbers for these nodes."""
+    return tuple({places.get(node, node): c for node, c in form.items()} for form in forms)
+
+
 def as_function(source: Function | Network | str) -> Function:
     if isinstance(source, Network):
         return Function.from_network(source)
@@ -413,12 +418,8 @@ class Program:
                 used.update(*gate)
         kept = sorted(node for node in used if node >= d)
         place = {node: index for index, node in enumerate(kept, d)}
-
-        def moved(form: Form) -> Form:
-            return {place.get(node, node): c for node, c in form.items()}
-
-        gates = tuple(tuple(map(moved, self._gates[node - d])) for node in kept)
-        return Function(self.variables, gates, tuple(map(moved, outputs)), self._has_lost_brackets)
+        gates = tuple(moved(self._gates[node - d], place) for node in kept)
+        return Function(self.variables, gates, moved(outputs, place), self._has_lost_brackets)
 
     def _arguments_of(self, form: Form) -> tuple[Form, ...]:
         """Forms whose maximum it is: a gate's arguments if it is just a small gate, else itself."""

@@ -71,8 +71,7 @@ def expression(function: Function) -> str:
     stand_in = _new_stem("v", variables)
     names = [name if _is_read(name) else f"{stand_in}{k}" for k, name in enumerate(variables, 1)]
     function = _simplified(function)
-    parts, outputs = _written(function, names, _PLAIN)
-    text = "; ".join([*(f"{name} := {part}" for name, part in parts.items()), *outputs])
+    text = "; ".join(_lines(function, names, _PLAIN))
     read = _readers(function)
     are_evident = all(read[k] and re.fullmatch(r"[a-z][0-9]*", n) for k, n in enumerate(names))
     if not (are_evident and is_natural(names)):
@@ -86,8 +85,7 @@ def latex(function: Function) -> str | None:
     function = _simplified(function)
     if _readers(function).total() > _MOST_TYPESET:
         return None
-    parts, outputs = _written(function, latex_symbols(function.variables), _LATEX)
-    lines = [*(f"{name} := {part}" for name, part in parts.items()), *outputs]
+    lines = _lines(function, latex_symbols(function.variables), _LATEX)
     if len(lines) == 1:
         return f"${lines[0]}$"
     return "$\\begin{aligned}&" + r" \\ &".join(lines) + "\\end{aligned}$"
@@ -128,15 +126,13 @@ def _readers(function: Function) -> Counter[int]:
     return Counter(node for form in forms for node in form)
 
 
-def _written(
-    function: Function, names: Sequence[str], style: _Style
-) -> tuple[dict[str, str], list[str]]:
-    """The parts that get a name, since they are shared or deep, and the outputs."""
+def _lines(function: Function, names: Sequence[str], style: _Style) -> list[str]:
+    """A definition for each part that is shared or deep, and then the outputs."""
     stem, readers = _new_stem("t", function.variables), _readers(function)
     texts = {CONSTANT: "", **dict(enumerate(names))}
     minima: set[int] = set()  # the text of these nodes stands for their negative
     depths: Counter[int] = Counter()
-    parts: dict[str, str] = {}
+    lines: list[str] = []
 
     def signed(form: Form) -> list[tuple[Q, str]]:
         order = sorted(form, key=lambda node: (node == CONSTANT, node))
@@ -156,7 +152,7 @@ def _written(
             texts[node] = style.maximum.format(", ".join(map(total, gate)))
         depths[node] = 1 + max(depths[inner] for form in gate for inner in form)
         if readers[node] > 1 or depths[node] > _DEEPEST:
-            name = style.part.format(stem, len(parts) + 1)
-            parts[name] = texts[node]
+            name = style.part.format(stem, len(lines) + 1)
+            lines.append(f"{name} := {texts[node]}")
             texts[node], depths[node] = name, 0
-    return parts, list(map(total, function.outputs))
+    return [*lines, *map(total, function.outputs)]

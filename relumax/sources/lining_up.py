@@ -5,14 +5,13 @@ in any spelling.
 """
 
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from relumax.core.errors import InputError
-from relumax.core.function import Function
+from relumax.core.function import Function, moved
 from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names, is_natural, union
-from relumax.core.rational import CONSTANT, Form
 from relumax.formats.loaded import OnnxTensor
 from relumax.sources import graphs
 from relumax.sources.names import bare
@@ -31,20 +30,20 @@ def lined_up(sources: Sequence[Source], listed: Sequence[str] | None = None) -> 
     if not listed and len(named) > 1:
         _check_spellings(named[0].variables, named[1].variables)
     places = _names_of_places([source for source in sources if not source.is_named], variables)
-    if places is None:
-        variables = variables or ("x",)  # even a constant needs an input
-    elif set(variables) != set(places) or not listed:
-        if listed:
-            raise _miscounted(len(places), variables)
-        variables = places
+    if listed and places and set(variables) != set(places):
+        raise _miscounted(len(places), variables)
+    variables = tuple(listed or places or variables or ["x"])  # even a constant needs an input
     lined = []
     for source in sources:
-        own = source.variables if source.is_named else places or ()
+        own = source.variables if source.is_named else places
         if not source.is_named:
             _check_no_name_moves(source.headings[:-1], own)
-        _check_constant_is_no_variable(source, variables)
-        keeps_order = bool(listed) or not source.path or _is_in_order(own, variables)
-        lined.append(replace(_on(variables, source, own), keeps_order=keeps_order))
+        if source.headings and source.headings[-1] in variables:
+            raise InputError(
+                f"{source.path}: {source.headings[-1]:.30} is a variable, and heads the constants "
+                "or values.\nRename that column, or for a table of gradients add --no-constant."
+            )
+        lined.append(_on(variables, source, own, may_be_reordered=bool(listed) or not source.path))
     return lined
 
 
@@ -63,20 +62,17 @@ def _with_tensors_paired(sources: Sequence[Source]) -> Sequence[Source]:
 
 def _with_new_headings(sources: Sequence[Source], listed: Names) -> list[Source]:
     """Listed variables that are not a table's headings are new names for its columns."""
-    renamed = [s for s in sources if s.is_named and not set(s.variables) <= set(listed)]
-    if len({source.variables for source in renamed}) > 1:
+    renamed = {s.variables for s in sources if s.is_named and not set(s.variables) <= set(listed)}
+    if len(renamed) > 1:
         raise InputError(
             "the tables have different headings, so new names could pair them up wrongly.\n"
             "List the headings' own names in --vars, or leave it out."
         )
-    for source in renamed:
-        if len(source.variables) != len(listed):
-            raise _miscounted(len(source.variables), listed)
-        _check_no_name_moves(source.variables, listed)
-    return [
-        _on(listed, source, listed) if any(source is each for each in renamed) else source
-        for source in sources
-    ]
+    for headings in renamed:
+        if len(headings) != len(listed):
+            raise _miscounted(len(headings), listed)
+        _check_no_name_moves(headings, listed)
+    return [_on(listed, s, listed) if s.is_named and s.variables in renamed else s for s in sources]
 
 
 def _check_spellings(left: Names, right: Names) -> None:
@@ -89,24 +85,10 @@ def _check_spellings(left: Names, right: Names) -> None:
             )
 
 
-def _check_constant_is_no_variable(source: Source, variables: Names) -> None:
-    for heading in source.headings[-1:]:
-        if heading in variables:
-            raise InputError(
-                f"{source.path}: {heading:.30} is a variable, and heads the column of constants or "
-                "values.\nRename that column, or for a table of gradients add --no-constant."
-            )
-
-
-def _is_in_order(own: Names, variables: Names) -> bool:
-    shared = set(own)
-    return own == tuple(name for name in variables if name in shared)
-
-
-def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names | None:
+def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names:
     """The variable that each of their inputs is, given the names that the claim has so far."""
     if not unnamed:
-        return None
+        return ()
     _check_sizes(unnamed)
     numbered = unnamed[0].variables
     ends = next((s.loaded.onnx for s in unnamed if s.loaded and s.loaded.onnx), None)
@@ -118,10 +100,10 @@ def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names | None:
         if not set(names) <= set(numbered) or not is_natural(names):
             raise _miscounted(len(numbered), names)
         names = numbered
-    if tensors:
-        _check_no_name_moves(own, names)
-        if names != numbered:
-            _check_no_name_leaves_its_tensor(tensors, names)
+    _check_no_name_moves(own, names)
+    if names != numbered:  # such as ref_0 or Ref, beside a tensor that is called ref or ref:0
+        owners = tuple(tensor.name for tensor in tensors for _ in range(tensor.size))
+        _check_no_name_moves(owners, names, lambda name: bare(name).rstrip(string.digits))
     return names
 
 
@@ -154,79 +136,48 @@ def element_names(tensors: Sequence[OnnxTensor]) -> Names:
     return names if are_names and len(set(names)) == len(names) else ()
 
 
-def _check_no_name_moves(own: Names, names: Names) -> None:
-    spellings = list(map(bare, own))
-    places = {spelling: place for place, spelling in enumerate(spellings) if spelling}
-    for place, name in enumerate(names):
-        if bare(name) in places and bare(name) != spellings[place]:
-            order = ", ".join(each or "?" for each in own)
+def _check_no_name_moves(own: Names, names: Names, spelling: Callable[[str], str] = bare) -> None:
+    known = {spelling(each): each for each in own if spelling(each)}
+    for place, (there, name) in enumerate(zip(own, names, strict=False), 1):
+        if spelling(name) in known and spelling(name) != spelling(there):
+            order = ", ".join(each or "?" for each in dict.fromkeys(own))
             raise InputError(
-                f"{name:.30} is input {places[bare(name)] + 1} by its name, and input {place + 1} "
-                f"by its place.\nList the variables with --vars, in its order ({order:.40})."
+                f"{name:.30} goes with {known[spelling(name)]:.30} by its name, and with input "
+                f"{place} by its place.\nList them with --vars, in its order ({order:.40})."
             )
 
 
-def _check_no_name_leaves_its_tensor(tensors: Sequence[OnnxTensor], names: Names) -> None:
-    """Such as ref_0 or Ref, beside a tensor that is called ref or ref:0."""
-    owners = [_stem(tensor.name) for tensor in tensors for _ in range(tensor.size)]
-    stems = set(owners)
-    for owner, name in zip(owners, names, strict=True):
-        if _stem(name) in stems and _stem(name) != owner:
-            order = ", ".join(tensor.name for tensor in tensors)
-            raise InputError(
-                f"{name:.30} is named after one tensor, and its place is in another.\n"
-                f"List the variables with --vars, in the graph's order ({order:.40})."
-            )
-
-
-def _stem(name: str) -> str:
-    return bare(name).rstrip(string.digits)
-
-
-def _on(variables: Names, source: Source, own: Names) -> Source:
+def _on(variables: Names, source: Source, own: Names, may_be_reordered: bool = True) -> Source:
     """As a function of these variables, where its inputs are those that `own` names."""
     index = {name: place for place, name in enumerate(variables)}
     places = [index[name] for name in own]
-    renaming = dict(zip(source.variables, own, strict=True))
-    box = {renaming[name]: ends for name, ends in source.box.items()}
+    nodes = dict(enumerate(places))
+
+    def placed(function: Function) -> Function:
+        if own == variables:
+            return replace(function, variables=variables)
+        shifted = nodes | {function.inputs + k: len(index) + k for k in range(len(function.gates))}
+        gates = tuple(moved(gate, shifted) for gate in function.gates)
+        return Function(
+            variables, gates, moved(function.outputs, shifted), function.has_lost_brackets
+        )
+
     meaning, loaded, equations = source.meaning, source.loaded, source.equations
     if loaded and own != variables:
         loaded = graphs.with_inputs_at(loaded, places)
         meaning = loaded.network
     elif isinstance(meaning, Law):
-        meaning = _law_on(variables, meaning, places)
-    elif isinstance(meaning, Function):
-        meaning = _function_on(variables, meaning, places)
-    if equations:
-        left, right = (
-            _function_on(variables, f, places) for f in (equations.left, equations.right)
+        cells = (
+            LawCell(moved(c.inequalities, nodes), moved(c.outputs, nodes)) for c in meaning.cells
         )
-        equations = replace(equations, left=left, right=right)
-    return replace(
-        source, meaning=meaning, variables=variables, box=box, loaded=loaded, equations=equations
+        meaning = replace(meaning, variables=variables, cells=tuple(cells))
+    elif isinstance(meaning, Function):
+        meaning = placed(meaning)
+    if equations:
+        equations = replace(equations, left=placed(equations.left), right=placed(equations.right))
+    renaming = dict(zip(source.variables, own, strict=True))
+    box = {renaming[name]: ends for name, ends in source.box.items()}
+    source = replace(
+        source, meaning=meaning, variables=variables, loaded=loaded, equations=equations
     )
-
-
-def _function_on(variables: Names, function: Function, places: Sequence[int]) -> Function:
-    if list(places) == list(range(len(variables))):
-        return replace(function, variables=variables)
-    nodes = dict(enumerate(places))
-    nodes |= {function.inputs + k: len(variables) + k for k in range(len(function.gates))}
-    gates = tuple(_moved(gate, nodes) for gate in function.gates)
-    return replace(
-        function, variables=variables, gates=gates, outputs=_moved(function.outputs, nodes)
-    )
-
-
-def _law_on(variables: Names, law: Law, places: Sequence[int]) -> Law:
-    nodes = dict(enumerate(places))
-    cells = (
-        LawCell(_moved(cell.inequalities, nodes), _moved(cell.outputs, nodes)) for cell in law.cells
-    )
-    return replace(law, variables=variables, cells=tuple(cells))
-
-
-def _moved(forms: Sequence[Form], nodes: dict[int, int]) -> tuple[Form, ...]:
-    return tuple(
-        {node if node == CONSTANT else nodes[node]: c for node, c in form.items()} for form in forms
-    )
+    return replace(source, box=box, keeps_order=may_be_reordered or places == sorted(places))

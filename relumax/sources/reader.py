@@ -2,28 +2,28 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
 from relumax import formats
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, checked_size, read_text, reading
-from relumax.core.function import Function
+from relumax.core.function import Function, has_variables
 from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.notation import default_names
-from relumax.core.rational import CONSTANT
 from relumax.formats import exact_json, identity_file, tex_reader
 from relumax.formats.documents import read_json
 from relumax.formats.kinds import TABLES, kind_of, kind_of_json
 from relumax.formats.loaded import Loaded, OnnxTensor
 from relumax.formats.text import expression
+from relumax.formats.text.expression import ParsedText
 from relumax.sources.lining_up import lined_up
-from relumax.sources.pieces import read_pieces
-from relumax.sources.points import read_points
 from relumax.sources.source import ReadOptions, Source
+from relumax.sources.tables import read_pieces, read_points
 
 Given = Function | Identity | Law | Network | PathLike | Sequence[str] | Source
 """Text is an expression, unless it names a file. A list has one expression for each output."""
@@ -35,22 +35,34 @@ _LISTED_TENSORS = 6  # more would not fit in a line or two
 
 def read(given: Given, how: ReadOptions = _PLAIN, *, any_bends: bool = True) -> Source:
     """Without `any_bends`, an ONNX graph must be a ReLU network with one input and one output."""
-    _check_table_options([given], how)
-    (source,) = lined_up([_source(given, how, False, any_bends)], how.variables)
-    return source
+    return read_together([given], how, any_bends=any_bends)[0]
 
 
 def read_together(
-    givens: Sequence[Given], how: ReadOptions = _PLAIN, *, may_claim: bool = False
+    givens: Sequence[Given],
+    how: ReadOptions = _PLAIN,
+    *,
+    may_claim: bool = False,
+    any_bends: bool = True,
 ) -> list[Source]:
     """The one or two sides of a claim, as functions of the same variables.
 
     With `may_claim`, text may hold equations, and two ONNX graphs may end in a shared tail.
     """
-    _check_table_options(givens, how)
-    graphs = [path for path in map(_path_of, givens) if path and path.suffix.lower() == ".onnx"]
-    any_tail = may_claim and len(graphs) == 2
-    sources = [_source(given, how, may_claim, True, any_tail) for given in givens]
+    paths = list(map(_path_of, givens))
+    suffixes = [path.suffix.lower() for path in paths if path]
+    if how.table_flag and not set(suffixes) & set(TABLES):
+        rows = "points" if how.interpolate else "pieces"
+        raise InputError(f"{how.table_flag} is for a table of {rows}; give a .csv or .tsv file.")
+    any_tail = may_claim and suffixes == [".onnx", ".onnx"]
+    sources = []
+    for given, path in zip(givens, paths, strict=True):
+        if isinstance(given, Identity):
+            given = identity_file.well_formed(given)
+        with reading(path, "a function") if path else nullcontext():
+            found = _in_file(path, how, any_bends, any_tail) if path else given
+            source = _source(found, how, may_claim)
+        sources.append(replace(source, path=path) if path else source)
     return lined_up(sources, how.variables)
 
 
@@ -78,140 +90,97 @@ def _path_of(given: Given) -> Path | None:
     return None
 
 
-def _check_table_options(givens: Sequence[Given], how: ReadOptions) -> None:
-    if any(path and path.suffix.lower() in TABLES for path in map(_path_of, givens)):
-        return
-    if how.interpolate:
-        raise InputError("--interpolate is for a table of points; give a .csv or .tsv file.")
-    if how.minimum:
-        raise InputError("--min is for a table of pieces; in an expression, write min(...).")
-    if not how.has_constant:
-        raise InputError("--no-constant is for a table of pieces; give a .csv or .tsv file.")
-
-
-def _source(
-    given: Given, how: ReadOptions, may_claim: bool, any_bends: bool, any_tail: bool = False
-) -> Source:
-    if path := _path_of(given):
-        return replace(_of_file(path, how, may_claim, any_bends, any_tail), path=path)
-    if isinstance(given, Source):
-        return given
-    if isinstance(given, Network):
-        source = _of_network(Loaded.of(given))
-        # It goes by place, as its file would, but that may not move a name that it was given.
-        is_named = given.variables != source.variables
-        return replace(source, headings=(*given.variables, "") if is_named else ())
-    if isinstance(given, Identity):
-        return _of_identity(identity_file.well_formed(given))
-    if isinstance(given, Function):
-        return Source(given, _names_in(given), is_named=True)
-    if isinstance(given, Law):
-        return _of_law(given)
-    assert not isinstance(given, os.PathLike)
-    return _of_texts([given] if isinstance(given, str) else list(given), how, may_claim)
-
-
-def _of_file(
-    path: Path, how: ReadOptions, may_claim: bool, any_bends: bool, any_tail: bool
-) -> Source:
+def _in_file(
+    path: Path, how: ReadOptions, any_bends: bool, any_tail: bool
+) -> Given | Loaded | ParsedText:
     if not os.path.exists(path):
-        raise InputError(f"{path}: no such file. Check the path.")
-    with reading(path, "a function"):
-        if path.suffix.lower() == ".json":
-            return _of_json(path)
-        kind = kind_of(path)
-        if kind == "identity":
-            return _of_identity(identity_file.load_identity(path))
-        if kind == "formula":
-            return _of_formula(tex_reader.read(path))
-        if kind == "network":
-            loaded = formats.read(path, any_bends=any_bends, any_tail=any_tail)
-            return _of_network(loaded, _graph_notes(path, loaded))
-        if kind == "table":
+        raise InputError("no such file. Check the path.")
+    if path.suffix.lower() == ".json":
+        return _in_json(path)
+    match kind_of(path):
+        case "identity":
+            return identity_file.load_identity(path)
+        case "formula":
+            return tex_reader.read(path)
+        case "network":
+            return formats.read(path, any_bends=any_bends, any_tail=any_tail)
+        case "table":
             return read_points(path, how) if how.interpolate else read_pieces(path, how)
-        return _of_texts([read_text(path, expression.MAX_LENGTH)], how, may_claim)
+    return read_text(path, expression.MAX_LENGTH)
 
 
-def _of_json(path: Path) -> Source:
+def _in_json(path: Path) -> Law | Identity | Loaded:
     """It is parsed once, within the largest limit. Its own kind's limit applies before any work."""
     document = read_json(path, exact_json.MAX_BYTES)
-    kind = kind_of_json(document)
-    if kind == "certificate":
-        raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
-    if kind == "law":
-        checked_size(path, _MAX_LAW_BYTES)
-        return _of_law(Law.from_regions(document["regions"]))
-    if kind == "identity":
-        checked_size(path, identity_file.MAX_BYTES)
-        with reading(path, "an identity"):
-            return _of_identity(identity_file.parse_identity(document))
+    match kind_of_json(document):
+        case "certificate":
+            raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
+        case "law":
+            checked_size(path, _MAX_LAW_BYTES)
+            return Law.from_regions(document["regions"])
+        case "identity":
+            checked_size(path, identity_file.MAX_BYTES)
+            with reading(path, "an identity"):
+                return identity_file.parse_identity(document)
     with reading(path, "a network file"):
-        return _of_network(exact_json.parse_network(document))
+        return exact_json.parse_network(document)
 
 
-def _of_network(loaded: Loaded, notes: Sequence[str] = ()) -> Source:
-    variables = default_names(loaded.network.inputs)
-    return Source(loaded.network, variables, notes=(*notes, *loaded.notes), loaded=loaded)
-
-
-def _of_identity(identity: Identity) -> Source:
-    return Source(identity, default_names(identity.n))
-
-
-def _of_formula(found: Identity | expression.ParsedText) -> Source:
-    if isinstance(found, Identity):
-        return _of_identity(found)
-    names = found.function.variables
-    is_named = names != default_names(len(names))
-    return Source(found.function, names, is_named, equations=found.equations)
-
-
-def _of_law(law: Law) -> Source:
-    return Source(law, law.variables, is_named=law.variables != default_names(law.inputs))
+def _source(found: Given | Loaded | ParsedText, how: ReadOptions, may_claim: bool) -> Source:
+    match found:
+        case Source():
+            return found
+        case Network():
+            # It goes by place, as its file would, but that may not move a name that it was given.
+            headings = (*found.variables, "") if _are_chosen(found.variables) else ()
+            return replace(_source(Loaded.of(found), how, may_claim), headings=headings)
+        case Loaded(network=network):
+            notes = *_graph_notes(found), *found.notes
+            return Source(network, default_names(network.inputs), notes=notes, loaded=found)
+        case Identity():
+            return Source(found, default_names(found.n))
+        case Function():
+            return Source(found, _names_in(found), is_named=True)
+        case Law():
+            return Source(found, found.variables, _are_chosen(found.variables))
+        case ParsedText(function=function):  # a .tex file
+            names = function.variables
+            return Source(function, names, _are_chosen(names), equations=found.equations)
+    assert not isinstance(found, os.PathLike)
+    return _of_texts([found] if isinstance(found, str) else list(found), how, may_claim)
 
 
 def _of_texts(texts: Sequence[str], how: ReadOptions, may_claim: bool) -> Source:
-    found = expression.read(
-        texts, how.variables, as_written=how.as_written, parameters=how.parameters
-    )
+    text = expression.read(texts, how.variables, as_written=how.as_written, given=how.parameters)
     if not may_claim:
-        function = expression.function_of(found)
-        return Source(function, _names_in(function), is_named=True)
-    parts = [found.function]
-    if found.equations:
-        parts += [found.equations.left, found.equations.right]
-    variables = max(map(_names_in, parts), key=len)
+        return Source(text.function_alone(), _names_in(text.function), is_named=True)
+    sides = [text.equations.left, text.equations.right] if text.equations else []
+    names = max(map(_names_in, [text.function, *sides]), key=len)
     return Source(
-        found.function,
-        variables,
-        True,
-        notes=found.notes,
-        equations=found.equations,
-        workings=found.workings,
+        text.function, names, True, notes=text.notes, equations=text.equations, workings=text
     )
+
+
+def _are_chosen(names: tuple[str, ...]) -> bool:
+    return names != default_names(len(names))
 
 
 def _names_in(function: Function) -> tuple[str, ...]:
     """The parser gives a constant the input x, which nobody named."""
-    is_constant = all(form.keys() <= {CONSTANT} for form in function.outputs)
-    if is_constant and not function.gates and function.variables == ("x",):
-        return ()
-    return function.variables
+    is_constant = not function.gates and not any(map(has_variables, function.outputs))
+    return () if is_constant and function.variables == ("x",) else function.variables
 
 
-def _graph_notes(path: Path, loaded: Loaded) -> list[str]:
+def _graph_notes(loaded: Loaded) -> Iterator[str]:
     """How a piecewise linear graph became one ReLU network."""
     ends, bends = loaded.onnx, loaded.bends
-    notes = []
     if ends and (bends or len(ends.inputs) > 1 or len(ends.outputs) > 1):
-        notes.append(
-            f"{path}: tensors are flattened, last axis fastest, and joined in this order: "
-            f"{_listed(ends.inputs)} -> {_listed(ends.outputs)}."
-        )
-    if bends:
+        order = f"{_listed(ends.inputs)} -> {_listed(ends.outputs)}"
+        how = "tensors are flattened, last axis fastest, and joined in this order"
+        yield f"{ends.path}: {how}: {order}."
+    if ends and bends:
         others = f" and {len(bends) - 1:,} more were" if len(bends) > 1 else " was"
-        notes.append(f"{path}: the {bends[0]}{others} written as ReLUs, exactly.")
-    return notes
+        yield f"{ends.path}: the {bends[0]}{others} written as ReLUs, exactly."
 
 
 def _listed(tensors: Sequence[OnnxTensor]) -> str:

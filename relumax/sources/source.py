@@ -13,7 +13,7 @@ from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.rational import Q
 from relumax.formats.loaded import Loaded
-from relumax.formats.text.expression import Equations, Workings
+from relumax.formats.text.expression import Equations, ParsedText
 from relumax.sources.identities import written_out
 
 
@@ -44,15 +44,14 @@ class ReadOptions:
         for flag, is_given in ("--extrapolate", self.extrapolate), ("--cells", self.cells):
             if is_given and not self.interpolate:
                 raise InputError(f"{flag} is for a table of points; add --interpolate.")
-        for flag in self.flags_for_pieces if self.interpolate else ():
-            raise InputError(
-                f"{flag} is for pieces, and --interpolate for points; give one of them."
-            )
+        if self.interpolate and self.table_flag != "--interpolate":
+            raise InputError(f"{self.table_flag} and --interpolate contradict; give one of them.")
 
     @property
-    def flags_for_pieces(self) -> list[str]:
+    def table_flag(self) -> str | None:
+        """One that is given, and says what a table means."""
         flags = {"--min": self.minimum, "--no-constant": not self.has_constant}
-        return [flag for flag, is_given in flags.items() if is_given]
+        return next(filter(flags.get, flags), "--interpolate" if self.interpolate else None)
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Source:
     """For a network: what else its file tells."""
     equations: Equations | None = None
     """What its text claims."""
-    workings: Workings | None = None
+    workings: ParsedText | None = None
     keeps_order: bool = True
     """False if its file orders the variables in another way than the other side does."""
 

@@ -6,9 +6,7 @@ from fractions import Fraction
 
 from relumax.core.equality import Counterexample
 from relumax.core.errors import InputError
-from relumax.core.function import Function
-from relumax.core.rational import Form
-from relumax.formats.text.expression import values_at
+from relumax.core.function import Function, Program, outputs_by
 from relumax.sources import Source
 
 
@@ -39,27 +37,20 @@ def with_equations(sources: Sequence[Source]) -> tuple[Sequence[Source], list[st
         other = "the right side" if len(sources) > 1 else "max"
         labels += [f"the function against {other}" for _ in left.outputs]
         notes.append(f"Compared: {labels[0]}, and each link of the chains.")
-    for source in sources:
-        if source.equations:
-            lefts.append(source.equations.left)
-            rights.append(source.equations.right)
-            for output, place in enumerate(source.equations.places):
-                noun = "inequality" if output in source.equations.inequalities else "equation"
-                labels.append(f"the {noun} in {place}")
+    claimed = [source.equations for source in sources if source.equations]
+    for equations in claimed:
+        lefts.append(equations.left)
+        rights.append(equations.right)
+        for output, place in enumerate(equations.places):
+            noun = "inequality" if output in equations.inequalities else "equation"
+            labels.append(f"the {noun} in {place}")
     if len(labels) > 1:
         notes.append(f"There are {len(labels):,} equations to prove, one for each output.")
-    if any(source.equations and source.equations.inequalities for source in sources):
+    if any(equations.inequalities for equations in claimed):
         notes.append("An inequality a >= b is stated as max(b - a, 0) = 0.")
-    sides = [
-        replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes)),
-        replace(
-            sources[1]
-            if len(sources) > 1
-            else replace(first, notes=(), equations=None, workings=None),
-            meaning=_joined(rights),
-        ),
-    ]
-    return sides, labels
+    second = sources[1] if sources[1:] else replace(first, notes=(), equations=None, workings=None)
+    first = replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes))
+    return [first, replace(second, meaning=_joined(rights))], labels
 
 
 def with_own_sides(sources: Sequence[Source], case: Counterexample) -> Counterexample:
@@ -70,34 +61,27 @@ def with_own_sides(sources: Sequence[Source], case: Counterexample) -> Counterex
     place = gaps.index(case.gap) - (len(gaps) - len(sides))  # the sides' own outputs come first
     if place < 0 or not case.gap or (own := sides[place]) is None:
         return case
-    left, right = values_at(own, dict(zip(sources[0].variables, case.input, strict=True)))
+    left, right = _values(own, sources, case)
     return Counterexample(case.input, (right,), (left,))
 
 
 def terms_at(sources: Sequence[Source], case: Counterexample) -> dict[str, Fraction]:
     """The value of each defined term. With two texts, its name says which side defines it."""
-    inputs = dict(zip(sources[0].variables, case.input, strict=True))
     texts = [s.workings for s in sources if s.workings and s.workings.names]
     return {
         f"{side} {name}" if len(texts) > 1 else name: value
         for side, text in zip(("left", "right"), texts, strict=False)
-        for name, value in zip(text.names, values_at(text.terms, inputs), strict=True)
+        for name, value in zip(text.names, _values(text.terms, sources, case), strict=True)
     }
+
+
+def _values(part: Function, sources: Sequence[Source], case: Counterexample) -> Sequence[Fraction]:
+    """Of a part of a text, by name. The x that a constant is given may be no input."""
+    inputs = dict(zip(sources[0].variables, case.input, strict=True))
+    return part.evaluate_exact([inputs.get(name, 0) for name in part.variables])
 
 
 def _joined(functions: Sequence[Function]) -> Function:
     """All the outputs of functions of the same variables."""
-    d = functions[0].dimension
-    gates: list[tuple[Form, ...]] = []
-    outputs: list[Form] = []
-    for function in functions:
-        shift = len(gates)
-        gates += [_shifted(gate, d, shift) for gate in function.gates]
-        outputs += _shifted(function.outputs, d, shift)
-    return Function(functions[0].variables, tuple(gates), tuple(outputs))
-
-
-def _shifted(forms: Sequence[Form], d: int, shift: int) -> tuple[Form, ...]:
-    return tuple(
-        {node + shift if node >= d else node: c for node, c in form.items()} for form in forms
-    )
+    program = Program(functions[0].variables, as_written=True)
+    return program.function([form for f in functions for form in outputs_by(f, program.maximum)])

@@ -157,6 +157,12 @@ def test_a_controller_is_clamped():
     assert relumax.prove(stacked, clamped)
 
 
+def test_a_network_is_scaled_and_negated():
+    network = relumax.compile("max(a, b/3)")
+    assert ((2 * network)(1, 9), (network * "1/3")(1, 9), (-network)(1, 9)) == (6, 1, -3)
+    assert relumax.prove(-network, "min(-a, -b/3)")
+
+
 def test_a_compiled_network_keeps_its_names():
     assert relumax.prove(x - relumax.compile("max(y, z)"), "x - max(y, z)")
 

@@ -177,7 +177,7 @@ def test_cells_may_use_either_of_two_repeated_rows(read):
         (GRID.replace("25", ""), None, "line 4, column 3: a number is missing"),
         (GRID.replace(",40,", ",4o,"), None, "line 1, column 3"),
         ("rpm,20 kW,40 kW\n5,0,0\n7,0,1\n8,3,3", None, "column 2 '20 kW'"),
-        (GRID, "0,1,2", "leave out --cells"),
+        (GRID, "0,1,2", "Leave out --cells"),
         ("x,y,height\n0,0,low\n1,0,high", None, "text where the value belongs"),
     ],
 )

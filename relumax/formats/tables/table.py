@@ -47,8 +47,8 @@ class Table:
             headings[0] = headings[0].lstrip("#")  # NumPy's mark, without its space
         self.columns: list[Column] = []
         """Those that hold anything."""
-        for place, (heading, *found) in enumerate(zip_longest(headings, *sheet.rows)):
-            pairs = zip(found, self.lines, strict=True)
+        for place, (heading, found) in enumerate(zip_longest(headings, zip_longest(*sheet.rows))):
+            pairs = zip_longest(found or (), self.lines)
             cells = [cell or TableCell(line, place, "", None) for cell, line in pairs]
             if heading or any(cell.text for cell in cells):
                 self.columns.append(Column(heading or "", cells))
@@ -180,7 +180,7 @@ def _is_index(column: Column, is_spare: bool) -> bool:
 
 
 def _refuse_index(column: Column) -> NoReturn:
-    remedy = "Head it '#' to skip it. To keep it, head it like x, or write its 1 as 1.0"
+    remedy = "Head it '#' to skip it. To keep it, head it like x, or write its numbers like 1.0"
     refuse(f"{column} may number the rows, or be a variable", remedy)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from relumax.core.errors import InputError
 from relumax.formats.text import spelling
@@ -17,40 +18,30 @@ _LEAD = re.compile(
 
 def declared(texts: Sequence[Text], used: Sequence[str]) -> list[str] | None:
     """The variables that the comments declare. `used` has the order without them."""
-    orders = [order for text in texts if (order := _declared_in(text, used))]
-    if any(order != orders[0] for order in orders):
-        raise InputError("the expressions list the variables differently.\nKeep one list.")
-    return orders[0] if orders else None
-
-
-def _declared_in(text: Text, used: Sequence[str]) -> list[str] | None:
-    lists: dict[int, list[str]] = {}
-    remarks: dict[int, list[str]] = {}
-    for line, written in enumerate(text.plain.split("\n"), 1):
+    lists: list[tuple[int, list[str]]] = []
+    remarks: list[tuple[int, list[str]]] = []
+    for line, written in (each for text in texts for each in enumerate(text.plain.split("\n"), 1)):
         comment = written.partition("#")[2].lstrip("# \t").partition("#")[0]
         lead = _LEAD.match(comment)
         if not _KEYWORD.search(spelling.appearance(lead[0] if lead else comment)):
             continue
         rest = re.sub(r"\band\b", ",", comment[lead.end() :]) if lead else comment
         names = re.findall(r"\w+", rest)
-        if lead and names and _is_list(lead[0], rest, names, used):
-            lists[line] = names
-        else:
-            remarks[line] = names
-    order = next(iter(lists.values()), None)
-    for line, names in lists.items():
-        if names != order:
-            raise InputError(
-                f"lines {min(lists)} and {line} list the variables differently.\nKeep one of them."
-            )
-    for line, words in remarks.items():
+        is_list = lead and names and _is_list(lead[0], rest, names, used)
+        (lists if is_list else remarks).append((line, names))
+    for (line, names), (later, others) in pairwise(lists):
+        if names != others:
+            raise InputError(f"lines {line} and {later} list the variables differently.\nKeep one.")
+    if lists:
+        return lists[0][1]
+    for line, words in remarks:
         mentioned = [word for word in dict.fromkeys(words) if word in used]
-        if order is None and mentioned != [name for name in used if name in mentioned]:
+        if mentioned != [name for name in used if name in mentioned]:
             raise InputError(
                 f"line {line} seems to order the variables, but is not a plain list.\n"
                 f"Add a line such as `# variables: {','.join(mentioned):.40}`."
             )
-    return order
+    return None
 
 
 def _is_list(lead: str, rest: str, names: list[str], used: Sequence[str]) -> bool:

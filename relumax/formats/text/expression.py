@@ -1,8 +1,8 @@
 """Reading expressions such as max(x, 2y) - abs(x - 1/3), with definitions and claims."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import pairwise
 
 from relumax.core.errors import InputError
@@ -36,30 +36,28 @@ class Equations:
 
 
 @dataclass(frozen=True)
-class Workings:
-    """What a text came to, for a report."""
-
-    expanded: str
-    parameters: frozenset[str]
-    """Those that it reads."""
-    names: tuple[str, ...]
-    terms: Function
-    """With an output for each of those names: the definitions without parameters."""
-
-
-def values_at(function: Function, inputs: Mapping[str, Fraction]) -> tuple[Fraction, ...]:
-    """By name. The x that a constant is given may be no input."""
-    return function.evaluate_exact([inputs.get(name, 0) for name in function.variables])
-
-
-@dataclass(frozen=True)
 class ParsedText:
     function: Function
     """It has no outputs if the text is a claim."""
     equations: Equations | None
     """The claims, and the further links of each definition such as P = a = b."""
     notes: tuple[str, ...]
-    workings: Workings
+    expanded: str
+    parameters: frozenset[str]
+    """The given ones that it reads."""
+    names: tuple[str, ...]
+    terms: Function
+    """With an output for each of those names: the definitions without parameters."""
+
+    def function_alone(self) -> Function:
+        if not self.equations:
+            return self.function
+        cause = "the forms before and after this may differ"
+        remedy = "Keep the one that you mean; `relumax prove` checks that they are equal"
+        if not self.function.outputs:
+            cause = "this is an equation or an inequality, and a function is needed"
+            remedy = "Give one side here, or decide it with `relumax prove`"
+        raise InputError(f"{self.equations.places[0]}: {cause}.\n{remedy}.")
 
 
 def parse(
@@ -68,54 +66,35 @@ def parse(
     language: Language = EXPRESSIONS,
     as_written: bool = False,
 ) -> Function:
-    return function_of(read(sources, variables, language, as_written))
+    return read(sources, variables, language, as_written).function_alone()
 
 
-def function_of(reading: ParsedText) -> Function:
-    equations = reading.equations
-    if equations and not reading.function.outputs:
-        raise InputError(
-            f"{equations.places[0]}: this is an equation or an inequality, and a function is "
-            "needed.\n"
-            "Give one side here, or decide it with `relumax prove`."
-        )
-    if equations:
-        raise InputError(
-            f"{equations.places[0]}: the forms before and after this may differ.\n"
-            "Keep the one that you mean; `relumax prove` checks that they are equal."
-        )
-    return reading.function
+@contextmanager
+def _within_the_stack() -> Iterator[None]:
+    """The parser counts only brackets, but operators and calls of definitions nest too."""
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"it nests deeper than the limit of {MAX_NESTING}; flatten it.") from None
 
 
+@_within_the_stack()
 def read(
     sources: Sequence[str],
-    variables: Sequence[str] | None,
+    listed: Sequence[str] | None,
     language: Language = EXPRESSIONS,
     as_written: bool = False,
-    parameters: Mapping[str, int] | None = None,
+    given: Mapping[str, int] | None = None,
 ) -> ParsedText:
+    """`listed` has the variables, and `given` the values of parameters."""
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
-    try:
-        return _read(sources, variables, language, as_written, parameters or {})
-    except RecursionError:  # the parser counts only brackets
-        cause = f"its operations and functions nest deeper than the limit of {MAX_NESTING}"
-        raise InputError(f"{cause}.\nName some of the inner values.") from None
-
-
-def _read(
-    sources: Sequence[str],
-    listed: Sequence[str] | None,
-    language: Language,
-    as_written: bool,
-    given: Mapping[str, int],
-) -> ParsedText:
     texts = [Text(source) for source in sources]
     parsed = [list(Parser(text, language).lines()) for text in texts]
     names: tuple[str, ...] | None = None
     # Ranks and cyclic sums run over the variables, so they are written out once those are known.
     for _ in "without the variables", "with them":
-        written = [WrittenOut(lines, given, listed or (), names) for lines in parsed]
+        written = [WrittenOut(lines, given or {}, listed or (), names) for lines in parsed]
         writers = [each.writer for each in written]
         lines = [line for each in written for line in each.lines]
         document = Document(lines, listed or (), language)
@@ -141,14 +120,15 @@ def _read(
     program.variables = renamed(program.variables, sources)
     equations = _equations(document.chains(), evaluator)
     document.check_apart_from(names)
-    workings = Workings(
+    return ParsedText(
+        program.function(outputs),
+        equations,
+        (*document.notes(), *sorted(note for writer in writers for note in writer.notes)),
         ";\n".join(map(spelled, lines)),
-        frozenset(name for writer in writers for name in writer.used & given.keys()),
+        frozenset(name for writer in writers for name in writer.used.intersection(given or ())),
         tuple(evaluator.terms),
         program.function(list(evaluator.terms.values())),
     )
-    notes = *document.notes(), *sorted(note for writer in writers for note in writer.notes)
-    return ParsedText(program.function(outputs), equations, notes, workings)
 
 
 def _equations(chains: list[Phrase], evaluator: Evaluator) -> Equations | None:

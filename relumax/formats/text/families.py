@@ -80,10 +80,9 @@ class WrittenOut:
         while ready := [name for name in waiting if needs[name] <= parameters.keys()]:
             for name in ready:
                 line = waiting.pop(name)
-                value = self._given.get(name) or self.writer.constant(line.parts[2], {})
+                value = self._given.get(name, self.writer.constant(line.parts[2], {}))
                 if value is not None:
-                    parameters.setdefault(name, value)
-                    settings[name] = line
+                    parameters[name], settings[name] = value, line
         return settings
 
     def _line(self, line: Phrase, indices: Mapping[str, int]) -> Phrase:
