@@ -16,7 +16,7 @@ from relumax.construct.plan import Paper
 from relumax.core.circuit import Circuit, Items
 from relumax.core.equation_2 import HALVES, TERMS, Sum
 from relumax.core.progress import Progress, silent
-from relumax.core.rational import HALF, ONE, Form, Q, combine
+from relumax.core.rational import HALF, ONE, Form, Q, add_to, combine, subtract
 
 Term = tuple[int, ...]
 """The items of which it is the maximum."""
@@ -98,7 +98,7 @@ class PaperRecursion:
     def maximum(self, items: Sequence[int], start: int, depth: int) -> Form:
         """Theorem 1: the maximum of the items, in the `depth` layers after layer `start`."""
         terms: dict[Term, Q] = {tuple(items): ONE}
-        for done in range(depth):
+        for done in range(depth - 1):
             layer = start + done + 1
             self.progress(f"layer {layer}: Claim 5 on {len(terms):,} terms")
             merged: defaultdict[Term, Q] = defaultdict(Q)
@@ -106,7 +106,13 @@ class PaperRecursion:
                 for weight, sums, plain in self.claim_6((), term, depth - done, layer):
                     merged[self.claim_7(sums, plain, layer)] += coefficient * weight
             terms = {term: coefficient for term, coefficient in merged.items() if coefficient}
-        return combine((self.items.forms[item], c) for (item,), c in terms.items())
+        # Each term now has at most two items. Most gates are here, and none needs to be an item.
+        total: Form = {}
+        for term, coefficient in terms.items():
+            a, b = self.items.forms[min(term)], self.items.forms[max(term)]
+            add_to(total, a, coefficient)
+            add_to(total, self.circuit.relu(subtract(b, a), start + depth), coefficient)
+        return total
 
     def claim_5(
         self, x1: int, x2: int, x3: int, x4: int, layer: int

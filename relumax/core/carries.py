@@ -37,10 +37,13 @@ class _Echelon:
         """The form with each pivot replaced by its residue: empty if it lies in the span."""
         rest: Form = {}
         for variable, coefficient in form.items():
-            if variable in self.residue:
-                add_to(rest, self.residue[variable], coefficient)
-            else:
+            residue = self.residue.get(variable)
+            if residue is None and variable not in rest:
+                rest[variable] = coefficient
+            elif residue is None:
                 add_to(rest, {variable: coefficient})
+            elif residue:
+                add_to(rest, residue, coefficient)
         return rest
 
     def add(self, rest: Form) -> bool:
