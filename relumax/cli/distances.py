@@ -3,7 +3,9 @@
 from typing import Any
 
 from relumax.cli import output, proofs
-from relumax.workflows.distances import BoxDistance, Distance, LawDistance
+from relumax.workflows.distances import BoxDistance, Distance
+
+_OVERFLOW = "may have values beyond float64, so its error has no bound"
 
 
 def as_json(report: Distance) -> dict[str, Any]:
@@ -25,50 +27,36 @@ def _box_json(report: BoxDistance, key: str) -> dict[str, Any]:
 
 
 def say(report: Distance, variables: tuple[str, ...]) -> None:
-    if isinstance(report, LawDistance):
-        _say_of_law(report)
-    elif report.bound != 0:
-        finding = "values may be beyond float64, so the file's error has no bound"
-        if report.bound is not None:
-            finding = f"the file is off by at most {proofs.rounded_up(report.bound)}"
-        box = proofs.box_text(variables, report.box)
-        output.say(f"On the box {box}, {finding}. --box sets another.", colour="yellow")
-
-
-def _say_of_law(report: LawDistance) -> None:
+    if isinstance(report, BoxDistance):
+        if report.bound != 0:
+            _say_on_box("the box", report, variables)
+        return
     subject = "the rounded file" if report.is_rounded else "the network"
-    regions = output.plural(len(report.fit.law.cells), "region")
+    lead = f"On its {output.plural(len(report.fit.law.cells), 'region')}, {subject}"
     if report.bound == 0:
-        output.say(f"On its {regions}, {subject} equals the law exactly.")
-    elif report.bound is None:
-        output.say(_why_no_bound(report), colour="yellow")
-    else:
-        bound = proofs.rounded_up(report.bound)
-        text = f"On its {regions}, {subject} is within {bound} of the law (proved)."
+        output.say(f"{lead} equals the law exactly.")
+    elif report.bound is not None:
+        output.say(f"{lead} is within {proofs.rounded_up(report.bound)} of the law (proved).")
         if report.bound > report.tolerance > 0:
-            output.say(f"{text} That is more than the tolerance.", colour="yellow")
-        else:
-            output.say(text)
-    if report.on_box and report.on_box.bound is not None:
-        box = proofs.box_text(report.fit.law.variables, report.on_box.box)
-        bound = proofs.rounded_up(report.on_box.bound)
-        output.say(f"On their part in the box {box}, it is within {bound}. --box sets another.")
+            output.say("That is more than the tolerance.", colour="yellow")
+    elif report.unbounded_region is None:
+        output.say(f"{lead} {_OVERFLOW}.", colour="yellow")
+    else:
+        cause = "the file is rounded, so its distance from the law may grow without bound"
+        if report.fit.distance is None:
+            cause = "its slope is not exactly the network's, so no bound on their distance exists"
+        output.say(f"Region {report.unbounded_region} is unbounded, and {cause}.", colour="yellow")
+    if report.on_box:
+        _say_on_box("their part in the box", report.on_box, variables)
     output.say(
         "Outside the regions it goes on piecewise linearly: it may pass the law's limits, "
         "and gives no sign that the input is outside."
     )
 
 
-def _why_no_bound(report: LawDistance) -> str:
-    region = report.unbounded_region
-    if region is None:
-        return "Values may be beyond float64, so the file's distance from the law has no bound."
-    if report.fit.distance is None:
-        return (
-            f"Region {region} is unbounded, and the network's slope there is not exactly the "
-            "law's, so no bound on their distance exists."
-        )
-    return (
-        f"Region {region} is unbounded and the file is rounded, so its distance from the law "
-        "may grow without bound."
-    )
+def _say_on_box(where: str, report: BoxDistance, variables: tuple[str, ...]) -> None:
+    finding = _OVERFLOW
+    if report.bound is not None:
+        finding = f"is off by at most {proofs.rounded_up(report.bound)}"
+    box = proofs.box_text(variables, report.box)
+    output.say(f"On {where} {box}, it {finding}. --box sets another.", colour="yellow")

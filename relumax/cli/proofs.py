@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import is_dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 from fractions import Fraction
@@ -15,6 +15,8 @@ import click
 from relumax.cli import output
 from relumax.cli.status import SUCCESS, UNDECIDED, WRONG
 from relumax.cli.supervisor import Parent
+from relumax.core.deadline import OutOfTime
+from relumax.core.progress import Progress
 
 if TYPE_CHECKING:
     from relumax.verification.decision import Decision
@@ -30,34 +32,27 @@ _LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflo
 # seconds to load its libraries and read its files.
 _WINDING_UP_SECONDS = 1
 _LEAST_SECONDS = 3
-_LONGEST_FIELD = 130  # characters: two lines of a counterexample
-_LONGEST_NUMBER = 50  # the fraction of a float64 near 1 fits
-_SHOWN_INPUTS = 6
-_SHOWN_TERMS = 40  # about six lines
+_LONGEST_NUMBER = 50  # characters; the fraction of a float64 near 1 fits
+_LONGEST_INPUT, _LONGEST_TERMS = 250, 500  # characters: about four lines, and eight
 _LISTED_RANGES = 12  # of a box; more would bury the verdict
 
 
 @contextmanager
-def time_limit(seconds: float | None, as_json: bool, known: dict[str, Any]) -> Iterator[None]:
+def working(seconds: float | None, as_json: bool, known: dict[str, Any]) -> Iterator[Progress]:
     """Proofs watch the clock themselves, but reading and onnxruntime cannot be interrupted. So if
     the block overruns, the supervisor ends it and gives this verdict in its place, in JSON
     with the keys that are `known` beforehand."""
     parent = click.get_current_context().find_object(Parent)
-    if parent is None or seconds is None or not seconds >= 0:
-        yield
-        return
-    reason = "It ran out of time; a larger --time-limit may decide it."
-    words = f"UNDECIDED: {reason}"
-    if as_json:
-        attempt = {"outcome": "undecided", "method": "none", "seconds": seconds, "reason": reason}
-        proof = attempt | {"certified": False}
-        report = {"verdict": "undecided", "reason": reason, "proof": proof, "counterexample": None}
-        words = json.dumps(report | known, indent=1)
-    parent.set_alarm(max(seconds + _WINDING_UP_SECONDS, _LEAST_SECONDS), words)
-    try:
-        yield
-    finally:
-        parent.clear_alarm()
+    with ExitStack() as stack:
+        if parent and seconds is not None and seconds >= 0:
+            reason = str(OutOfTime())
+            stop = {"outcome": "undecided", "method": "none", "seconds": seconds, "reason": reason}
+            report = {"verdict": "undecided", "reason": reason, "counterexample": None, **known}
+            report["proof"] = stop | {"certified": False}
+            words = json.dumps(report, indent=1) if as_json else f"UNDECIDED: {reason}"
+            parent.set_alarm(max(seconds + _WINDING_UP_SECONDS, _LEAST_SECONDS), words)
+            stack.callback(parent.clear_alarm)
+        yield stack.enter_context(output.progress())
 
 
 def report_json(report: "Decision | Report", keys: str = "") -> dict[str, Any]:
@@ -104,9 +99,7 @@ def json_bound(bound: Fraction | None, is_upper: bool = True) -> float | None:
     return near
 
 
-def print_verdict(
-    report: "Decision | Report", claim: str = "it equals max", box: bool = False
-) -> None:
+def print_verdict(report: "Decision | Report", claim: str, box: bool = False) -> None:
     verdict, proof = report.verdict, report.proof
     where = "the box" if box else "all real inputs"
     if any(source.law for source in report.sources):
@@ -126,51 +119,45 @@ def print_verdict(
 
 
 def print_counterexample(
-    report: "Decision | Report",
-    labels: tuple[str, str] = ("actual", "expected"),
-    right_run: Sequence[float] | None = None,
+    report: "Decision | Report", labels: Sequence[str], right_run: Sequence[float] | None = None
 ) -> None:
-    """Of many or long numbers, the first inputs and the worst output, in decimals."""
+    """Of several outputs, the worst. `labels` are for the left side and the right one."""
     if not (case := report.counterexample):
         return
-    inputs, *texts = numbers(case.input), numbers(case.actual, True), numbers(case.expected, True)
-    has_long_outputs = any(map(_is_long, texts))
-    is_cut = has_long_outputs or _is_long(inputs)
-    if is_cut:
-        inputs = _first(list(map(decimal, case.input[:_SHOWN_INPUTS])), len(case.input))
-    elif any(source.is_named for source in report.sources):
-        named = zip(report.sources[0].variables, case.input, strict=True)
-        inputs = ", ".join(f"{name}={numbers([x])}" for name, x in named)
-    _say_field("input", inputs)
-    shown = slice(None)
-    if has_long_outputs:
-        gaps = [abs(a - e) for a, e in zip(case.actual, case.expected, strict=True)]
-        worst = gaps.index(case.gap)
-        shown = slice(worst, worst + 1)
-        texts = [decimal(case.actual[worst]), decimal(case.expected[worst])]
-        if len(gaps) > 1:
-            _say_field("output", f"{worst + 1:,} of {len(gaps):,}, the worst")
-    for label, text in zip(labels, texts, strict=True):
-        _say_field(label, text)
+    is_named = any(source.is_named for source in report.sources)
+    names = report.sources[0].variables if is_named else ()
+    _say_values("input", names, case.input, _LONGEST_INPUT)
+    worst = [abs(a - e) for a, e in zip(case.actual, case.expected, strict=True)].index(case.gap)
+    if len(case.actual) > 1:
+        _say_field("output", f"{worst + 1:,} of {len(case.actual):,}, the worst")
+    for label, value in zip(labels, (case.actual[worst], case.expected[worst]), strict=True):
+        text = _brief(value)
+        _say_field(label, f"{text} (about {decimal(value)})" if "/" in text else text)
     _say_field("off by", decimal(case.gap, 3))
     runs = zip(labels, (case.runtime, right_run), strict=True)
-    if ran := [f"{label} {', '.join(map(repr, run[shown]))}" for label, run in runs if run]:
+    if ran := [f"{label} {run[worst]!r}" for label, run in runs if run]:
         _say_field("onnxruntime", "; ".join(ran))
-    if is_cut:
-        output.say("  These are rounded; --json gives all the values, exactly.")
 
 
 def print_terms(terms: Mapping[str, Fraction]) -> None:
-    if shown := [f"{name}={numbers([x])}" for name, x in list(terms.items())[:_SHOWN_TERMS]]:
-        _say_field("terms", _first(shown, len(terms)))
+    if terms:
+        _say_values("terms", [*terms], [*terms.values()], _LONGEST_TERMS)
 
 
-def _first(texts: list[str], count: int) -> str:
-    return ", ".join(texts) + (f", ... ({count:,} in all)" if count > len(texts) else "")
+def _say_values(field: str, names: Sequence[str], values: Sequence[Fraction], room: int) -> None:
+    """As many as fit in so many characters."""
+    texts = []
+    for place, value in enumerate(values):
+        texts.append(f"{names[place]}={_brief(value)}" if names else _brief(value))
+        if len(", ".join(texts)) > room:
+            texts[-1] = f"... ({len(values):,} in all; see --json)"
+            break
+    _say_field(field, ", ".join(texts))
 
 
-def _is_long(field: str) -> bool:
-    return len(field) > _LONGEST_FIELD or max(map(len, field.split())) > _LONGEST_NUMBER
+def _brief(value: Fraction) -> str:
+    text = number(value)
+    return text if len(text) <= _LONGEST_NUMBER else f"about {decimal(value)}"
 
 
 def _say_field(name: str, text: str) -> None:
@@ -189,18 +176,11 @@ def rounded_up(bound: Fraction) -> str:
     return decimal(bound, 3, ROUND_CEILING)
 
 
-def numbers(values: Sequence[Fraction], hint: bool = False) -> str:
+def number(value: Fraction) -> str:
     """Exactly: as a short decimal where there is one, and otherwise as a fraction."""
-
-    def text(value: Fraction) -> str:
-        near = json_float(value)
-        if value.denominator == 1 or near is None:
-            return _exact_text(value)
-        if Fraction(repr(near)) == value:
-            return repr(near)
-        return f"{_exact_text(value)} (about {near!r})" if hint else _exact_text(value)
-
-    return ", ".join(map(text, values))
+    near = json_float(value)
+    is_decimal = value.denominator > 1 and near is not None and Fraction(repr(near)) == value
+    return repr(near) if is_decimal else _exact_text(value)
 
 
 def _exact_text(value: Fraction) -> str:
@@ -210,7 +190,7 @@ def _exact_text(value: Fraction) -> str:
 
 
 def box_text(variables: Sequence[str], box: Sequence[tuple[Fraction, Fraction]]) -> str:
-    ranges = [f"{numbers([low])}..{numbers([high])}" for low, high in box]
+    ranges = [f"{number(low)}..{number(high)}" for low, high in box]
     if len(set(ranges)) == 1:
         return f"{ranges[0]} for each input"
     if len(ranges) > _LISTED_RANGES:

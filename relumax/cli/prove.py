@@ -95,15 +95,13 @@ def command(sides: tuple[str, ...], as_json: bool, **given: Any) -> int:
     unknown = dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)
     passed = {key: given[key] for key in _PASSED_ON.split()}
     passed |= {"box": options.box_parts(given["box"]), "reading": options.reading(given)}
-    with (
-        proofs.time_limit(given["time_limit"], as_json, named | unknown),
-        output.progress() as show,
-    ):
+    with proofs.working(given["time_limit"], as_json, named | unknown) as progress:
+        passed["progress"] = progress
         if given["cases"] is None:
-            decision = prove(*sides, progress=show, **passed)
+            decision = prove(*sides, **passed)
         else:
             parameter, values = _cases(given["cases"])
-            cases = prove_each(*sides, parameter=parameter, values=values, progress=show, **passed)
+            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
             decision = cases[max(cases)]
             verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
             failure = None if decision else max(cases)
@@ -123,15 +121,8 @@ def command(sides: tuple[str, ...], as_json: bool, **given: Any) -> int:
             for line in text.splitlines():
                 output.say(f"  {line}", "  ")
         _print(decision, within, given["as_run"])
-        files = {
-            "certificate": decision.certificate,
-            "counterexample": decision.counterexample_file,
-        }
-        for noun, written in files.items():
-            if written:
-                output.say(f"Wrote {written}.")
-            elif given[noun]:
-                output.say(f"No {noun} was written to {given[noun]}.", colour="yellow")
+        _say_written("certificate", given["certificate"], decision.certificate)
+        _say_written("counterexample", given["counterexample"], decision.counterexample_file)
     if decision and given["certificate"] and not decision.certificate:
         return UNDECIDED
     return proofs.STATUSES[decision.verdict]
@@ -142,6 +133,13 @@ def _cases(text: str) -> tuple[str, range]:
     if not match:
         raise click.UsageError(f"--for is {text!r:.40}; write it like n=3..8.")
     return match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
+
+
+def _say_written(noun: str, asked: object, written: object) -> None:
+    if written:
+        output.say(f"Wrote {written}.")
+    elif asked:
+        output.say(f"No {noun} was written to {asked}.", colour="yellow")
 
 
 def _json(decision: "Decision", within: Fraction | None) -> dict[str, Any]:
@@ -199,7 +197,7 @@ def _claim(decision: "Decision", within: Fraction | None, as_run: bool) -> str:
         return "it holds" if is_inequality else equal
     bound = proofs.rounded_up(decision.upper)
     if within:
-        asked = proofs.numbers([within])
+        asked = proofs.number(within)
         bound = asked if Fraction(bound) > within else f"{bound}, within {asked},"
     verb = "it fails" if is_inequality else "they differ"
     return f"{'as they run, ' if as_run else ''}{verb} by at most {bound}"

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from relumax.verification.decision import Decision
     from relumax.verification.verdict import Report
 
+_LABELS = "actual", "expected"
+
 
 @click.command("verify")
 @click.argument("file")
@@ -73,7 +75,7 @@ def command(file: str, against: tuple[str, ...], as_json: bool, **given: Any) ->
     settings["reading"] = options.reading(given)
     head = {"file": file}
     try:
-        with proofs.time_limit(given["time_limit"], as_json, head), output.progress() as progress:
+        with proofs.working(given["time_limit"], as_json, head) as progress:
             report = verify_file(file, list(against), progress=progress, **settings)
     except NotReluNetwork as error:
         if against:  # a function that cannot be read is not thereby another one
@@ -111,8 +113,8 @@ def _report_identity(decision: "Decision", head: dict[str, Any], as_json: bool) 
         output.print_json(proofs.report_json(decision) | head | output.identity_json(identity))
     else:
         output.say(f"{output.identity_text(identity)}.")
-        proofs.print_verdict(decision)
-        proofs.print_counterexample(decision)
+        proofs.print_verdict(decision, "it equals max")
+        proofs.print_counterexample(decision, _LABELS)
 
 
 def _json(report: "Report") -> dict[str, Any]:
@@ -128,22 +130,18 @@ def _json(report: "Report") -> dict[str, Any]:
 
 
 def _print(file: str, report: "Report") -> None:
-    has_source = len(report.sources) > 1
     output.say_size(f"{file}: ", report.inputs, report.widths)
-    said = []
-    if has_source or not report.sources[0].loaded:
-        output.say_reading(*report.sources)
-        said = [note for source in report.sources for note in source.notes]
+    output.say_reading(*report.sources)
     if report.skips:
         output.say_skips()
     output.say()
     _print_tests(report.tests)
     for note in report.notes:
-        if note not in said:
+        if note not in report.sources[0].notes:
             output.say(note)
     as_run.say(report.as_run)
     output.say()
-    proofs.print_verdict(report, "it equals the source" if has_source else "it equals max")
+    proofs.print_verdict(report, "it equals the source" if report.sources[1:] else "it equals max")
     if report.rounding_bound is not None:
         output.say(
             "It is not exactly max. Moving each weight by at most one unit in the last place gives "
@@ -153,7 +151,7 @@ def _print(file: str, report: "Report") -> None:
     elif report.rounded:
         output.say("It is not exactly the source, but is close, and rounding could explain that.")
         output.say(proofs.WITHIN_ADVICE)
-    proofs.print_counterexample(report)
+    proofs.print_counterexample(report, _LABELS)
     if report.rounds_badly:
         output.say(
             f"Warning: some tests failed by rounding alone, so {report.tests.dtype} is too coarse "

@@ -1,8 +1,7 @@
 """Running a model, or one node, before and after the rewrite."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from math import inf, prod
 from pathlib import Path
 from typing import Any
@@ -25,15 +24,9 @@ _WIDER = 8  # takes inputs of size 1 past the usual bends, such as that of ReLU6
 # Sizes for a dynamic first axis and for the other dynamic axes; the first accepted are used.
 _GUESSES = (1, 32), (1, 224), (1, 1), (32, 32)
 
-
-@dataclass(frozen=True)
-class _Run:
-    """The original model on some feeds, with these sizes for its dynamic axes."""
-
-    sizes: Mapping[str, int]
-    feeds: list[dict[str, Array]]
-    outputs: list[list[Any]]
-    """Those for each feed."""
+_Feed = dict[str, Array]
+_Run = list[tuple[_Feed, list[Any]]]
+"""Feeds of one size, each with the original model's outputs."""
 
 
 def node_difference(
@@ -89,7 +82,7 @@ def model_as_run(
     original: Path | bytes,
     rewritten: Path,
     inputs: Sequence[ValueInfoProto],
-    dtypes: Iterable[str],
+    dtypes: Sequence[str],
     nonnegative: bool,
 ) -> AsRun | None:
     """The worst in any output, at several sizes; None if the original cannot run.
@@ -103,11 +96,8 @@ def model_as_run(
         return None
     if not runs:
         return None
-    session, types = (
-        Session(rewritten),
-        [*dtypes, *(x.dtype.name for x in runs[0].feeds[0].values())],
-    )
-    results = [result for run in runs for result in _outputs_as_run(run, session, types)]
+    session = Session(rewritten)
+    results = [result for run in runs for result in _outputs_as_run(run, session, dtypes)]
     return worst_of(results) if results else None
 
 
@@ -121,27 +111,28 @@ def _runs_at_several_sizes(
     batches = {shape[0] for shape in shapes if shape and isinstance(shape[0], str)}
     others = set(dynamic) - batches
 
-    def accepted(candidates: Iterable[Mapping[str, int]]) -> Iterator[_Run]:
-        for sizes in candidates:
-            with suppress(RuntimeRefusal):
-                feeds = list(_feeds(inputs, sizes, nonnegative))
-                yield _Run(sizes, feeds, list(map(original.run, feeds)))
+    def run_at(sizes: Mapping[str, int]) -> _Run:
+        with suppress(RuntimeRefusal):
+            return [(feed, original.run(feed)) for feed in _feeds(inputs, sizes, nonnegative)]
+        return []
 
-    guesses = (dict.fromkeys(batches, a) | dict.fromkeys(others, b) for a, b in _GUESSES)
-    first = None
-    for first in accepted(guesses):
-        # An image smaller than a window can give empty outputs, which show nothing.
-        if all(y.size for y in first.outputs[0] if isinstance(y, np.ndarray)):
-            break
-    if first is None:
+    first: _Run = []
+    for rows, size in _GUESSES:
+        guess = dict.fromkeys(batches, rows) | dict.fromkeys(others, size)
+        if run := run_at(guess):
+            first, sizes = run, guess
+            # An image smaller than a window can give empty outputs, which show nothing.
+            if all(y.size for y in run[0][1] if isinstance(y, np.ndarray)):
+                break
+    if not first:
         return
     yield first
 
     unchanged = set(dynamic)
     for axes in [*({axis} for axis in dict.fromkeys(dynamic)), batches, others, {*dynamic}]:
         # An odd size leaves a remainder for strides, but some models take only multiples.
-        larger = [{**first.sizes, **{a: 2 * first.sizes[a] + odd for a in axes}} for odd in (1, 0)]
-        if axes & unchanged and (run := next(accepted(larger), None)):
+        odd, even = (sizes | {axis: 2 * sizes[axis] + rest for axis in axes} for rest in (1, 0))
+        if axes & unchanged and (run := run_at(odd) or run_at(even)):
             unchanged -= axes
             yield run
 
@@ -157,16 +148,17 @@ def _axes(value: ValueInfoProto) -> list[int | str]:
 
 def _outputs_as_run(run: _Run, rewritten: Session, dtypes: Sequence[str]) -> Iterator[AsRun]:
     """One for each output tensor. A feed, flattened and joined, is a row."""
-    rows = np.array([np.concatenate([[], *map(np.ravel, feed.values())]) for feed in run.feeds])
-    before = zip(*run.outputs, strict=True)
-    after = zip(*map(rewritten.run, run.feeds), strict=True)
+    feeds, outputs = zip(*run, strict=True)
+    rows = np.array([np.concatenate([[], *map(np.ravel, feed.values())]) for feed in feeds])
+    types = {"float64", *dtypes, *(x.dtype.name for x in feeds[0].values())}
+    before, after = zip(*outputs, strict=True), zip(*map(rewritten.run, feeds), strict=True)
     for expected, actual in zip(before, after, strict=True):
         if not isinstance(expected[0], np.ndarray) or expected[0].dtype.kind not in "fiub":
             continue
         for a, b in zip(expected, actual, strict=True):
             if a.shape != b.shape:
                 raise WrongSize(f"an output has the shape {list(b.shape)}, not {list(a.shape)}")
-        dtype = coarsest(LIMITS.keys() & {"float64", *dtypes, expected[0].dtype.name})
+        dtype = coarsest(LIMITS.keys() & {*types, expected[0].dtype.name})
         # An output's size can depend on the values, as that of NonZero does.
         for size in {y.size for y in expected} - {0}:
             at = [index for index, y in enumerate(expected) if y.size == size]
@@ -178,7 +170,7 @@ def _outputs_as_run(run: _Run, rewritten: Session, dtypes: Sequence[str]) -> Ite
 
 def _feeds(
     inputs: Sequence[ValueInfoProto], sizes: Mapping[str, int], nonnegative: Container[str]
-) -> Iterator[dict[str, Array]]:
+) -> Iterator[_Feed]:
     """Random, tied, and all negative; with these sizes for the dynamic axes."""
     shapes = [[sizes[a] if isinstance(a, str) else a for a in _axes(value)] for value in inputs]
     elements = [value.type.tensor_type.elem_type for value in inputs]

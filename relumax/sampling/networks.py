@@ -62,6 +62,7 @@ class FloatNetwork:
         step = rows_at_once(max(factor.outputs for factor in self.network.factors))
         return in_batches(self._sizes, rows, step)
 
+    @np.errstate(all="ignore")  # a segment may cross no bend
     def breakpoints(self, count: int, rng: Generator, radius: float = 1.0) -> Array:
         """Points where some neuron's argument is 0, found on random segments by false position."""
         ends = rng.standard_normal((count, 2, self.network.inputs))

@@ -149,15 +149,10 @@ def prove(
     """
     deadline = Deadline(REQUIRED_PROOF_SECONDS if time_limit is None else time_limit)
     margin = ANY_MARGIN if distance else exact(0 if within is None else within)
-    if margin < 0:
-        raise InputError(f"the tolerance is {margin}; give one from 0.")
     if distance and within is not None:
         raise InputError("--distance finds the bound that --within checks.\nGive one of them.")
-    if as_run and not margin:
-        raise InputError("rounding needs a tolerance.\nGive --as-run with --within or --distance.")
-    written, saved = (
-        None if path is None else Path(path) for path in (certificate, counterexample)
-    )
+    written = None if certificate is None else Path(certificate)
+    saved = None if counterexample is None else Path(counterexample)
     is_coq = written and extension(written, [".json", ".v"], "write a certificate to") == ".v"
     if saved:
         extension(saved, [".npz"], "write a counterexample to")
@@ -168,12 +163,13 @@ def prove(
     progress("reading")
     sources = read_together(givens, reading, may_claim=True)
     sides = Sides(sources, domain_of(box, None if radius is None else exact(radius), sources))
-    if (distance or within is not None) and not (sides.domain or sides.on_cells):
-        raise InputError("a tolerance needs a box.\nAdd one, such as --box -1..1.")
     if is_coq and (margin or sides.on_cells):
         raise InputError("Coq proofs cover no tolerance, regions or points.\nWrite it as .json.")
-    if as_run and not any(source.loaded and source.loaded.dtype for source in sources):
-        raise InputError("--as-run is for files of floats, and these sides are exact.\nDrop it.")
+    if as_run and not (margin and any(s.loaded and s.loaded.dtype for s in sources)):
+        raise InputError(
+            "--as-run bounds the rounding of a file of floats, not of exact sides.\n"
+            "Give it such a file, and --within or --distance."
+        )
     decision = decide(sides, deadline, progress, margin, as_run, written)
     if decision.counterexample and (saved or models_in(sources)):
         progress("replaying the counterexample")
@@ -206,7 +202,7 @@ def prove_each(
     for value in values:
         how = replace(reading, parameters={**reading.parameters, parameter: value})
         try:
-            case = prove(left, right, time_limit=max(deadline.left, 0), reading=how, **options)
+            case = prove(left, right, time_limit=deadline.left, reading=how, **options)
         except InputError as error:
             raise InputError(f"for {parameter:.20} = {value}: {error}") from error
         if not any(s.workings and parameter in s.workings.parameters for s in case.sources):
@@ -234,10 +230,8 @@ def decide(
     def attempt(claim: Equality) -> Outcome:
         nonlocal point
         if not (margin is ANY_MARGIN and claim.margin):  # with steps cut out, it is an equality
-            is_wanted = certificate is not None
-            return proving.decide(
-                claim, deadline, progress, needs_certificate=is_wanted, twins=twins
-            )
+            wanted = certificate is not None
+            return proving.decide(claim, deadline, progress, needs_certificate=wanted, twins=twins)
         share = Deadline(_NARROWING_SHARE * deadline.left)
         found = proving.narrow(claim, share, progress, twins=twins)
         point = found.point
@@ -255,8 +249,8 @@ def decide(
         advice = f" {_AS_RUN_ADVICE}" if types_matter(sources) and not as_run else ""
         proof = replace(proof, outcome="undecided", reason=outcome.reason + advice)
     else:
-        proof = replace(proof, outcome="proved", distance=fraction(outcome.distance))
-        proof = replace(proof, certified=outcome.certificate is not None)
+        certified, distance = outcome.certificate is not None, fraction(outcome.distance)
+        proof = replace(proof, outcome="proved", certified=certified, distance=distance)
         if certificate and outcome.certificate:
             progress("writing the certificate")
             notes += _write(outcome, sides, certificate)

@@ -83,18 +83,16 @@ class Sides:
 
     def case_at(self, point: Values) -> Counterexample:
         """Its `actual` is the left side's value."""
-
-        def of(side: Meaning, others: Values) -> Values:
-            if isinstance(side, Identity):
-                return (value_at(side, point),)
-            return farthest_values(side, point, others)
-
-        left, right = self._meanings
-        if isinstance(left, Law):
-            known = of(right, ())
-            return Counterexample(point, known, of(left, known))
-        known = of(left, ())
-        return Counterexample(point, of(right, known), known)
+        first, second = self._meanings[::-1] if self.is_swapped else self._meanings
+        assert not isinstance(first, Law) and not isinstance(second, Identity)
+        a = (
+            (value_at(first, point),)
+            if isinstance(first, Identity)
+            else first.evaluate_exact(point)
+        )
+        b = farthest_values(second, point, a)
+        left, right = (b, a) if self.is_swapped else (a, b)
+        return Counterexample(point, right, left)
 
     def sure_gap(self, point: Values) -> Fraction:
         """The part of the gap that rounded roots cannot explain, nor a shared tail hide."""

@@ -14,8 +14,7 @@ import numpy as np
 
 from relumax.compiling.compiler import each_network
 from relumax.compiling.laws import fitted
-from relumax.construct.assemble import assemble
-from relumax.construct.request import Depth, Method, Options, Weights, cheapest
+from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import DEFAULT_TOLERANCE
 from relumax.core.equality import Side
@@ -40,19 +39,22 @@ def twins(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Net
 
 
 def _guesses(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[Network]:
+    def tick(stage: str) -> None:
+        deadline.check()
+
     is_max = isinstance(source, Function) and source.is_maximum
     unroundings = (twin for dtype in ("float64", "float32") for twin in unrounded(file, dtype))
     if is_max:
         yield from unroundings
     with suppress(InputError, Refusal):  # `compile` would have refused it too
         if isinstance(source, Law):
-            yield fitted(source, DEFAULT_TOLERANCE, Options(), lambda _: deadline.check()).network
+            yield fitted(source, DEFAULT_TOLERANCE, Options(), tick).network
         elif isinstance(source, Function) or source.depth > file.depth:
             function = as_function(source)
             original = source if isinstance(source, Network) else None
             for options in deadline.each(_likely_options(file)):
                 with suppress(Refusal):
-                    yield from _built(function, original, options, deadline)
+                    yield from each_network(function, options, tick, original)
     yield from unroundings
 
 
@@ -94,18 +96,3 @@ def _likely_options(file: Network) -> Iterator[Options]:
     depths: list[Depth] = [None, *range(file.depth, file.depth + _DEEPER + 1)]
     for method, weights, depth in product(get_args(Method), get_args(Weights), depths):
         yield Options(depth, weights, method, limit)
-
-
-def _built(
-    function: Function, original: Network | None, options: Options, deadline: Deadline
-) -> Iterator[Network]:
-    """As `build` and `compile` would."""
-
-    def tick(stage: str) -> None:
-        deadline.check()
-
-    if function.is_maximum and isinstance(options.depth, int):
-        plan = cheapest(function.dimension, options.depth, options)
-        if plan and plan.estimate <= options.max_neurons:
-            yield assemble(plan, progress=tick)
-    yield from each_network(function, options, tick, original)

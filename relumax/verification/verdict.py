@@ -121,8 +121,10 @@ def verify(
     limit = None if time_limit is None else Deadline(time_limit)
     allowed = checked_tolerance(tolerance)
     progress("reading")
-    given = None if is_python else cast("Given | None", reference)
-    sources = _sources(source, given, is_python, reading or ReadOptions())
+    if reference is None or is_python:
+        sources = [read(_as_given(source), reading or ReadOptions(), any_bends=is_python)]
+    else:
+        sources = read_together([source, cast(Given, reference)], reading or ReadOptions())
     against = sources[1] if len(sources) > 1 else None
     sides = None if is_python else Sides(sources)  # it refuses other numbers of outputs
     if against and (narrowing := unlike_rounding(sources)):
@@ -146,9 +148,8 @@ def verify(
         tests = tester.run(samples, progress)
         case, run = tests.fault, None
         if against and not case:
-            run = as_run(
-                file, against.law or against.loaded or against.function, None, wanted.slack
-            )
+            exact = against.law or against.loaded or against.function
+            run = as_run(file, exact, slack=wanted.slack)
             if not run.is_close and (worst := wanted.case(network, run.row)).gap > run.allowed:
                 case = worst  # with a smaller gap, it only rounds badly
         report = Report("tested", network.inputs, loaded.widths, loaded.skips, tests, case, notes)
@@ -175,9 +176,8 @@ def verify(
         return replace(report, verdict="tested" if report.rounded and not prove else "refuted")
 
     if is_python:
-        return judged(
-            Reference.of_python(cast(Callable[[Array], Array], reference), network.outputs)
-        )
+        function = cast(Callable[[Array], Array], reference)
+        return judged(Reference.of_python(function, network.outputs))
     if not against:
         return judged(Reference.of_maximum(network.inputs))
     wanted = Reference.of(against.law or against.function)
@@ -189,51 +189,28 @@ def verify(
     return report
 
 
-def verify_file(
-    file: str,
-    against: list[str],
-    prove: bool | None,
-    time_limit: float | None,
-    reading: ReadOptions,
-    progress: Progress,
-    **testing: Any,
-) -> Report | Decision | Check:
+def verify_file(file: str, against: list[str], **options: Any) -> Report | Decision | Check:
     """A certificate is only checked, and an identity alone only proved; the rest is `verify`'s."""
-    # Text such as "model" is a mistyped file, and not a function of one variable.
-    is_typed = "(" in file and not names_a_file(file)
-    kind = "text" if is_typed else kind_of(Path(file))
+    given, reading, time_limit = _as_given(file), options["reading"], options["time_limit"]
+    kind = kind_of(given) if isinstance(given, Path) else "text"
     if not against and kind not in ("table", "formula", "text") and reading != ReadOptions():
         raise InputError("options such as --vars and --min describe the SOURCE of --against.")
-    if kind == "certificate":
-        if prove is False:
-            raise InputError("a certificate is only checked: drop --no-prove.")
-        progress("checking the certificate")
-        seconds = REQUIRED_PROOF_SECONDS if time_limit is None else time_limit
-        return check_certificate(Path(file), Deadline(seconds), against, reading)
-    if kind == "identity" and not against:
-        if prove is False:
-            raise InputError("an identity is only proved: drop --no-prove.")
-        return decision.prove(file, time_limit=time_limit, progress=progress)
-    return verify(
-        file if is_typed else Path(file),
-        against or None,
-        prove=prove,
-        time_limit=time_limit,
-        reading=reading,
-        progress=progress,
-        **testing,
-    )
+    if kind != "certificate" and (against or kind != "identity"):
+        return verify(given, against or None, **options)
+    if options["prove"] is False:
+        raise InputError(f"this {kind} is only checked, and never run: drop --no-prove.")
+    if kind == "identity":
+        return decision.prove(file, time_limit=time_limit, progress=options["progress"])
+    options["progress"]("checking the certificate")
+    seconds = REQUIRED_PROOF_SECONDS if time_limit is None else time_limit
+    return check_certificate(Path(file), Deadline(seconds), against, reading)
 
 
-def _sources(
-    source: Given, reference: Given | None, is_python: bool, how: ReadOptions
-) -> list[Source]:
-    if reference is not None:
-        return read_together([source, reference], how)
-    # Alone, text such as "model" is a mistyped file, and must not be proved to be max of one input.
-    if isinstance(source, str) and "(" not in source:
-        source = Path(source)
-    return [read(source, how, any_bends=is_python)]
+def _as_given(source: Given) -> Given:
+    """Text such as "model" is a mistyped file, and must not be proved to be max of one input."""
+    if isinstance(source, str) and ("(" not in source or names_a_file(source)):
+        return Path(source)
+    return source
 
 
 def unasked_proof_seconds(neurons: int) -> float:

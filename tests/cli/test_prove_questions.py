@@ -259,6 +259,12 @@ def test_a_distance(run, words, distance):
     assert run(f"verify p.json --against {left}").status == 0
 
 
+@pytest.mark.parametrize("flags", ["", "--distance"])
+def test_the_left_side_is_shown_first(run, flags):
+    text = run(f"prove two.onnx other.onnx --box -1..-1 {flags}").text
+    assert "left: 0 right: 1 off by: 1 onnxruntime: left 0.0; right 1.0" in text
+
+
 def test_a_distance_without_an_upper_bound(run):
     result = run("prove x 0 --box 0..1 --distance --time-limit 0 --json")
     assert (result.status, result.json["upper"]) == (3, None)
