@@ -31,11 +31,9 @@ _SAFETY = 1 - 1e-9  # the exact range is itself computed in float64
 class FloatNetwork:
     def __init__(self, loaded: Loaded) -> None:
         self.loaded, self.network, self.dtype = loaded, loaded.network, loaded.arithmetic
-        is_dense = loaded.layout in ("dense", "plain")
-        factors = self.network.factors
-        self._floats = [f.inputs + f.outputs + (0 if is_dense else f.nonzeros) for f in factors]
-        """For each factor, those that onnxruntime holds for one row."""
-        self.work = sum(self._floats) + is_dense * dense_entries(self.network) // _DENSE_SPEEDUP
+        network, self._is_dense = self.network, loaded.layout in ("dense", "plain")
+        products = dense_entries(network) // _DENSE_SPEEDUP if self._is_dense else network.nonzeros
+        self.work = network.inputs + sum(factor.outputs for factor in network.factors) + products
         """A measure of the time that one row takes."""
 
     @staticmethod
@@ -54,7 +52,9 @@ class FloatNetwork:
     def run(self, rows: Array) -> Array:
         """[rows, inputs] to [rows, outputs], in batches that fit memory."""
         assert self.loaded.run and self.loaded.onnx
-        fitting = min(_RUNTIME_SHARE * rows_at_once(max(self._floats)), _LARGEST_BATCH)
+        factors = self.network.factors
+        widest = max(f.inputs + f.outputs + (0 if self._is_dense else f.nonzeros) for f in factors)
+        fitting = min(_RUNTIME_SHARE * rows_at_once(widest), _LARGEST_BATCH)
         return in_batches(self.loaded.run, rows, self.loaded.onnx.batch_size or fitting)
 
     def sizes(self, rows: Array) -> Array:

@@ -85,13 +85,12 @@ class Sides:
         """Its `actual` is the left side's value."""
         first, second = self._meanings[::-1] if self.is_swapped else self._meanings
         assert not isinstance(first, Law) and not isinstance(second, Identity)
-        a = (
-            (value_at(first, point),)
-            if isinstance(first, Identity)
-            else first.evaluate_exact(point)
-        )
-        b = farthest_values(second, point, a)
-        left, right = (b, a) if self.is_swapped else (a, b)
+        if isinstance(first, Identity):
+            known: Values = (value_at(first, point),)
+        else:
+            known = first.evaluate_exact(point)
+        other = farthest_values(second, point, known)
+        left, right = (other, known) if self.is_swapped else (known, other)
         return Counterexample(point, right, left)
 
     def sure_gap(self, point: Values) -> Fraction:
