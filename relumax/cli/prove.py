@@ -180,7 +180,8 @@ def _print(decision: "Decision", within: Fraction | None, as_run: bool) -> None:
     labels = "left", "max" if len(decision.sources) == 1 else "right"
     proofs.print_counterexample(decision, labels, decision.replay[1])
     proofs.print_terms(decision.terms)
-    is_tiny = case and case.gap / _LIKE_ROUNDING < max(1, *(abs(y) for y in case.expected))
+    size = max(abs(value) for value in case.expected) if case else 0
+    is_tiny = case and case.gap < _LIKE_ROUNDING * max(size, Fraction(1))
     if is_exact and (not parting.node if parting else is_tiny):
         output.say(proofs.WITHIN_ADVICE)
     if decision.verdict == "undecided" and not decision.on_cells:

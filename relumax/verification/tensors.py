@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from relumax.core.equality import Values
 from relumax.core.files import staged
 from relumax.core.rational import exact, fraction
 from relumax.formats.loaded import OnnxEnds
-from relumax.formats.onnx.runtime import Session, feeds_of
+from relumax.formats.onnx.runtime import RuntimeRefusal, Session, feeds_of
 from relumax.sources import Source
 from relumax.sources.lining_up import element_names
 
@@ -77,7 +78,9 @@ def save_input(point: Values, sources: Sequence[Source], path: Path) -> None:
 
 
 def replayed(source: Source, point: Values) -> tuple[float, ...] | None:
-    """What onnxruntime returns, in the order of the claim's outputs; None if it is no model."""
+    """What onnxruntime returns, in the order of the claim's outputs; None if it cannot run it."""
     for model in models_in([source]):
-        return tuple(Session(model.ends.model).run_rows(model.ends, model.row(point))[0].tolist())
+        with suppress(RuntimeRefusal):  # it may lack a kernel, which the reader has noted
+            (outputs,) = Session(model.ends.model).run_rows(model.ends, model.row(point))
+            return tuple(outputs.tolist())
     return None

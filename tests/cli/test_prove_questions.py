@@ -151,6 +151,13 @@ def test_a_counterexample_for_a_fixed_batch(run):
     assert y[0].tolist() == report["replay"]["left"] == report["counterexample"]["actual"]
 
 
+def test_a_model_that_onnxruntime_cannot_run_is_still_refuted(run):
+    head = "(double[1,1,1,2] x) => (double[1,1,1,1] y) <double[1,1,1,2] w = {1, 2}>"
+    model("a.onnx", head + "{ y = Conv(x, w) }")
+    result = run("prove a.onnx x1 --json")
+    assert (result.status, result.json["replay"]["left"]) == (1, None)
+
+
 def test_a_counterexample_that_no_float_holds(run):
     model("a.onnx", "(float[1,1] x) => (float[1,1] y) { y = Identity(x) }")
     result = run("prove a.onnx x+relu(1e-12-abs(x-1/3)) --counterexample c.npz")
