@@ -10,22 +10,16 @@ from relumax.core.rational import CONSTANT
 def without_unread(network: Network) -> Network:
     """From the outputs backwards, each factor keeps the rows that the next one reads."""
     rows = np.arange(network.outputs)
-    layers = [list(layer.factors) for layer in network.layers]
-    places = [(k, index) for k, factors in enumerate(layers) for index in range(len(factors))]
-    for k, index in reversed(places):
-        factor = layers[k][index]
-        is_first = (k, index) == places[0]
-        columns = np.arange(factor.inputs) if is_first else _columns_read(factor, rows)
-        layers[k][index] = _part(factor, rows, columns)
+    first, *factors = network.factors
+    kept = []
+    for factor in reversed(factors):
+        read = np.setdiff1d(factor.columns[np.isin(factor.owners, rows)], [CONSTANT])
+        columns = read if len(read) else np.array([0])  # a layer cannot be empty
+        kept.append(_part(factor, rows, columns))
         rows = columns
-    return Network(tuple(Layer(tuple(factors)) for factors in layers), network.divisors)
-
-
-def _columns_read(factor: Affine, rows: Array) -> Array:
-    """Never none, since a layer cannot be empty."""
-    columns = np.unique(factor.columns[np.isin(factor.owners, rows)])
-    columns = columns[columns != CONSTANT]
-    return columns if len(columns) else np.array([0])
+    kept.append(_part(first, rows, np.arange(first.inputs)))
+    layers = tuple(Layer(tuple(kept.pop() for _ in layer.factors)) for layer in network.layers)
+    return Network(layers, network.divisors)
 
 
 def _part(factor: Affine, rows: Array, columns: Array) -> Affine:

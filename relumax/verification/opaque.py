@@ -47,21 +47,20 @@ def allowing_for_opaque_steps(
 
 def refuse_tails(sources: Sequence[Source]) -> None:
     """For any claim but equality."""
-    for source in sources:
-        if source.loaded and source.loaded.tail:
+    for file in _files(sources):
+        if file.tail:
             raise InputError(
-                f"{source.path}: no distance is bounded through the "
-                f"{source.loaded.tail.labels[0]}.\n"
+                f"{file.ends.path}: no distance is bounded through the {file.tail.labels[0]}.\n"
                 "Ask whether the two are equal, or export both without the tail that they share."
             )
 
 
 def tail_may_hide(sources: Sequence[Source], point: Values) -> bool:
-    sides = [source.loaded for source in sources if source.loaded and source.loaded.tail]
+    sides = [file for file in _files(sources) if file.tail]
     if not sides:
         return False
-    tail, ends, slack = sides[0].tail, sides[0].onnx, effect_of_roots(sources, point)
-    assert tail and ends and slack is not None
+    tail, ends, slack = sides[0].tail, sides[0].ends, effect_of_roots(sources, point)
+    assert tail and slack is not None
     stops = np.cumsum([y.size for y in ends.outputs])[:-1]
     left, right = (
         np.split(objects(map(exact, side.network.evaluate_exact(point))), stops) for side in sides
@@ -113,7 +112,9 @@ def has_roots(sources: Sequence[Source]) -> bool:
 
 def types_matter(sources: Sequence[Source]) -> bool:
     """Whether float types or Casts keep a proof in exact arithmetic from being one of the files."""
-    return bool(unlike_rounding(sources)) or _have_casts_to_match(sources)
+    # Between two models even a Cast that widens counts, as it says where each type is used.
+    has_casts = any(not step.squares for source in sources for step in _steps(source))
+    return bool(unlike_rounding(sources)) or (has_casts and len(_models(sources)) > 1)
 
 
 def unlike_rounding(sources: Sequence[Source]) -> str | None:
@@ -128,22 +129,18 @@ def unlike_rounding(sources: Sequence[Source]) -> str | None:
         for step in steps:
             if step.rounds_to not in shared:
                 return f"the {step.label} of {source.path} rounds its values to {step.rounds_to}"
-    models = [
-        (source.path, source.loaded.arithmetic) for source in _models(sources) if source.loaded
-    ]
-    if len({arithmetic for _, arithmetic in models}) > 1:
-        return " and ".join(f"{path} computes in {arithmetic}" for path, arithmetic in models)
+    models = _models(sources)
+    if len({model.arithmetic for model in models}) > 1:
+        return " and ".join(f"{model.ends.path} computes in {model.arithmetic}" for model in models)
     return None
 
 
-def _have_casts_to_match(sources: Sequence[Source]) -> bool:
-    """Between two models even a Cast that widens counts, as it says where each type is used."""
-    steps = [step for source in sources for step in _steps(source)]
-    return len(_models(sources)) > 1 and any(not step.squares for step in steps)
+def _models(sources: Sequence[Source]) -> list[Loaded]:
+    return [file for file in _files(sources) if file.onnx and not file.onnx.is_network]
 
 
-def _models(sources: Sequence[Source]) -> list[Source]:
-    return [s for s in sources if s.loaded and s.loaded.onnx and not s.loaded.onnx.is_network]
+def _files(sources: Sequence[Source]) -> list[Loaded]:
+    return [source.loaded for source in sources if source.loaded]
 
 
 def _steps(source: Source) -> tuple[Opaque, ...]:
@@ -153,7 +150,7 @@ def _steps(source: Source) -> tuple[Opaque, ...]:
 def _opened(sources: Sequence[Source]) -> Equality | None:
     """The claim with each step cut out, if the two sides take the same steps."""
     kinds = [[replace(step, label="") for step in _steps(source)] for source in sources]
-    openers = [s.loaded.opened for s in sources if s.loaded and s.loaded.opened]
+    openers = [file.opened for file in _files(sources) if file.opened]
     if len(openers) < 2 or kinds[0] != kinds[1]:
         return None
     left, right = (opener() for opener in openers)
@@ -163,8 +160,7 @@ def _opened(sources: Sequence[Source]) -> Equality | None:
 
 
 def _step_sizes(opened: Loaded, steps: int) -> list[int]:
-    assert opened.onnx
-    return [tensor.size for tensor in opened.onnx.inputs[-steps:]]
+    return [tensor.size for tensor in opened.ends.inputs[-steps:]]
 
 
 def _reserve(sources: Sequence[Source], domain: Domain | None, margin: Q) -> Q | None:
@@ -179,14 +175,11 @@ def _reserve(sources: Sequence[Source], domain: Domain | None, margin: Q) -> Q |
 def effect_of_roots(sources: Sequence[Source], sizes: Sequence[Q | Fraction]) -> Q | None:
     """How far the rounded roots can move the gap, at inputs up to these sizes; None if unknown."""
     total = 0.0
-    for source in sources:
-        if has_roots([source]):
-            assert source.loaded
-            if not source.loaded.opened:
-                return None
+    for file in _files(sources):
+        if file.opened and any(step.squares for step in file.opaque):
             try:
                 with np.errstate(all="ignore"):
-                    total += _moved(source.loaded.opened(), source.loaded.opaque, sizes)
+                    total += _moved(file.opened(), file.opaque, sizes)
             except OverflowError:
                 return None
     return exact(total) if np.isfinite(total) else None

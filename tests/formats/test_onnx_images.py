@@ -304,6 +304,9 @@ REFUSED = {
     ),
     "reflects more": on_image('y = Pad <mode = "reflect"> (x, p)', "int64[6] p = {0,0,4,0,0,0}"),
     "Mul.*size of the batch": on_image("s = Shape(x) e = Expand(c, s) y = Mul(x, e)"),
+    "Greater node 'g' is not linear": on_image(
+        "s = Shape(x) e = Expand(c, s) g = Greater(x, e) y = Cast <to = 1> (g)"
+    ),
     "Pad node 'y': it mixes the rows": on_image(
         "s = Shape(x) e = Expand(c, s) y = Pad(x, p, e)",
         "float c = {0}, int64[6] p = {0,0,1,0,0,0}",

@@ -114,6 +114,14 @@ def test_a_fixed_batch_is_read_alike_on_both_sides(saved):
     assert relumax.prove(rows, other).verdict == "refuted"
 
 
+def test_roots_are_allowed_for_in_a_whole_batch(saved):
+    constants = "<float[1] s = {1}, float[1] v = {2}, float[2,1] c = {0, 0}>"
+    start = f"(float[2,1] x) => (float[2,1] y) {constants} {{n = BatchNormalization(x, s, s, s, v)"
+    rows, whole = saved("a", f"{start} y = Relu(n)}}"), saved("b", f"{start} y = Max(n, c)}}")
+    assert relumax.prove(rows, whole).verdict == "proved"
+    assert relumax.prove(rows, saved("c", f"{start} y = Min(n, c)}}")).verdict == "refuted"
+
+
 def test_tensors_are_matched_by_name(saved):
     a, b, y, z = (f"float[1,2] {name}" for name in "abyz")
     body = "{y = Relu(a) z = Sub(y, b)}"

@@ -16,14 +16,7 @@ _KEEP_SHAPE_AND_TYPE = frozenset(
     Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Swish
     Tan Tanh ThresholdedRelu""".split()  # noqa: SIM905
 )
-_IGNORE_VALUES_OF_INPUT = {
-    "Shape": 0,
-    "Size": 0,
-    "EyeLike": 0,
-    "RandomNormalLike": 0,
-    "RandomUniformLike": 0,
-    "CastLike": 1,
-}
+_IGNORE_VALUES = ("Shape", "Size", "EyeLike", "RandomNormalLike", "RandomUniformLike")
 _SELECTIONS = ("Gather", "Slice", "Split")
 _PRODUCTS = ("Mul", "MatMul", "Gemm")
 
@@ -89,18 +82,15 @@ def passed_on(node: onnx.NodeProto, inputs: list[Input]) -> Nonlinear:
 
 
 def ignores_values(node: onnx.NodeProto, position: int) -> bool:
-    return _IGNORE_VALUES_OF_INPUT.get(node.op_type) == position
+    return node.op_type in _IGNORE_VALUES or (node.op_type, position) == ("CastLike", 1)
 
 
 def _may_drop(node: onnx.NodeProto, inputs: list[Input], nonlinear: Nonlinear) -> bool:
     if node.op_type in _SELECTIONS:
         return nonlinear.joined
-    if node.op_type not in _PRODUCTS:
-        return False
-    zeros = [factor == 0 for factor in inputs[:2] if isinstance(factor, np.ndarray)]
-    if nonlinear.joined:
-        return any(is_zero.any() for is_zero in zeros)
-    return any(is_zero.all() for is_zero in zeros)
+    factors = inputs[:2] if node.op_type in _PRODUCTS else []
+    zeros = [factor == 0 for factor in factors if isinstance(factor, np.ndarray)]
+    return any(is_zero.any() if nonlinear.joined else is_zero.all() for is_zero in zeros)
 
 
 def _like_output(node: onnx.NodeProto, inputs: list[Input]) -> Variable | None:
@@ -112,7 +102,7 @@ def _like_output(node: onnx.NodeProto, inputs: list[Input]) -> Variable | None:
         return None
     for other in others:
         if isinstance(other, Variable):
-            fits = other.ids.shape == first.ids.shape and other.batch_axis == first.batch_axis
+            fits = other.shape == first.shape and other.batch_axis == first.batch_axis
         else:
             fits = isinstance(other, np.ndarray) and other.ndim == 0
         if not fits:

@@ -69,17 +69,13 @@ def _tail_nodes(
     graph: onnx.GraphProto, outputs: list[str], tensors: Mapping[str, Input]
 ) -> list[onnx.NodeProto]:
     """From the outputs backward, so that the order of the file's nodes does not matter."""
-    makers = {name: node for node in graph.node for name in node.output}
-    found: dict[tuple[str, ...], onnx.NodeProto] = {}
+    makers = {name: index for index, node in enumerate(graph.node) for name in node.output if name}
+    found: dict[int, onnx.NodeProto] = {}
     names = list(outputs)
     for name in names:  # the list grows
-        if (
-            name
-            and isinstance(tensors[name], Nonlinear)
-            and tuple(makers[name].output) not in found
-        ):
-            found[tuple(makers[name].output)] = makers[name]
-            names += makers[name].input
+        if name and isinstance(tensors[name], Nonlinear) and makers[name] not in found:
+            found[makers[name]] = node = graph.node[makers[name]]
+            names += node.input
     return list(found.values())
 
 

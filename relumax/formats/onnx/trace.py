@@ -86,7 +86,7 @@ class Variable:
 
 Operand = Variable | Array
 """An array is a constant, in the type that the graph gives it."""
-Summand = tuple[Operand, Array | Q]
+Weighted = tuple[Operand, Array | Q]
 """A tensor and its weight."""
 
 
@@ -199,7 +199,7 @@ class Trace:
         self.budget.spend(prod(shape))
         return np.arange(prod(shape)).reshape(shape)
 
-    def sum(self, *summands: Summand, relu: bool = False) -> Variable:
+    def sum(self, *summands: Weighted, relu: bool = False) -> Variable:
         """One step: the sum of weight * tensor, with broadcasting."""
         operands = [operand for tensor, w in summands for operand in (tensor, np.asarray(w))]
         shape = np.broadcast_shapes(*(x.shape for x in operands))
@@ -227,7 +227,7 @@ class Trace:
         self,
         like: Variable,
         entries: Sequence[Entries],
-        summands: Sequence[Summand] = (),
+        summands: Sequence[Weighted] = (),
         relu: bool = False,
         members: int = 1,
     ) -> Variable:

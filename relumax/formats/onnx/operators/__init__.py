@@ -117,9 +117,10 @@ def applied(tracing: Tracing, node: onnx.NodeProto, inputs: list[Input]) -> list
     try:
         result = _result(call)
     except NotReluNetwork as error:
-        for x in call.variables:  # a constant that was expanded to the batch bends nothing
-            if x.batch_axis is not None and not np.isnan(call.trace.values(x.ids)).any():
-                raise DependsOnBatchSize from None
+        # A constant that was expanded to the batch is held as a variable, and bends nothing.
+        is_row = [_is_repeated_constant(call, x) for x in call.variables]
+        if all(is_row) or (any(is_row) and operator in OPERATORS):
+            raise DependsOnBatchSize from None
         return [started(node, inputs, str(error))] * len(node.output)
     if is_bend:
         tracing.bends.append(call.label)
@@ -132,6 +133,10 @@ def applied(tracing: Tracing, node: onnx.NodeProto, inputs: list[Input]) -> list
             raise Unreadable("it gives the Indices of a constant")
         outputs.append(started(node, inputs, "gives indices, which are not continuous"))
     return outputs
+
+
+def _is_repeated_constant(call: NodeCall, x: Variable) -> bool:
+    return x.batch_axis is not None and not np.isnan(call.trace.values(x.ids)).any()
 
 
 def _result(call: NodeCall) -> Input | list[Input]:

@@ -15,10 +15,10 @@ from relumax.formats.onnx.sliding import PADDING
 from relumax.formats.onnx.trace import (
     Entries,
     Operand,
-    Summand,
     Trace,
     Unreadable,
     Variable,
+    Weighted,
     broadcast_batch_axis,
 )
 
@@ -122,7 +122,7 @@ def _transposed(x: Operand) -> Operand:
 
 
 def _matrix_product(
-    trace: Trace, a: Operand, b: Operand, addends: Sequence[Summand] = ()
+    trace: Trace, a: Operand, b: Operand, addends: Sequence[Weighted] = ()
 ) -> Variable:
     """A vector counts as a row on the left and a column on the right, and gives no axis."""
     x, weights = factors(a, b)
