@@ -1,6 +1,6 @@
 """The errors that relumax raises on purpose. Each message gives the cause and the remedy."""
 
-from typing import Literal
+from typing import Literal, NoReturn
 
 RefusalKind = Literal["proved impossible", "no construction here", "too large"]
 
@@ -30,6 +30,11 @@ class Refusal(RelumaxError):
 
 class Mismatch(RelumaxError):
     """A rewritten model does not behave like the original, so it was not written."""
+
+
+def fail(cause: str, remedy: str) -> NoReturn:
+    """For bad input."""
+    raise InputError(f"{cause}.\n{remedy}.")
 
 
 def first_line(error: BaseException, limit: int = _QUOTED_CHARACTERS) -> str:

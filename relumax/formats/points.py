@@ -10,13 +10,12 @@ from numpy.typing import ArrayLike
 
 from relumax.checker import dot
 from relumax.core.arguments import checked
-from relumax.core.errors import InputError
+from relumax.core.errors import InputError, fail
 from relumax.core.function import Function
 from relumax.core.law import Law, LawCell
 from relumax.core.notation import default_names
 from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.lookup import lookup
-from relumax.formats.tables.cells import refuse
 from relumax.polyhedra.regions import form_of
 from relumax.polyhedra.triangulation import Point, Simplex, delaunay, height, simplex_on, tiling_of
 from relumax.polyhedra.vectors import lifted, pivots, whole
@@ -58,9 +57,7 @@ def interpolate(
     """
     coordinates, heights = _rows(points, "points"), _rows(values, "values")
     if len(coordinates) != len(heights):
-        refuse(
-            f"there are {len(coordinates):,} points and {len(heights):,} values", "Give one each"
-        )
+        fail(f"there are {len(coordinates):,} points and {len(heights):,} values", "Give one each")
     d = len(coordinates[0])
     names = default_names(d) if variables is None else tuple(variables)
     if len(names) != d or len(set(names)) != d:
@@ -73,7 +70,7 @@ def interpolate(
 def _rows(array: ArrayLike, what: str) -> list[tuple[Q, ...]]:
     numbers = np.asarray(array, dtype=object)
     if numbers.ndim not in (1, 2) or not numbers.size:
-        refuse(f"the {what} have shape {numbers.shape}", "Give one or more rows of numbers")
+        fail(f"the {what} have shape {numbers.shape}", "Give one or more rows of numbers")
     return [tuple(map(exact, row)) for row in numbers.reshape(len(numbers), -1)]
 
 
@@ -98,7 +95,7 @@ class Samples:
         for row, point in enumerate(points):
             if values[first.setdefault(point, row)] != values[row]:
                 cause = f"{name([first[point], row])} give two values at one point"
-                refuse(cause, "A function has one: remove or correct a row")
+                fail(cause, "A function has one: remove or correct a row")
         self.rows = dict(sorted(first.items()))
         """The first of each point, in the order of the points and not that of the rows."""
         self.ticks = [sorted(set(axis)) for axis in zip(*points, strict=True)]
@@ -111,14 +108,14 @@ class Samples:
             raise InputError("a lookup table joins each point to the next; leave out the cells.")
         if extrapolate and d > 1:
             cause = "only one variable can be extrapolated: in more, the slopes of cells disagree"
-            refuse(cause, "Leave out --extrapolate, or add points farther out")
+            fail(cause, "Leave out --extrapolate, or add points farther out")
         if extrapolate and len(self.rows) == 1:
-            refuse("one point has no slope to continue", "Add one, or drop --extrapolate")
+            fail("one point has no slope to continue", "Add one, or drop --extrapolate")
         if d > 1 and (spanned := len(pivots(list(map(lifted, self.rows)))) - 1) < d:
             shapes = {0: "at one place", 1: "on one line", 2: "in one plane"}
             where = shapes.get(spanned, f"in one flat of {spanned} dimensions")
             remedy = "Add a point off it, or remove each coordinate that follows from the others"
-            refuse(f"the points all lie {where}, so they span no cell in {d} variables", remedy)
+            fail(f"the points all lie {where}, so they span no cell in {d} variables", remedy)
         if mesh:
             return self._law(self._own_cells(mesh), self.rows)
         if prod(map(len, self.ticks)) == len(self.rows):
@@ -146,7 +143,7 @@ class Samples:
             rows = list(self.rows.values())
             corners = self._name(sorted(rows[corner] for corner in simplices[steep[0]].corners))
             remedy = "Write them exactly, such as 1/3, or keep the sliver by giving --cells"
-            refuse(f"{corners} may be meant to line up, or span a very steep sliver", remedy)
+            fail(f"{corners} may be meant to line up, or span a very steep sliver", remedy)
         return law
 
     def _steep_cells(self, law: Law) -> list[int]:
@@ -184,20 +181,20 @@ class Samples:
             name, needed = mesh.name([number]), len(self.variables) + 1
             if len(cell) != needed:
                 cause = f"{name} has {len(cell)} corners, and a simplex here has {needed}"
-                refuse(cause, "List just the corners of simplices; cut up any other cell")
+                fail(cause, "List just the corners of simplices; cut up any other cell")
             for row in (row for row in cell if row not in corner_of):
                 remedy = (
                     f"Give the numbers of the points' rows, from {mesh.start} to {max(corner_of)}"
                 )
-                refuse(f"{name} has the corner {row!s:.30}", remedy)
+                fail(f"{name} has the corner {row!s:.30}", remedy)
             try:
                 simplices.append(simplex_on(points, tuple(corner_of[row] for row in cell)))
             except ZeroDivisionError:
-                refuse(f"{name} is flat", "Remove it, or correct its corners")
+                fail(f"{name} is flat", "Remove it, or correct its corners")
         used = {corner for simplex in simplices for corner in simplex.corners}
         tiling = tiling_of(simplices)
         if overlap := tiling.overlap():
-            refuse(f"{mesh.name(overlap[:2])} overlap", "Remove or correct one of them")
+            fail(f"{mesh.name(overlap[:2])} overlap", "Remove or correct one of them")
         for number, wall in tiling.split:
             heights = [dot(wall, lifted(point)) for point in points]
             face = self._name(
@@ -206,8 +203,8 @@ class Samples:
             beyond = self._name([next(rows[at] for at in used if heights[at] < 0)])
             cause = f"{mesh.name([number])} has no neighbour across its face through {face}"
             remedy = "The cells must fill a convex domain, and meet in whole faces"
-            refuse(f"{cause}, though {beyond} lies beyond it", remedy)
+            fail(f"{cause}, though {beyond} lies beyond it", remedy)
         if unused := [row for at, row in enumerate(rows) if at not in used]:
             cause = f"no cell uses {self._name([min(unused)])}, so its value would be lost"
-            refuse(cause, "Make it a corner, or remove it and renumber the corners")
+            fail(cause, "Make it a corner, or remove it and renumber the corners")
         return simplices

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from itertools import pairwise, product
 from pathlib import Path
 
+from relumax.core.errors import fail
 from relumax.core.files import reading
 from relumax.core.function import Function
 from relumax.core.law import Law
 from relumax.core.rational import Q
 from relumax.formats.plurals import plural
 from relumax.formats.points import Mesh, Samples, counted
-from relumax.formats.tables.cells import TableCell, refuse
+from relumax.formats.tables.cells import TableCell
 from relumax.formats.tables.sheet import CONSTANT
 from relumax.formats.tables.table import NAME, Column, Table, variables_of
 from relumax.sources.source import ReadOptions, Source
@@ -28,7 +29,7 @@ def read_pieces(path: Path, how: ReadOptions) -> Source:
     table.check_first_row()
     if table.has_two_axes:
         remedy = "Mend it, or add --interpolate if this is a table over two axes"
-        refuse(f"{table.columns[0].cells[0]} is no number", remedy)
+        fail(f"{table.columns[0].cells[0]} is no number", remedy)
     rows, layout = table.rows(), table.layout()
     constant = _constant(table, how.has_constant)
     table.check_all_is_data(rows)
@@ -61,13 +62,13 @@ def _constant(table: Table, has_constant: bool) -> Column | None:
     last = table.numbers[-1]
     if not has_constant:
         if named:
-            refuse(f"{named[0]} names a constant", "Leave out --no-constant, or rename the column")
+            fail(f"{named[0]} names a constant", "Leave out --no-constant, or rename the column")
         return None
     is_letter = last.heading.lower() in ("b", "c")
     if not named:
         if last.heading and not is_letter:
             remedy = "Head the constant 'constant', or add --no-constant, or --interpolate"
-            refuse(f"{last} may be the constant, a variable, or the value at a point", remedy)
+            fail(f"{last} may be the constant, a variable, or the value at a point", remedy)
         table.check_no_text_after("constant")
         return last
     # A bias or an offset is a usual variable too, unless the variables are a, b, ...
@@ -76,14 +77,14 @@ def _constant(table: Table, has_constant: bool) -> Column | None:
         named.append(last)
     if len(named) > 1:
         remedy = "Head that one 'constant', and give the other a variable's name"
-        refuse(f"{named[0]} or {named[1]} may be the constant", remedy)
+        fail(f"{named[0]} or {named[1]} may be the constant", remedy)
     return named[0]
 
 
 def read_points(path: Path, how: ReadOptions) -> Source:
     table = Table(path)
     if table.has_two_axes and how.cells:
-        refuse("a table over two axes has its own cells", "Leave out --cells")
+        fail("a table over two axes has its own cells", "Leave out --cells")
     (*coordinates, last), layout = (_over_two_axes if table.has_two_axes else _one_a_row)(table)
     headings = [column.heading for column in coordinates]
 
@@ -113,7 +114,7 @@ def _one_a_row(table: Table) -> tuple[list[Column], str]:
     is_likely = not table.header_line and (corner.number == 0 or len(along) > 2)
     if is_likely and _is_axis(down) and _is_axis(along):
         remedy = "Add a header for points, or write the corner like x\\y for two axes"
-        refuse(f"{corner} may start a point, or be the corner of a table over two axes", remedy)
+        fail(f"{corner} may start a point, or be the corner of a table over two axes", remedy)
     table.check_first_row()
     table.check_all_is_data(rows)
     table.check_no_text_after("value")
@@ -125,7 +126,7 @@ def _one_a_row(table: Table) -> tuple[list[Column], str]:
         and (is_coordinate or any(map(_VALUE.fullmatch, others)))
     ):
         remedy = "Put the value last, and head it 'value'"
-        refuse(f"{table.numbers[-1]} may be the value, or a coordinate", remedy)
+        fail(f"{table.numbers[-1]} may be the value, or a coordinate", remedy)
     return table.numbers, f"the value is {table.numbers[-1]}; {layout}"
 
 
@@ -139,7 +140,7 @@ def _over_two_axes(table: Table) -> tuple[list[Column], str]:
             cell.value()  # it names a cell that is no number
         if not _is_axis(axis):
             cause = f"{corner} is no number, and the axis from {axis[0]} neither rises nor falls"
-            refuse(cause, "Mend that cell for points, or sort the axis for a table over two axes")
+            fail(cause, "Mend that cell for points, or sort the axis for a table over two axes")
     # A stroke between brackets is part of a unit, as in speed (m/s).
     names = [name.strip() for name in re.split(r"[\\/](?![^(\[]*[)\]])", corner.text)]
     is_named = len(set(names)) == len(names) <= 2 and all(map(NAME.match, names))
@@ -171,12 +172,10 @@ def _cells(path: Path, points: int) -> tuple[Mesh, str]:
             cause = (
                 f"line {line_of[low]} counts the {points:,} rows from 0, and line {line_of[high]}"
             )
-            refuse(f"{cause} from 1", "Count them one way, and without the header")
+            fail(f"{cause} from 1", "Count them one way, and without the header")
         if low > 0 and high < points:
             cause = f"it uses neither row 0 nor row {points}, so it may count from 0 or from 1"
-            refuse(
-                cause, "Remove the points at the end that no cell uses, or add the missing cells"
-            )
+            fail(cause, "Remove the points at the end that no cell uses, or add the missing cells")
 
     def name(cells: Sequence[int]) -> str:
         lines = counted("line", [table.lines[cell] for cell in cells])

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from relumax.core.errors import InputError
+from relumax.core.errors import InputError, fail
 from relumax.core.rational import Q, exact
 from relumax.formats.text.spelling import quoted
 
@@ -13,10 +13,6 @@ _WITH_THOUSANDS = re.compile(
     r"((?!(?P=thousands))[.,]\d+)?"
 )
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
-
-
-def refuse(cause: str, remedy: str) -> NoReturn:
-    raise InputError(f"{cause}.\n{remedy}.")
 
 
 class TableCell(NamedTuple):
@@ -33,7 +29,7 @@ class TableCell(NamedTuple):
         if self.number is None:
             cause = f"{quoted(self.text)} is not a number" if self.text else "a number is missing"
             skipping = "'# ' before a line skips it, and the heading 'label' a column of text"
-            refuse(f"{self}: {cause}", f"Write it like 2, -0.25 or 1/3. {skipping}")
+            fail(f"{self}: {cause}", f"Write it like 2, -0.25 or 1/3. {skipping}")
         return self.number
 
 
@@ -67,5 +63,5 @@ def has_decimal_commas(cells: Sequence[TableCell], separator: str) -> bool:
     for cell, mark in unsure.items():
         if shown != {mark}:
             remedy = f"Write {cell.text}0 or {cell.text.replace(mark, '')}"
-            refuse(f"{cell}: the {mark!r} in {cell.text!r} may mark decimals or thousands", remedy)
+            fail(f"{cell}: the {mark!r} in {cell.text!r} may mark decimals or thousands", remedy)
     return "," in shown

@@ -5,9 +5,9 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from relumax.core.errors import first_line
+from relumax.core.errors import fail, first_line
 from relumax.core.files import read_text
-from relumax.formats.tables.cells import TableCell, number_in, refuse
+from relumax.formats.tables.cells import TableCell, number_in
 from relumax.formats.text.spelling import plain
 
 MAX_BYTES = 20_000_000
@@ -33,7 +33,7 @@ class TableSheet:
             line = plain(written).strip(" ")
             if re.match(r"#+ ?variables ?:", line, re.IGNORECASE):
                 remedy = "Remove it, and name them in a header or with --vars"
-                refuse(f"line {at}: a comment does not name a table's variables", remedy)
+                fail(f"line {at}: a comment does not name a table's variables", remedy)
             if _COMMENT.fullmatch(line):
                 self.comments[at] = line.lstrip("# ")
             elif line and not _RULE.fullmatch(line):
@@ -42,7 +42,7 @@ class TableSheet:
         rows = [row for at, line in lines.items() if (row := _split(at, line, self.separator))]
         above = list(takewhile(_is_words, rows))
         if len(above) == len(rows):
-            refuse("it has no row of numbers", "Write one row a line, such as 2,-1,0.5")
+            fail("it has no row of numbers", "Write one row a line, such as 2,-1,0.5")
         header = self._header(above, rows[len(above) :])
         self.titles = [row[0].line for row in above[: above.index(header) if header else None]]
         self.rows = rows[len(self.titles) + bool(header) :]
@@ -50,7 +50,7 @@ class TableSheet:
         for first, *_ in self.rows:
             if first.text.startswith("#"):
                 remedy = "Put a space after the # to skip the row, or mend the cell to keep it"
-                refuse(f"{first}: {first.text!r:.30} is no number, and may start a comment", remedy)
+                fail(f"{first}: {first.text!r:.30} is no number, and may start a comment", remedy)
         self.header = header or self._commented_header()
 
     def _header(
@@ -86,7 +86,7 @@ class TableSheet:
                 return header
             if any(CONSTANT.fullmatch(w) or PERHAPS_INDEX.fullmatch(w) for w in words[:-1]):
                 remedy = "Remove it, or write it without # and with the rows' separator"
-                refuse(f"line {at} may be a remark, or name the columns", remedy)
+                fail(f"line {at} may be a remark, or name the columns", remedy)
         return []
 
 
@@ -94,7 +94,7 @@ def _split(at: int, line: str, separator: str) -> list[TableCell]:
     try:
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
-        refuse(f"line {at}: {first_line(error)}", "Check its quotes")
+        fail(f"line {at}: {first_line(error)}", "Check its quotes")
     texts = [field.strip() for field in fields]
     while texts and not texts[-1]:
         texts.pop()

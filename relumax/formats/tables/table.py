@@ -6,9 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from relumax.core.errors import fail
 from relumax.core.notation import default_names
 from relumax.core.rational import Q
-from relumax.formats.tables.cells import TableCell, has_decimal_commas, refuse
+from relumax.formats.tables.cells import TableCell, has_decimal_commas
 from relumax.formats.tables.sheet import PERHAPS_INDEX, SYMBOL, TableSheet
 
 NAME = re.compile(r"[\W_]*[^\W\d_]")
@@ -80,19 +81,19 @@ class Table:
     def rows(self) -> list[tuple[Q, ...]]:
         """The numbers. The first fault in the file is named."""
         if not self.numbers:
-            refuse("it has no column of numbers", "Write one row a line, such as 2,-1,0.5")
+            fail("it has no column of numbers", "Write one row a line, such as 2,-1,0.5")
         cells = zip(*(column.cells for column in self.numbers), strict=True)
         rows = [tuple(cell.value() for cell in row) for row in cells]
         seen: dict[str, Column] = {}
         for column in self.numbers if self.header_line else ():
             if not NAME.match(column.heading) or _INDEX.fullmatch(column.heading):
                 cause = f"line {self.header_line}, {column}: it holds numbers, and has no name"
-                refuse(cause, "Give each such column a heading that starts with a letter")
+                fail(cause, "Give each such column a heading that starts with a letter")
             if seen.setdefault(column.heading, column) is not column:
                 cause = (
                     f"line {self.header_line}: {seen[column.heading]} and {column} have one name"
                 )
-                refuse(cause, "Rename one")
+                fail(cause, "Rename one")
         return rows
 
     def layout(self, header: str = "no header") -> str:
@@ -117,7 +118,7 @@ class Table:
         top = along if corner.number is None else [corner, *along]
         if not self.header_line and top[1:] and down and _counts(top, [0]):
             remedy = "Put names in its place; or keep it, under a header or with a corner like x\\y"
-            refuse(f"line {corner.line} may number the columns, or be an axis or data", remedy)
+            fail(f"line {corner.line} may number the columns, or be an axis or data", remedy)
 
     def check_all_is_data(self, rows: Sequence[tuple[Q, ...]]) -> None:
         """Refuse a row or a column that may be data, or what a program or a spreadsheet added."""
@@ -129,28 +130,28 @@ class Table:
         for cell in (cell for column in self.columns[:2] for cell in column.cells):
             if summary := _SUMMARY.search(cell.text):
                 cause = f"line {cell.line}: {summary[0]!r} may sum up the other rows, or label data"
-                refuse(cause, "Remove the line, or give it another label to keep it")
+                fail(cause, "Remove the line, or give it another label to keep it")
         above = list(zip(*rows[:-1], strict=True))
         is_total = any(rows[-1]) and tuple(map(sum, above)) == rows[-1]
         if is_total and max(sum(map(bool, values)) for values in above) >= _PATTERN:
             cause = f"line {self.lines[-1]} may be the total of the other rows, or data"
-            refuse(cause, "Remove it, or move it up to keep it")
+            fail(cause, "Remove it, or move it up to keep it")
         for cell in (cell for column in others for cell in column.cells):
             if self._separator in (",", " ") and re.fullmatch(r"0\d\d(\.\d*)?", cell.text):
                 cause = f"{cell}: {cell.text:.20} may be the end of a number like 1,000"
-                refuse(cause, "Save it without thousands marks or leading zeros")
+                fail(cause, "Save it without thousands marks or leading zeros")
 
     def check_no_text_after(self, role: str) -> None:
         """For a column of numbers that has its role by coming last."""
         for column in self.columns[self.columns.index(self.numbers[-1]) + 1 :]:
             if _is_labels(column) and not _LABELS.fullmatch(column.heading):
                 cause = f"line {self.lines[0]}, {column}: it holds text where the {role} belongs"
-                refuse(cause, "Give it numbers, or head it 'label' to skip it")
+                fail(cause, "Give it numbers, or head it 'label' to skip it")
 
 
 def variables_of(headings: Sequence[str]) -> tuple[str, ...]:
     if not headings:
-        refuse("it has just one column of numbers", "Write two or more in a row, such as 2,-1,0.5")
+        fail("it has just one column of numbers", "Write two or more in a row, such as 2,-1,0.5")
     return tuple(headings) if all(headings) else default_names(len(headings))
 
 
@@ -181,7 +182,7 @@ def _is_index(column: Column, is_spare: bool) -> bool:
 
 def _refuse_index(column: Column) -> NoReturn:
     remedy = "Head it '#' to skip it. To keep it, head it like x, or write its numbers like 1.0"
-    refuse(f"{column} may number the rows, or be a variable", remedy)
+    fail(f"{column} may number the rows, or be a variable", remedy)
 
 
 def _is_labels(column: Column) -> bool:

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 
-from relumax.core.errors import InputError
+from relumax.core.collector import collector_paused
+from relumax.core.errors import InputError, fail
 from relumax.core.function import Function, Program
 from relumax.core.notation import renamed
 from relumax.core.rational import subtract
@@ -57,7 +58,7 @@ class ParsedText:
         if not self.function.outputs:
             cause = "this is an equation or an inequality, and a function is needed"
             remedy = "Give one side here, or decide it with `relumax prove`"
-        raise InputError(f"{self.equations.places[0]}: {cause}.\n{remedy}.")
+        fail(f"{self.equations.places[0]}: {cause}", remedy)
 
 
 def parse(
@@ -78,6 +79,7 @@ def _within_the_stack() -> Iterator[None]:
         raise InputError(f"it nests deeper than the limit of {MAX_NESTING}; flatten it.") from None
 
 
+@collector_paused()
 @_within_the_stack()
 def read(
     sources: Sequence[str],

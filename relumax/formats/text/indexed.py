@@ -20,6 +20,7 @@ from relumax.formats.text.phrases import DOTS, Phrase
 MAX_ADDED = 500_000  # symbols; a few seconds of reading
 _MAX_INDEX = 10**9
 _LISTS = "sum", "max", "min", "bracket"
+"""The kinds of phrase among whose parts dots may stand."""
 
 
 class Writer:
@@ -59,6 +60,8 @@ class Writer:
                 return self._ranked(phrase, indices)
             case "sign" if phrase.text == DOTS:
                 phrase.fail("the dots need a comma or + on both sides", dots.REMEDY)
+            case "sign" | "number" | "implied":
+                return phrase
         parts: list[Phrase] = []
         waiting = list(phrase.parts[::-1])
         while waiting:
@@ -121,11 +124,8 @@ class Writer:
         if argument and bracket.text == "(" and MAX_OF_N.fullmatch(head.text):
             return self._of_vector(head, argument)
         inside = self.written(bracket, indices)
-        if (
-            bracket.text == "["
-            and head.name
-            and any(_first_word(p) in indices for p in bracket.parts)
-        ):
+        starts_with_index = any(_first_word(part) in indices for part in bracket.parts[:1])
+        if bracket.text == "[" and head.name and starts_with_index:
             cause = "in LaTeX, these brackets may hold an index, or a factor"
             head.fail(cause, "Write x_{i} for the one, or x \\cdot i for the other")
         if bracket.text == "[" or head.kind not in ("name", "sign") or head.text in self.parameters:

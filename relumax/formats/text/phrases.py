@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, NoReturn
 
-from relumax.core.errors import InputError
+from relumax.core.errors import fail
 from relumax.formats.text import spelling
 
 INEQUALITIES = "<=", ">=", "<", ">"
@@ -121,7 +121,7 @@ class Phrase(NamedTuple):
         return f"{place}, at {rest[:_EXCERPT_LENGTH]!r}" if rest.strip() else place
 
     def fail(self, cause: str, remedy: str) -> NoReturn:
-        raise InputError(f"{self.place}: {cause}.\n{remedy}.")
+        fail(f"{self.place}: {cause}", remedy)
 
 
 def spelled(phrase: Phrase) -> str:
