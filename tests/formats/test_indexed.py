@@ -37,6 +37,7 @@ def assert_same(text, meaning):
         r"\sum_{i=1}^{3} (x_{i+1} - x_i)^+ \ge x_4 - x_1",
         r"\sum_{\text{cyc}} |a - b| = 2\max(a, b, c) - 2\min(a, b, c)",
         "min(x, y) <= x <= max(x, y) = max(y, x)",
+        r"n = 1; -x_1 \le n|x_1|; (x_1 \vee \dots \vee x_n) = x_1",
     ],
 )
 def test_claims_are_proved_as_typed_and_as_written_out(claim):
