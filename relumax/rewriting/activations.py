@@ -57,11 +57,11 @@ def _clipped(graph: Layers, y: str, inputs: Sequence[Fact], low: float, high: fl
     Then each bound gets a layer: the table's, which is exact beyond it, or one that is exact
     within it. `low` and `high` are infinite where they are not constant.
     """
-    x, *given = [*inputs, Fact(), Fact()]
+    x, lower, upper = [*inputs, Fact(), Fact()][:3]
     limit = swamping(x.dtype)
     if low >= -NEAR and high < inf and x.reach.high < limit:
         return _bent(graph, y, _clip(low, high))
-    for side, bound, tensor in (DOWN, low, given[0]), (UP, high, given[1]):
+    for side, bound, tensor in (DOWN, low, lower), (UP, high, upper):
         extent = x.reach.towards(side)
         if tensor.name and tensor.value is None:
             _keep_apart(x, side, limit, "its variable bound")

@@ -10,9 +10,7 @@ import numpy as np
 from relumax.construct.assemble import assemble
 from relumax.construct.bounds import tree_depth
 from relumax.construct.request import Options, choose
-from relumax.core.affine import Affine
-from relumax.core.network import Layer, Network
-from relumax.core.rational import ONE
+from relumax.core.network import Network
 from relumax.formats.floats import dense_entries
 from relumax.formats.onnx.graph import Graph, compact
 from relumax.formats.onnx.sliding import Axis
@@ -59,13 +57,14 @@ def emit(graph: Layers, job: Window, network: Network, groups: bool) -> None:
     """`network` is a maximum, of nonnegative values if there is a floor. The last node gives the
     result."""
     xs = [x.name for x in job.inputs]
+    is_negated = job.side == DOWN and job.n > 1 and job.floor is None  # min(x) = -max(-x)
     if job.floor is not None:
         graph.count(job.n)
         floor = graph.floats(job.floor)
         xs = [graph.node("Add" if job.side == UP else "Sub", floor, x) for x in xs]
         xs = [graph.node("Relu", x) for x in xs]
-    elif job.side == DOWN and job.n > 1:
-        network = _as_minimum(network)
+    elif is_negated:
+        xs = [graph.node("Neg", x) for x in xs]
     graph.count(network.neurons, network.depth)
     # onnxruntime has no Conv in float64.
     takes_conv = graph.dtype != np.float64 and dense_entries(network) <= _DENSE
@@ -77,20 +76,14 @@ def emit(graph: Layers, job: Window, network: Network, groups: bool) -> None:
         y = _on_any_image(graph, xs[0], job, partial(_by_taps, graph, network))
     else:
         y = _elementwise(graph, xs, job.inputs, network) if job.n > 1 else xs[0]
+    if is_negated:
+        y = graph.node("Neg", y)
     for bound in job.bounds:
         y = graph.bounded(y, bound, -job.side)
     if job.floor is not None:
         y = graph.node("Sub", y, floor) if job.side == UP else graph.node("Sub", floor, y)
     if not graph.nodes:
         graph.node("Identity", y)
-
-
-def _as_minimum(maximum: Network) -> Network:
-    """min(x) = -max(-x)."""
-    first, *middle, last = maximum.layers
-    first = Layer((first.factors[0] @ Affine.diagonal([-ONE] * maximum.inputs), *first.factors[1:]))
-    last = Layer((*last.factors[:-1], Affine.diagonal([-ONE]) @ last.factors[-1]))
-    return Network((first, *middle, last), maximum.divisors)
 
 
 def _on_any_image(
