@@ -81,8 +81,7 @@ def dense_model(source: Path, survey: Survey, planning: Options) -> Plain:
         loaded = formats.read(source, any_bends=True, max_network=networks)
     except TooLarge as error:
         raise TooDense(error.cause) from None
-    ends = loaded.onnx
-    assert ends is not None
+    ends = loaded.ends
     _check_ends(ends)
     if cast := next((step for step in loaded.opaque if step.rounds_to), None):
         raise InputError(

@@ -45,7 +45,7 @@ MASKS = {
     " m = Add(x, g)",
     "divided by a mean": "d = ReduceMean<axes=[0]>(keep); e = Div(one, d); m = Sub(x, e)",
     "negative power": "d = Neg(one); e = Pow(keep, d); m = Sub(x, e)",
-    "negative power of a negative": "d = Neg(one); e = Mul(keep, d); f = Min(e, zero);"
+    "negative power of a negative": f"{GONE}; d = Neg(one); f = Sub(gone, one);"
     " g = Pow(f, d); h = Abs(g); m = Sub(x, h)",
     "norm of another": "d = Abs(keep); e = Clip(d, tiny); f = Div(one, e); m = Sub(x, f)",
     "past a threshold": "d = Cast<to=1>(ids); e = Sub(d, big); f = Relu(e); g = Mul(f, low);"
