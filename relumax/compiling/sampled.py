@@ -5,13 +5,15 @@ from contextlib import suppress
 import numpy as np
 from numpy.random import Generator
 
-from relumax.compiling.decompose import QUICK_STEPS, Decomposer
+from relumax.checker import Vector
+from relumax.compiling.decompose import QUICK_STEPS, Decomposer, budget_for
 from relumax.core.affine import Affine, Array
 from relumax.core.batches import in_batches, rows_at_once
 from relumax.core.errors import Refusal
 from relumax.core.function import Function
+from relumax.core.progress import silent
 from relumax.core.rational import CONSTANT, Form
-from relumax.polyhedra.regions import difference
+from relumax.polyhedra.regions import difference, refined, space
 from relumax.polyhedra.vectors import length, null_space, whole
 
 # A gap that is below this share of the numbers involved may be due to rounding alone.
@@ -26,7 +28,10 @@ _SHARE_OF_INPUT = 2**-10
 _LEAST_SIZE = 1e-300
 # A vertex farther away than this is left out: arithmetic on it could overflow float32.
 _FARTHEST_VERTEX = 2**100
-_VERTEX_STEPS = 3 * QUICK_STEPS  # vertices only guide samples and plots
+# Vertices only guide samples and plots. The regions get a short try, and the decomposition, which
+# is the last resort, a longer one.
+_REGION_STEPS = QUICK_STEPS // 2
+_DECOMPOSITION_STEPS = 3 * QUICK_STEPS
 
 
 class _DenseForms:
@@ -85,15 +90,9 @@ class Sampled:
         return np.concatenate([walked, vertices, 2 * farthest])
 
     def vertices(self) -> Array:
-        """For each term of the decomposition, a point where its pieces tie. Empty if it is slow."""
-        points = set()
-        with suppress(Refusal):
-            for terms in Decomposer(self.function, _VERTEX_STEPS).outputs().outputs:
-                for first, *others in (term for term in terms if len(term) > 1):
-                    *_, point = null_space([whole(difference(first, other)) for other in others])
-                    if length(point) < abs(point[-1]) * _FARTHEST_VERTEX:
-                        points.add(tuple(x / point[-1] for x in point[:-1]))
-        return np.reshape(sorted(points), (-1, self.function.dimension))
+        near = (v for v in _vertices(self.function) if length(v) < abs(v[-1]) * _FARTHEST_VERTEX)
+        points = [[x / vertex[-1] for x in vertex[:-1]] for vertex in sorted(near)]
+        return np.reshape(points, (-1, self.function.dimension))
 
     def _jets(self, rows: Array, has_slopes: bool) -> Array:
         """[node, row, jet]. A jet is a gradient, if one is asked for, followed by a value."""
@@ -154,3 +153,22 @@ class Sampled:
             walls = np.concatenate([walls, wall[:, None]], axis=1)
             found.append(rows[arrives])
         return np.concatenate(found)
+
+
+def _vertices(function: Function) -> set[Vector]:
+    """Corners of the linear regions if they are quick to list. Otherwise the points where the
+    largest terms of the decomposition tie, which miss those where terms cross; or else none."""
+    d = function.dimension
+    with suppress(Refusal):
+        budget = budget_for("listing the linear regions", _REGION_STEPS, silent)
+        # The least that it can take, charged first so that a hopeless case ends at once.
+        budget.spend(d**3 + d * sum(len(gate) ** 2 for gate in function.gates))
+        regions = refined(space(d, budget), function, range(d, d + len(function.gates)), budget)
+        return {ray for region in regions for ray in region.cone.rays}
+    ties = set()
+    with suppress(Refusal):
+        for terms in Decomposer(function, _DECOMPOSITION_STEPS).outputs().outputs:
+            largest = max(map(len, terms), default=0)
+            for first, *others in (term for term in terms if len(term) == largest > 1):
+                ties.add(null_space([whole(difference(first, other)) for other in others])[-1])
+    return ties

@@ -1,4 +1,4 @@
-"""The linear regions of a function's gates, in exact arithmetic."""
+"""A function's affine pieces, and the linear regions on which they hold, in exact arithmetic."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -62,15 +62,6 @@ def delaunay(points: Sequence[Point]) -> list[Simplex]:
     return [simplex_on(points, cell) for cell in cells]
 
 
-def is_delaunay(points: Sequence[Point], simplices: Sequence[Simplex]) -> bool:
-    """Whether they tile, with every point as a corner, and none inside a cell's sphere."""
-    lifts = [_lift(point, ZERO) for point in points]
-    planes = [simplex.through(lifts) for simplex in simplices]
-    is_empty = all(height(plane, x) <= _lift(x, ZERO) for plane in planes for x in points)
-    corners = {corner for simplex in simplices for corner in simplex.corners}
-    return is_empty and len(corners) == len(points) and tiling_of(simplices).fills_once()
-
-
 def _lift(point: Point, skew: Q) -> Q:
     """Taking a little of each product of two coordinates off the paraboloid breaks a grid's ties:
     every box is cut along the diagonal from its lowest corner to its highest."""

@@ -190,6 +190,18 @@ def test_the_three_sources_terms_and_plots(run):
     assert load("f.onnx").depth == 2
 
 
+def test_the_peak_of_a_bump_is_a_vertex_though_no_term_ties_there():
+    bump = Function.parse("relu(1/1000 - abs(x - 12) - abs(y + 7))")
+    assert [12, -7] in Sampled(bump).vertices().tolist()
+
+
+def test_a_maximum_with_too_many_regions_to_list_has_its_vertices():
+    """Tangents of a parabola, at the even numbers."""
+    slopes = np.arange(0, 1200, 2)
+    function = Function.from_pieces(2 * slopes[:, None], -(slopes**2))
+    assert sorted(Sampled(function).vertices().ravel()) == list(range(1, 1198, 2))
+
+
 def test_a_feature_far_from_the_origin_is_tested(tmp_path):
     save(relumax.compile("x + y"), tmp_path / "f.json")
     spike = Function.parse("x + y + relu(1 - abs(x - 5000) - abs(y + 7000))")

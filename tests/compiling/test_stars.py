@@ -192,6 +192,14 @@ def test_unbounded_cells_and_lines(cells, variables):
     checked(law_of(variables, *cells))
 
 
+def test_edges_that_cross_where_no_cell_has_a_vertex():
+    """A ridge along y above the plane z = 0, and one along x below it."""
+    above = ["0; z; x - z", "z - x; x; z - x", "z + x; -x; z + x", "0; z; -x - z"]
+    below = ["0; -z; y + z", "-z - y; y; -z - y", "y - z; -y; y - z", "0; -z; z - y"]
+    function = checked(law_of("xyz", *above, *below))
+    assert relumax.prove(function, "relu(z - abs(x)) + relu(-z - abs(y))")
+
+
 def test_empty_and_thin_cells_add_nothing():
     law = law_of("xy", "7; x - 1; -x", "5x; x; -x", "x; x", "0; -x")
     assert function_of(law).evaluate_exact([3, 1]) == (3,)

@@ -36,14 +36,11 @@ class CheckedLaw:
         self._tiling = Tiling([tile.cone for tile in tiles], budget)
         if not self._tiling.facets:
             raise InputError("every region is empty or flat.\nCheck that each is where A x <= b.")
-        self._remedy = f"or raise --tolerance from {float(tolerance):g}"
-        if not all(tile.is_bounded for tile in tiles):
-            self._remedy += ". If the point is far out, where rounding adds up, bound the regions"
         has_jump = self.check_jumps(ZERO)
         if gap := self._gap(tolerance):
             raise InputError(
                 f"the domain has a gap or is not convex: {gap}.\n"
-                f"Add the missing regions, {self._remedy}."
+                f"Add the missing regions, {self._other_remedies()}."
             )
         self.is_continuous = not has_jump and not self._gap(ZERO)
 
@@ -73,9 +70,14 @@ class CheckedLaw:
         return bool(where)
 
     def jump_error(self, where: str) -> InputError:
-        return InputError(
-            f"the law jumps: {where}.\nA network is continuous; mend the law, {self._remedy}."
-        )
+        remedy = f"mend the law, {self._other_remedies()}"
+        return InputError(f"the law jumps: {where}.\nA network is continuous; {remedy}.")
+
+    def _other_remedies(self) -> str:
+        remedy = f"or raise --tolerance from {float(self.tolerance):g}"
+        if all(tile.is_bounded for tile in self.tiles):
+            return remedy
+        return f"{remedy}. If the point is far out, where rounding adds up, bound the regions"
 
     def _gap(self, tolerance: Q) -> str | None:
         """The union is convex if each split facet is covered by tiles that reach past it.

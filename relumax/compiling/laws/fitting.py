@@ -198,7 +198,7 @@ def _of_inexact(
     assert hull
     program, forms = Program(law.variables), []
     for lattice in simplest:
-        parts = list(lattice.parts(hull, budget))
+        parts = list(lattice.parts(hull, _budget("cutting the domain", progress)))
         # The pieces with the most corners go first, since fans from them share the most.
         corners = Counter(piece for cone, piece in parts for _ in cone.rays)
         cones, pieces = zip(*sorted(parts, key=lambda part: -corners[part[1]]), strict=True)

@@ -10,6 +10,7 @@ regions of Xu, van den Boom, De Schutter and Wang). So we test it, and cut the p
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import lt
 
 from relumax.checker import Cone, Vector, dot, negated
 from relumax.compiling.laws.checks import point_text
@@ -53,14 +54,15 @@ class Lattice:
             part = waiting.pop()
             # Its centre, moved into general position by ever smaller steps.
             steps = total(part.rays), *part.spanning()
-            budget.spend(len(self.maps) * len(steps) + self.members)
+            budget.spend(len(self.maps) * len(steps))
             height = [[dot(piece, step) for step in steps] for piece in self.maps].__getitem__
             lowest = [min(members, key=height) for members in self.minima]
             winner = max(lowest, key=height)
             # It wins while it is the lowest in its own minimum, and above one map of each other.
             own = self.minima[lowest.index(winner)]
             pairs = [*((j, winner) for j in sorted(own)), *((winner, j) for j in lowest)]
-            walls = [whole(difference(self.maps[high], self.maps[low])) for high, low in pairs]
+            crossing = ((j, k) for j, k in pairs if any(map(lt, height(j), height(k))))
+            walls = [whole(difference(self.maps[j], self.maps[k])) for j, k in crossing]
             inner = within(part, walls, budget)
             assert inner
             yield inner, times(self.sign, self.maps[winner])
