@@ -18,7 +18,6 @@ from relumax.core.function import Function
 from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.rational import Q, fraction
-from relumax.formats.loaded import Loaded
 from relumax.formats.onnx.optimiser import what_it_changes
 from relumax.proving.identities import value_at
 from relumax.sources import Source
@@ -71,7 +70,11 @@ class Sides:
         keeps_pools = margin and sum(bool(file.bends) for file in files.values()) == 2
         for place, file in files.items():
             if as_run and file.dtype:
-                _check_runs_as_read(file)
+                if file.onnx and (change := what_it_changes(file.onnx.path)):
+                    raise InputError(
+                        f"{file.onnx.path}: onnxruntime's optimiser {change}.\nGive --as-run the "
+                        "folded model in floats, as optimized_model_filepath saves it."
+                    )
                 types[place] = file.arithmetic
             if (types[place] or keeps_pools) and file.as_computed:
                 sides[place] = replace(file.as_computed(), variables=self.variables)
@@ -99,16 +102,3 @@ class Sides:
         if effect is None or tail_may_hide(self.sources, point):
             return Fraction(0)
         return max(self.case_at(point).gap - fraction(effect), Fraction(0))
-
-
-def _check_runs_as_read(file: Loaded) -> None:
-    if file.onnx and not file.as_computed:
-        raise InputError(
-            f"--as-run cannot follow the fixed batch of {file.onnx.path}.\n"
-            "Export both models with the same batch."
-        )
-    if file.onnx and (change := what_it_changes(file.onnx.path)):
-        raise InputError(
-            f"{file.onnx.path}: onnxruntime's optimiser {change}, and so runs other sums.\n"
-            "Give --as-run the folded model in floats, as optimized_model_filepath saves it."
-        )

@@ -10,7 +10,6 @@ from onnx import helper
 import relumax
 from relumax import InputError, NotReluNetwork
 from relumax.formats import read
-from relumax.formats.onnx.agreement import Disagreement
 from relumax.formats.onnx.bends import BENDS, top_comparators
 from relumax.formats.onnx.operators import OPERATORS
 from tests.formats.onnx_texts import parsed, session
@@ -217,7 +216,7 @@ def test_a_batch_is_one_only_if_all_inputs_have_it(loaded, a, b, inputs):
 
 def test_onnxruntime_checks_every_output(loaded, monkeypatch):
     monkeypatch.setitem(OPERATORS, "Abs", OPERATORS["Relu"])
-    with pytest.raises(Disagreement):
+    with pytest.raises(InputError, match="cannot be read reliably"):
         loaded(parsed(TWO_BY_TWO))
 
 

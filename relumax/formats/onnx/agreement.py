@@ -18,10 +18,6 @@ _BATCH_SIZES = (1, 2, 3, 7)
 _SCALES = (1.0, 30.0, 0.05)  # so that both the weights and the biases get to dominate
 
 
-class Disagreement(InputError):
-    """relumax and onnxruntime take a file for different functions."""
-
-
 @np.errstate(all="ignore")  # an overflow explains any difference
 def cross_checked(loaded: Loaded, ends: OnnxEnds) -> Loaded:
     """Refuse the file if the two differ by more than rounding can explain, at any batch size."""
@@ -58,8 +54,8 @@ def _run_batches(run: Callable[[Array], Array], batches: list[Array]) -> Array:
     return np.concatenate(results)
 
 
-def _disagreement(batch_size: int, cause: str) -> Disagreement:
-    return Disagreement(
+def _disagreement(batch_size: int, cause: str) -> InputError:
+    return InputError(
         f"it cannot be read reliably: in a batch of {batch_size}, {cause}.\n"
         "Export the network as Gemm or MatMul, Add and Relu."
     )
