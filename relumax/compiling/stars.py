@@ -20,7 +20,7 @@ from relumax.compiling.decompose import merged
 from relumax.core.function import Program
 from relumax.core.rational import ONE, Form, combine
 from relumax.polyhedra.regions import Piece, difference, form_of, times
-from relumax.polyhedra.tiling import Face, Tiling
+from relumax.polyhedra.tiling import InnerFace, Tiling
 from relumax.polyhedra.vectors import Flat, null_space, total, whole
 
 Simplex = frozenset[int]
@@ -50,7 +50,9 @@ def star_sum(tiling: Tiling, pieces: Sequence[Piece], program: Program) -> Form:
     return combine((program.maximum(map(form_of, term)), c) for term, c in terms.items())
 
 
-def _duals(tiling: Tiling, pieces: Sequence[Piece], step: _Step) -> dict[Face, Counter[Simplex]]:
+def _duals(
+    tiling: Tiling, pieces: Sequence[Piece], step: _Step
+) -> dict[InnerFace, Counter[Simplex]]:
     """A face's dual is the cone, from one of its pieces, over the duals of the faces above it.
 
     Each of those counts with the sign by which its own apex exceeds this one, inside its face.
@@ -58,8 +60,8 @@ def _duals(tiling: Tiling, pieces: Sequence[Piece], step: _Step) -> dict[Face, C
     so all that lie on one flat of the law's graph take the same apex.
     """
     first: dict[object, int] = {}
-    apex: dict[Face, int] = {}
-    duals: dict[Face, Counter[Simplex]] = {}
+    apex: dict[InnerFace, int] = {}
+    duals: dict[InnerFace, Counter[Simplex]] = {}
     for face in tiling.inner_faces:
         tiling.budget.spend(len(face.above) * len(face.rays))
         own = first.setdefault(pieces[face.cell], face.cell)
@@ -74,7 +76,9 @@ def _duals(tiling: Tiling, pieces: Sequence[Piece], step: _Step) -> dict[Face, C
     return duals
 
 
-def _peeled(tiling: Tiling, duals: dict[Face, Counter[Simplex]], step: _Step) -> Counter[Simplex]:
+def _peeled(
+    tiling: Tiling, duals: dict[InnerFace, Counter[Simplex]], step: _Step
+) -> Counter[Simplex]:
     """The multiple of each maximum."""
     probes: dict[Flat, Vector] = {}  # a point of each flat, inside the domain
 

@@ -26,12 +26,12 @@ _FAR_OUT = 2**900  # boxes end here, so that floats hold them
 
 
 @dataclass(eq=False)
-class Face:
+class InnerFace:
     cell: int
     """The first that has it."""
     rays: Rays
     flat: Flat
-    above: list["Face"] = field(default_factory=list)
+    above: list["InnerFace"] = field(default_factory=list)
     """Those that it is a facet of."""
     is_whole: bool = True
     """Whether it lies on no split facet, so that all cells around it have it as a face."""
@@ -85,12 +85,12 @@ class Tiling:
         return np.array([_box(cell, ZERO) for cell in self.cells])
 
     @cached_property
-    def inner_faces(self) -> list[Face]:
+    def inner_faces(self) -> list[InnerFace]:
         """Of cells that fill the rim once: the solid ones, then their facets that are not in the
         rim, and so on."""
         on_rim = cache(lambda ray: {wall for wall in self.rim if not dot(wall, ray)})
         faces = [self._face(number, frozenset(self.cells[number].rays)) for number in self.facets]
-        known: dict[tuple[Rays, Flat], Face] = {}
+        known: dict[tuple[Rays, Flat], InnerFace] = {}
         split = set(self.split)
         for face in faces:  # the list grows as we go
             for wall, rays in self._facets_of(face):
@@ -104,12 +104,12 @@ class Tiling:
                 known[key].is_whole &= face.is_whole and (face.cell, wall) not in split
         return faces
 
-    def _face(self, number: int, rays: Rays) -> Face:
+    def _face(self, number: int, rays: Rays) -> InnerFace:
         self.budget.spend(len(rays) * len(self.facets[number]))
         walls = [wall for wall, facet in self.facets[number].items() if rays <= facet]
-        return Face(number, rays, null_space(walls or [(0,) * len(min(rays))]))
+        return InnerFace(number, rays, null_space(walls or [(0,) * len(min(rays))]))
 
-    def _facets_of(self, face: Face) -> Iterator[tuple[Vector, Rays]]:
+    def _facets_of(self, face: InnerFace) -> Iterator[tuple[Vector, Rays]]:
         facets = self.facets[face.cell].items()
         cuts = {face.rays & facet: wall for wall, facet in facets if not face.rays <= facet}
         for rays, wall in cuts.items():
