@@ -1,147 +1,91 @@
-"""Splitting and cancelling, as the checker does it, with a Coq lemma for each cell."""
+"""Splitting and cancelling, as the checker does it, with a Coq section for each cell."""
 
 from collections import Counter
-from dataclasses import dataclass
+from itertools import count
 from operator import ge
 
-from relumax.checker import Cone, Form, Member, Vector, dot, minus, negated, substitute, vector
-from relumax.coq.maxima import Branch, MaximaTactics, key
-from relumax.coq.script import Known, is_bare, linear, too_large
+from relumax.checker import Cone, Form, Vector, dot, minus, negated, vector
+from relumax.coq.derivation import Derivation, limit
+from relumax.coq.statement import form_text
+from relumax.core.rational import ONE
 
 _MAX_LOOKS = 30_000  # at members of atoms: about 3 seconds, so that a refusal is quick
 
 
-@dataclass(frozen=True)
-class CaseCell:
-    name: str
-    """That of the Coq predicate."""
-    walls: tuple[str, ...]
-    cone: Cone
-
-    @property
-    def arithmetic(self) -> str:
-        """The start of a tactic that needs the cell's inequalities."""
-        return f"generalize inside; unfold {self.name}; "
-
-
 class Splitting:
-    def __init__(self, maxima: MaximaTactics, axes: list[int]) -> None:
-        self.maxima, self.atoms, self.script, self.axes = maxima, maxima.atoms, maxima.script, axes
-        self._normal_forms: dict[tuple[Member, ...], Known] = {}
-        self._looks = 0
+    def __init__(self, derivation: Derivation, zero: Form, axes: list[int]) -> None:
+        self.derivation, self.atoms, self.zero, self.axes = derivation, derivation.atoms, zero, axes
+        self._looks = count()
 
-    def cell(self, walls: tuple[str, ...], cone: Cone) -> CaseCell:
-        name = self.script.fresh("cell")
-        self.script.define(name, " /\\ ".join(walls) or "True")
-        return CaseCell(name, walls, cone)
-
-    def vanishes(self, form: Form, cell: CaseCell) -> str:
-        """The name of a lemma that says that the form is zero on the cell."""
-        goal, facts = f"{self.maxima.text(form)} = 0", []
-        while True:
-            simpler, bends = self._look(form, cell)
-            if not simpler:
-                break
-            facts += [simpler[atom].facts[0] for atom in form if atom in simpler]
-            form = substitute(form, {atom: known.form for atom, known in simpler.items()})
-        if bends:
+    def vanishes(self, cone: Cone, rules: str, in_atoms: dict[int, Form]) -> str:
+        """The lemma that the form is zero on the cone. The rules of a larger cell hold there too,
+        and are given as Coq and as the checker know them."""
+        derivation, outer = self.derivation, (self.derivation.rules, self.atoms.rules)
+        derivation.rules, self.atoms.rules = rules, dict(in_atoms)
+        if bends := self._simplify(cone):
             [(wall, _)] = bends.most_common(1)
-            tactic = self._split(form, cell, wall, facts)
-        elif form:
-            tactic = cell.arithmetic + linear(facts)
+            tactic = self._split(cone, wall)
         else:
-            tactic = linear(facts)
-        return self.script.fact(goal, tactic, cell.name).split()[0]
+            affine = self.atoms.reduced(dict(self.zero))
+            flat = derivation.zero(affine, f"change ({self._text(affine)} = 0); lra")
+            proof = derivation.by_rules(derivation.in_things(self.zero), {}, [(-ONE, flat)])
+            tactic = f"refine ({proof}); run"
+        derivation.rules, self.atoms.rules = outer
+        return derivation.zero(derivation.in_things(self.zero), tactic)
 
-    def _split(self, form: Form, cell: CaseCell, wall: Vector, facts: list[str]) -> str:
-        text = self.maxima.text({axis: c for axis, c in zip(self.axes, wall, strict=True) if c})
-        proofs = []
+    def _split(self, cone: Cone, wall: Vector) -> str:
+        derivation, halves = self.derivation, []
+        text = self._text({axis: c for axis, c in zip(self.axes, wall, strict=True) if c})
         for inequality, side in (f"0 <= {text}", wall), (f"{text} <= 0", negated(wall)):
-            half = self.cell((inequality, *cell.walls), cell.cone.cut(side))
-            inside = "(conj side inside)" if cell.walls else "side"
-            proofs.append(f"{self.vanishes(form, half)} x {inside}")
-        return (
-            f"assert (rest : {self.maxima.text(form)} = 0) by\n"
-            f"  (destruct (either_side ({text})) as [side | side];\n"
-            f"  [exact ({proofs[0]}) | exact ({proofs[1]})]);\n  {linear(facts)}"
-        )
+            cell = derivation.script.fresh("cell")
+            derivation.say(f"Section {cell}.\nContext (in_{cell} : {inequality}).")
+            halves.append(self.vanishes(cone.cut(side), derivation.rules, self.atoms.rules))
+            derivation.say(f"End {cell}.")
+        first, second = (f"now apply {half}" for half in halves)
+        return f"destruct (either_side ({text})); [{first} | {second}]"
 
-    def _look(self, form: Form, cell: CaseCell) -> tuple[dict[int, Known], Counter[Vector]]:
-        """The atoms that are simpler on this cell, and the walls along which the others bend."""
-        spanning = cell.cone.spanning()
-        simpler: dict[int, Known] = {}
-        values: dict[int, Form] = {}
-        bends: Counter[Vector] = Counter()
-        for atom in sorted(self.atoms.within(self.atoms.below(form))):
-            members = [
-                Branch(
-                    substitute(member, values),
-                    tuple(simpler[thing].facts[0] for thing in member if thing in simpler),
-                    is_literal=is_bare(member) or member.keys().isdisjoint(simpler),
-                )
-                for member in self.maxima.members(atom)
-            ]
-            self._count(len(members))
-            forms = {key(member.form): member.form for member in members}
-            heights = {
-                member: tuple(dot([f.get(axis, 0) for axis in self.axes], v) for v in spanning)
-                for member, f in forms.items()
-                if not self.atoms.within(f)
-            }
-            winners, beaten = _compared(heights)
-            if beaten or any(member.facts for member in members):
-                simpler[atom] = self._simplified(atom, members, beaten, cell)
-                values[atom] = simpler[atom].form
-            elif len(winners) > 1:
-                wall = vector(minus(forms[winners[0]], forms[winners[-1]]), self.axes)
-                bends[max(wall, negated(wall))] += 1
-        return simpler, bends
+    def _text(self, affine: Form) -> str:
+        return form_text(affine, self.derivation.terms)
 
-    def _count(self, members: int) -> None:
-        self._looks += members - 1
-        if self._looks > _MAX_LOOKS:
-            raise too_large("a Coq proof of this claim would split into too many cells")
+    def _simplify(self, cone: Cone) -> Counter[Vector]:
+        """Add a rule for each atom that is simpler on the cone. Count the walls of the others."""
+        while True:
+            rules, bends = len(self.atoms.rules), Counter[Vector]()
+            below = self.atoms.below(self.atoms.reduced(dict(self.zero)))
+            for atom in sorted(self.atoms.within(below - self.atoms.rules.keys())):
+                bends.update(self._look(atom, cone.spanning()))
+            if len(self.atoms.rules) == rules:
+                return bends
 
-    def _simplified(
-        self, atom: int, members: list[Branch], beaten: dict[Member, Member], cell: CaseCell
-    ) -> Known:
-        kept = sorted({key(member.form) for member in members} - beaten.keys())
-        winners = {loser: kept.index(winner) for loser, winner in beaten.items()}
-        dropping = self.maxima.regrouped(
-            members, list(map(dict, kept)), winners, comparing=cell.arithmetic + "lra"
-        )
-        name, tactic = self.maxima.name(atom), f"{self.maxima.unfold(atom)}; {dropping}"
-        form = dict(kept[0])
-        if len(kept) > 1:
-            normal = self._normal_form(tuple(kept))
-            form = normal.form
-            tactic = f"refine (eq_trans _ ({normal.facts[0]})); {tactic}"
-        fact = self.script.fact(f"{name} = {self.maxima.text(form)}", tactic, cell.name)
-        return Known(name, form, (fact,))
+    def _look(self, atom: int, spanning: list[Vector]) -> list[Vector]:
+        """Add the atom's rule, or give a wall along which it bends, if it has either."""
+        derivation, stated = self.derivation, self.derivation.members_of(atom)
+        members = [self.atoms.reduced(dict(member)) for member in stated]
+        for _ in members[1:]:
+            limit(next(self._looks), _MAX_LOOKS, "comparisons on cells")
+        kept = [member for member in members if self.atoms.within(member)]
+        affine = [member for member in members if not self.atoms.within(member)]
+        heights = [self._heights(member, spanning) for member in affine]
+        places = range(len(spanning) if affine else 0)
+        best = sorted({max(heights, key=lambda own: (own[i], own)) for i in places})
+        winners = [affine[heights.index(own)] for own in best]
+        signs = []
+        for member, own in zip(affine, heights, strict=True):
+            above = [w for w, other in zip(winners, best, strict=True) if all(map(ge, other, own))]
+            if above and member not in winners:
+                signs.append(derivation.not_positive(minus(member, above[0])))
+            else:
+                kept.append(member)
+        if signs or members != stated:
+            value = self.atoms.maximum(kept)
+            [thing] = derivation.in_things({atom: ONE})
+            derivation.rewrite(thing, members, value, signs)
+            self.atoms.rules[atom] = value
+        elif len(winners) > 1:
+            wall = vector(minus(winners[0], winners[-1]), self.axes)
+            return [max(wall, negated(wall))]
+        return []
 
-    def _normal_form(self, members: tuple[Member, ...]) -> Known:
-        """It holds everywhere, so all cells share it."""
-        if members not in self._normal_forms:
-            forms = list(map(dict, members))
-            form, tactic = self.maxima.maximum(
-                [Known(self.maxima.text(f), f, (), True) for f in forms]
-            )
-            term = self.maxima.max_text(forms)
-            fact = self.script.fact(f"{term} = {self.maxima.text(form)}", tactic)
-            self._normal_forms[members] = Known(term, form, (fact,))
-        return self._normal_forms[members]
-
-
-def _compared(heights: dict[Member, Vector]) -> tuple[list[Member], dict[Member, Member]]:
-    """The members that are the highest at some spanning vector of a cone, and for each member
-    that is nowhere above one of those, that one."""
-    by_heights = {own: member for member, own in heights.items()}
-    places = range(len(next(iter(by_heights), ())))
-    best = sorted({max(by_heights, key=lambda own: (own[i], own)) for i in places})
-    winners = [by_heights[own] for own in best]
-    beaten = {}
-    for member, own in heights.items():
-        for winner in winners:
-            if winner != member and all(map(ge, heights[winner], own)):
-                beaten[member] = winner
-    return winners, beaten
+    def _heights(self, affine: Form, spanning: list[Vector]) -> Vector:
+        slopes = [affine.get(axis, 0) for axis in self.axes]
+        return tuple(dot(slopes, v) for v in spanning)

@@ -153,7 +153,7 @@ def test_refusals_name_the_remedy(monkeypatch):
     for certificate, cause in [
         (averaged, "averaged"),
         (heavy, "weights"),
-        (sorted_pair("orders", "abcdefgh"), "orders of 9 numbers"),
+        (sorted_pair("orders", "abcdefgh"), "7 variables in order"),
         (sorted_pair("cells"), "cells"),
     ]:
         with pytest.raises(Refusal, match=rf"(?s){cause}.*\.json"):
