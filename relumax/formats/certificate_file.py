@@ -1,8 +1,9 @@
 """The JSON file that holds a certificate; docs/prove.md describes it."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from relumax import checker
 from relumax.core.errors import InputError, first_line
@@ -24,31 +25,22 @@ def read_certificate(path: Path) -> Any:
 def write_certificate(certificate: dict[str, Any], path: Path) -> None:
     """With one node or step per line, so that two certificates can be compared with diff."""
     with staged(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
-        _write_object(certificate, file, " ")
+        file.writelines(_pieces(certificate, ""))
         file.write("\n")
 
 
-def _write_object(entry: dict[str, Any], file: TextIO, indent: str) -> None:
-    lead = "{"
-    for key, value in entry.items():
-        file.write(f"{lead}\n{indent}{json.dumps(key)}: ")
+def _pieces(entry: dict[str, Any], indent: str) -> Iterator[str]:
+    indent += " "
+    for place, (key, value) in enumerate(entry.items()):
+        yield f"{',' if place else '{'}\n{indent}{json.dumps(key)}: "
         if isinstance(value, dict):
-            _write_object(value, file, indent + " ")
+            yield from _pieces(value, indent)
         elif key in ("nodes", "outputs", "cells", "domain", "steps") and value:
-            _write_lines(value, file, indent + " ")
+            for index, item in enumerate(value):
+                yield f"{',' if index else '['}\n{indent} "
+                is_lemma = key == "steps" and item["step"] == "lemma"
+                yield from _pieces(item, indent + " ") if is_lemma else [json.dumps(item)]
+            yield "]"
         else:
-            file.write(json.dumps(value))
-        lead = ","
-    file.write("}")
-
-
-def _write_lines(items: list[Any], file: TextIO, indent: str) -> None:
-    lead = "["
-    for item in items:
-        file.write(f"{lead}\n{indent}")
-        if isinstance(item, dict) and item.get("step") == "lemma":
-            _write_object(item, file, indent + " ")
-        else:
-            file.write(json.dumps(item))
-        lead = ","
-    file.write("]")
+            yield json.dumps(value)
+    yield "}"

@@ -10,7 +10,6 @@ from relumax.formats.storage import Storage, Written
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
-    storage.claim.check(network)
     equality = storage.claim.about(network)
     source = equality.right if isinstance(equality.right, Network) else None
     inputs = [f"x{i}" for i in range(network.inputs)]
@@ -36,11 +35,8 @@ def _definitions(network: Network, name: str) -> Iterator[str]:
             ends = position == len(layer.factors) - 1
             own = name if ends and index == network.depth else f"{name}_{index + 1}_{position}_"
             for row, form in enumerate(factor.rows()):
-                term = linear(form, read)
-                if ends and index < network.depth:
-                    yield relu(f"{own}{row}", term)
-                else:
-                    yield f"(define-fun {own}{row} () Real {term})"
+                floor = ["0.0"] if ends and index < network.depth else []
+                yield maximum(f"{own}{row}", [linear(form, read), *floor])
             read = own
 
 
@@ -76,6 +72,12 @@ def is_maximum(name: str, members: list[str]) -> str:
     return f"(and {above_all} {below_one})"
 
 
-def relu(name: str, argument: str) -> str:
-    value = f"(let ((g {argument})) (ite (> g 0.0) g 0.0))"
-    return f"(declare-const {name} Real)\n(assert (= {name} {value}))"
+def maximum(name: str, members: list[str]) -> str:
+    """The commands that give it this name."""
+    if len(members) == 1:
+        return f"(define-fun {name} () Real {members[0]})"
+    if len(members) == 2:
+        fact = f"(= {name} (let ((a {members[0]}) (b {members[1]})) (ite (> a b) a b)))"
+    else:
+        fact = is_maximum(name, members)
+    return f"(declare-const {name} Real)\n(assert {fact})"

@@ -36,12 +36,6 @@ def numbered(count: int) -> list[str]:
     return [f"x{i + 1}" for i in range(count)]
 
 
-def against_max(n: int, nodes: Iterable[Iterable[Form]], total: Form) -> Json:
-    """The claim that a form in n variables and these nodes is the maximum of the variables."""
-    right = function_json(numbered(n), [[{i: ONE} for i in range(n)]], [{n: ONE}])
-    return {"left": function_json(numbered(n), nodes, [total]), "right": right}
-
-
 def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -> Json:
     """The claim that the linear part and these hinges, each (weight, of), add up to max."""
     n = identity.n
@@ -52,7 +46,8 @@ def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -
         argument = {number[pair]: c for pair, c in of}
         total[n + len(nodes)] = weight
         nodes.append([scale(argument, -ONE) if identity.generators else {}, argument])
-    return against_max(n, nodes, total)
+    right = function_json(numbered(n), [[{i: ONE} for i in range(n)]], [{n: ONE}])
+    return {"left": function_json(numbered(n), nodes, [total]), "right": right}
 
 
 def equality_json(equality: Equality, deadline: Deadline) -> Json:

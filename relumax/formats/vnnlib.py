@@ -30,7 +30,6 @@ _ROUNDING_SAMPLES = 100  # rounding moves the outputs nearly everywhere, so a fe
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
     claim = storage.claim
-    claim.check(network)
     equality = claim.about(network)
     files = companions(path, claim)
     written = _write_difference([network], equality, claim.epsilon, files[0])

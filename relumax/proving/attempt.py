@@ -1,61 +1,52 @@
 """What the strategies share while they work on one claim, and their only ways to a verdict."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Protocol
+from typing import Any
 
 from relumax import checker
 from relumax.core.deadline import Deadline, GaveUp, OutOfTime
+from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side
 from relumax.core.errors import InputError
-from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
 from relumax.core.progress import Progress
-from relumax.core.rational import ZERO, Q, fraction
+from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats.statement import Json, equality_json
 from relumax.proving.bounding import Bounding
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas, quick_checker
-from relumax.proving.witness import Point, Witnesses
+from relumax.proving.witness import Witnesses
 
 Twins = Callable[[Network, Side | Law, Deadline], Iterable[Network]]
 
 
-class Decide(Protocol):
-    def __call__(self, claim: Equality, deadline: Deadline, progress: Progress) -> Outcome: ...
-
-
-@dataclass(frozen=True)
-class Wishes:
-    needs_certificate: bool
-    twins: Twins | None
-    shortens: bool
-
-
+@dataclass
 class Attempt:
-    def __init__(
-        self,
-        claim: Equality,
-        deadline: Deadline,
-        progress: Progress,
-        decide: Decide,
-        wishes: Wishes,
-    ) -> None:
-        self.claim, self.progress, self.wishes = claim, progress, wishes
-        self.deadline = deadline
-        self.turn = deadline
+    claim: Equality
+    deadline: Deadline
+    progress: Progress
+    decide: Callable[[Equality, Deadline], Outcome]
+    """For another claim, on which this one rests."""
+    needs_certificate: bool = False
+    twins: Twins | None = None
+    shortens: bool = True
+
+    def __post_init__(self) -> None:
+        self.turn = self.deadline
         """When the strategy at work must hand over."""
-        self.decide = decide
-        """For another claim, on which this one rests."""
-        self.witnesses = Witnesses(claim, deadline)
+        self.law = self.claim.right if isinstance(self.claim.right, Law) else None
+        self.is_plain = not (self.claim.margin or self.law)
+        """Whether it says that two functions or networks are exactly equal."""
+        self.witnesses = Witnesses(self.claim, self.deadline)
         self.method = ""
         self.learnt = ""
         """For the reason, if the claim stays undecided."""
 
-    def limited_tick(self, most_looks: int) -> checker.Tick:
+    def limited_tick(self, most_looks: float) -> checker.Tick:
         """Ends the strategy's turn after so many calls, or when its time is up."""
         looks = count()
 
@@ -66,11 +57,18 @@ class Attempt:
 
         return tick
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether it says that two functions or networks are exactly equal."""
-        left, right = self.claim.left, self.claim.right
-        return not (self.claim.margin or isinstance(left, Identity) or isinstance(right, Law))
+    @cached_property
+    def box(self) -> Domain:
+        """For a claim with a margin: its domain, or the box around a law's cells."""
+        if self.claim.domain and not self.law:
+            return self.claim.domain
+        rays = [ray for cell in self.draft.claim.cells for ray in cell.cone.spanning()]
+        if not all(ray[-1] for ray in rays):
+            raise InputError(
+                "a region is unbounded, so a tolerance needs a box.\nAdd one, such as --box -1..1."
+            )
+        axes = list(zip(*([Q(x, ray[-1]) for x in ray[:-1]] for ray in rays), strict=True))
+        return Domain(tuple(map(min, axes)), tuple(map(max, axes)))
 
     @cached_property
     def statement(self) -> Json:
@@ -111,11 +109,11 @@ class Attempt:
             return None
         return Proved(self.method, certificate, fraction(distance))
 
-    def refuted(self, points: Iterable[Point]) -> Refuted | None:
-        point = self.witnesses.first(points)
+    def refuted(self, points: Iterable[Sequence[Any]]) -> Refuted | None:
+        point = self.witnesses.first(list(map(exact, point)) for point in points)
         if point is None:
             return None
-        if self.wishes.shortens:
+        if self.shortens:
             point = self.witnesses.shortened(point)
         return Refuted(self.method, tuple(map(fraction, point)))
 

@@ -17,8 +17,8 @@ from relumax.core.domain import Domain
 from relumax.core.equality import Equality
 from relumax.core.network import Network
 from relumax.core.rational import ZERO, Q, exact
-from relumax.formats.statement import Json, equality_json
-from relumax.proving.draft import Draft, Lemmas
+from relumax.formats.statement import Json
+from relumax.proving.draft import Lemmas
 from relumax.proving.partners import pairing
 from relumax.proving.zonotopes import INPUTS, LayeredWalk, TooManySymbols
 
@@ -121,12 +121,10 @@ class Bounding:
 
     def _start(self, goal: float, deadline: Deadline) -> None:
         """Intervals cost the least to check, so symbols are used only if they are needed."""
-        self._open = self._enclosed(self.box[None], deadline)
+        self._open = self._enclosed(self.box[None], False, deadline)
         if self.bound > goal:
             with suppress(TooManySymbols):
-                self.walk.bounds(self.box[None], True, deadline.check)
-                self.has_symbols = True
-                self._open = self._enclosed(self.box[None], deadline)
+                self._open, self.has_symbols = self._enclosed(self.box[None], True, deadline), True
         self._root = self._open[0]
 
     def _halve(self, goal: float, deadline: Deadline) -> None:
@@ -142,8 +140,9 @@ class Bounding:
             low, high = piece.ends[piece.axis]
             ends[2 * at, piece.axis, 1] = ends[2 * at + 1, piece.axis, 0] = (low + high) / 2
         try:
-            batches = (ends[at : at + batch] for at in range(0, len(ends), batch))
-            halves = [half for boxes in batches for half in self._enclosed(boxes, self.deadline)]
+            halves = []
+            for at in range(0, len(ends), batch):
+                halves += self._enclosed(ends[at : at + batch], self.has_symbols, self.deadline)
         except GaveUp:
             self._open = sorted([*self._open, *worst])
             raise
@@ -152,8 +151,8 @@ class Bounding:
         for half in halves:
             heapq.heappush(self._open, half)
 
-    def _enclosed(self, boxes: Array, deadline: Deadline) -> list[_Piece]:
-        found = self.walk.bounds(boxes, self.has_symbols, deadline.check)
+    def _enclosed(self, boxes: Array, has_symbols: bool, deadline: Deadline) -> list[_Piece]:
+        found = self.walk.bounds(boxes, has_symbols, deadline.check)
         self.boxes += len(boxes)
         widths = boxes[..., 1] - boxes[..., 0]
         is_loose = found.looseness.any(axis=1, keepdims=True)
@@ -213,7 +212,7 @@ class Bounding:
 
 
 def bounding_of(claim: Equality, deadline: Deadline) -> Bounding:
-    return Bounding(Draft(equality_json(claim, deadline), Lemmas(deadline)).claim, deadline)
+    return Bounding(Lemmas(deadline).draft(claim).claim, deadline)
 
 
 def quick_distance(first: Network, second: Network, box: Domain) -> Q:

@@ -7,7 +7,7 @@ of the M_S, that is a lemma on so many numbers, and the maxima of the blocks are
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, reduce
@@ -15,11 +15,21 @@ from operator import or_
 
 import numpy as np
 
-from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, exact, scale, subtract
-from relumax.formats.statement import function_json, numbered
-from relumax.proving.draft import Draft, gates_by_level
+from relumax.core.rational import (
+    CONSTANT,
+    ONE,
+    Form,
+    Q,
+    add_to,
+    combine,
+    exact,
+    scale,
+    substitute,
+    subtract,
+)
+from relumax.proving.draft import ORDERS, Draft, Maximum, levels
 from relumax.proving.orders import MAX_NUMBERS, Argument, Hinges, Kink
-from relumax.proving.signs import Signs
+from relumax.proving.signs import settle_sign
 
 _MAX_BORROWED = 200  # unknowns of the least-squares problem; our own plans share far fewer hinges
 _MAX_DENOMINATOR = 10_000  # of a borrowed weight; those of known identities are far smaller
@@ -41,14 +51,6 @@ class _KnownHinge:
     size: Q
 
 
-@dataclass(frozen=True)
-class BlockKink:
-    """A bend that did not cancel, and the blocks that its ranks refer to."""
-
-    kink: Kink
-    blocks: list[Mask]
-
-
 def members_of(mask: Mask) -> list[int]:
     digits = np.frombuffer(f"{mask:b}"[::-1].encode(), np.uint8)
     return np.flatnonzero(digits == ord("1")).tolist()
@@ -59,7 +61,9 @@ class Bundles:
         """Hinges with a bias are in no lemma, but their kinks can lead to a counterexample."""
         self.draft, self.deadline, self.with_biases = draft, draft.deadline, with_biases
         self.atoms = draft.state().atoms
-        self.kinks: list[BlockKink] = []
+        self.kinks: list[tuple[Kink, list[Mask]]] = []
+        """Bends that did not cancel, each with the blocks that its ranks refer to."""
+        self._bits: dict[Mask, int] = {}
         self._zero: Mask = 1 << draft.variables
         self._hinges: dict[int, _KnownHinge] = {}
         self._used: set[tuple[Pattern, tuple[Mask, ...]]] = set()
@@ -72,10 +76,9 @@ class Bundles:
     def sweep(self) -> None:
         """Add a rule to the draft for each bundle that turns out to be a combination of maxima."""
         claim, sweep = self.draft.claim, self.draft.state().sweep
-        signs = Signs(self.draft)
-        for gates in gates_by_level(claim, self.deadline):
+        for _, gates in levels(claim, self.deadline):
             members = {
-                gate: list(map(sweep.value, claim.nodes[gate - claim.variables]))
+                gate: list(map(sweep.value, self.draft.members(gate)))
                 for gate in self.deadline.each(gates)
             }
             self._resolve(form for forms in members.values() for form in forms)
@@ -83,7 +86,7 @@ class Bundles:
                 forms = list(map(self.atoms.reduced, forms))
                 sweep.values[gate] = self.atoms.maximum(forms)
                 self._note_hinge(forms, sweep.values[gate])
-                signs.settle(gate)
+                settle_sign(self.draft, gate)
         self._resolve(map(sweep.value, [*claim.left, *claim.right]))
 
     def is_plain(self, form: Form) -> bool:
@@ -107,14 +110,14 @@ class Bundles:
         failed = [
             (part, column)
             for column, bundle in self._columns(rows).items()
-            for part in self._overlapping(bundle)
+            for part in self._linked(bundle, self._inputs)
             if not self._account_for(part, column, rows)
         ]
         # A hinge that two identities share has a column of its own, so each of them lacks it.
         loose = {hinge for part, _ in failed for hinge in part}
         for whole, column in sorted(failed, key=lambda entry: -len(entry[0])):
             # Two identities that overlap, and are read only together, look like one.
-            parts = [whole] if self._blocks(whole) else _connected(whole, self._sets)
+            parts = [whole] if self._blocks(whole) else self._linked(whole, self._set_bits)
             for part in self.deadline.each(parts):
                 row = rows[column[0][0]]
                 if len(part) > 1 and all(row.get(h) == weight for h, weight in part.items()):
@@ -136,20 +139,26 @@ class Bundles:
             bundles[tuple((index, weight / first) for index, weight in column)][hinge] = first
         return bundles
 
-    def _overlapping(self, bundle: Form) -> list[Form]:
-        """The bundle in parts that read no input in common."""
-        parts: dict[Mask, Form] = {}
+    def _linked(self, bundle: Form, links: Callable[[int], int]) -> list[Form]:
+        """The bundle in parts, such that hinges whose links have a bit in common lie in one."""
+        parts: dict[int, Form] = {}
         everything = 0
         for hinge, weight in self.deadline.each(bundle.items()):
-            inputs = reduce(or_, self._sets(hinge)) & ~self._zero
-            joined = [mask for mask in parts if mask & inputs] if inputs & everything else []
+            own = links(hinge)
+            joined = [bits for bits in parts if bits & own] if own & everything else []
             part = parts.pop(joined[0]) if joined else {}
-            for mask in joined[1:]:
-                part |= parts.pop(mask)
+            for bits in joined[1:]:
+                part |= parts.pop(bits)
             part[hinge] = weight
-            parts[reduce(or_, joined, inputs)] = part
-            everything |= inputs
+            parts[reduce(or_, joined, own)] = part
+            everything |= own
         return list(parts.values())
+
+    def _inputs(self, hinge: int) -> Mask:
+        return reduce(or_, self._sets(hinge)) & ~self._zero
+
+    def _set_bits(self, hinge: int) -> int:
+        return sum(1 << self._bits.setdefault(mask, len(self._bits)) for mask in self._sets(hinge))
 
     def _account_for(self, part: Form, column: Column, rows: list[Form]) -> bool:
         self.deadline.check()
@@ -159,7 +168,7 @@ class Bundles:
         pattern = self._pattern(part, blocks)
         result = self._checked(len(blocks), pattern)
         if isinstance(result, Kink):
-            self.kinks.append(BlockKink(result, blocks))
+            self.kinks.append((result, blocks))
         if not isinstance(result, int):
             return False
         if (pattern, tuple(blocks)) not in self._used:
@@ -176,31 +185,19 @@ class Bundles:
             return kink
         if 0 in hinges.sets:
             return None
-        return self.draft.lemmas.number((k, pattern), lambda: self._lemma(hinges, pattern))
 
-    def _lemma(self, hinges: Hinges, pattern: Pattern) -> Draft:
-        k = hinges.k
+        def law(max: Maximum, *x: Form) -> tuple[Form, Form]:
+            total = hinges.as_maxima()
+            m = {mask: max(*(x[i] for i in members_of(mask))) for mask in (*hinges.sets, *total)}
+            bent = ((max({}, substitute(dict(argument), m)), c) for argument, c in pattern)
+            return combine(bent), substitute(total, m)
 
-        def maxima(sets: Iterable[Mask]) -> tuple[list[list[Form]], dict[Mask, int]]:
-            """Nodes for the M_S, and the number of each."""
-            larger = [mask for mask in sets if mask.bit_count() > 1]
-            numbers = {1 << i: i for i in range(k)} | {m: i for i, m in enumerate(larger, k)}
-            return [[{i: ONE} for i in members_of(mask)] for mask in larger], numbers
-
-        nodes, number = maxima(hinges.sets)
-        total = {k + len(nodes) + i: weight for i, (_, weight) in enumerate(pattern)}
-        nodes += [[{}, {number[mask]: c for mask, c in argument}] for argument, _ in pattern]
-        left = function_json(numbered(k), nodes, [total])
-        combination = hinges.as_maxima()
-        nodes, number = maxima(combination)
-        right = function_json(numbered(k), nodes, [{number[m]: c for m, c in combination.items()}])
-        lemma = Draft({"left": left, "right": right}, self.draft.lemmas)
-        lemma.steps.append({"step": "orders"})
-        return lemma
+        lemmas = self.draft.lemmas
+        return lemmas.number((k, pattern), lambda: lemmas.stated(k, law, ORDERS))
 
     def _term_for(self, block: Mask) -> Form:
         n = self.draft.variables
-        return self.draft.term([{i: ONE} if i < n else {} for i in members_of(block)])
+        return self.draft.term(*({i: ONE} if i < n else {} for i in members_of(block)))
 
     def _mask(self, thing: int) -> Mask:
         """The set of a variable, or of an atom that is an M_S."""
@@ -283,23 +280,3 @@ class Bundles:
             gram += equations.T @ equations
         guess = np.linalg.lstsq(gram[:-1, :-1], -gram[:-1, -1])[0]
         return [exact(Fraction(c).limit_denominator(_MAX_DENOMINATOR)) for c in guess.tolist()]
-
-
-def _connected(bundle: Form, links: Callable[[int], Iterable[int]]) -> Iterator[Form]:
-    """The bundle in parts, such that hinges with a link in common lie in one part."""
-    sharing = defaultdict(list)
-    for hinge in bundle:
-        for link in links(hinge):
-            sharing[link].append(hinge)
-    placed: set[int] = set()
-    for start in bundle:
-        part, pending = {}, [start]
-        while pending:
-            hinge = pending.pop()
-            if hinge not in placed:
-                placed.add(hinge)
-                part[hinge] = bundle[hinge]
-                for link in links(hinge):
-                    pending += sharing.pop(link, ())
-        if part:
-            yield part

@@ -2,12 +2,27 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from relumax import checker
 from relumax.core.deadline import Deadline
+from relumax.core.equality import Equality
+from relumax.core.function import Function, Program
 from relumax.core.rational import ONE, ZERO, Form, Q
-from relumax.formats.statement import Json, form_json
+from relumax.formats.statement import Json, equality_json, form_json, numbered
 from relumax.proving import orders, zonotopes
+
+CELLS, ORDERS = {"step": "cells"}, {"step": "orders"}
+Maximum = Callable[..., Form]
+"""From some forms to one that stands for their maximum."""
+Formulas = Callable[..., Sequence[Form]]
+"""From a `Maximum` and some variables to forms. A *law* gives two that are equal."""
+
+
+def functions_of(n: int, formulas: Formulas) -> list[Function]:
+    program = Program(tuple(numbered(n)), as_written=True)
+    forms = formulas(lambda *members: program.maximum(members), *({i: ONE} for i in range(n)))
+    return [program.function([form]) for form in forms]
 
 
 def quick_checker(tick: Callable[[], None]) -> checker.Checker:
@@ -33,19 +48,29 @@ class Lemmas:
             self.checker.lemmas.append(draft.claim)
         return self._numbers[key]
 
+    def draft(self, claim: Equality, *steps: Json) -> "Draft":
+        return Draft(equality_json(claim, self.deadline), self, *steps)
+
+    def stated(self, n: int, law: Formulas, *steps: Json) -> "Draft":
+        left, right = functions_of(n, law)
+        return self.draft(Equality(left, right), *steps)
+
 
 class Draft:
     """Steps read the variables, the left side's nodes, the right side's, and then the terms."""
 
-    def __init__(self, statement: Json, lemmas: Lemmas) -> None:
+    def __init__(self, statement: Json, lemmas: Lemmas, *steps: Json) -> None:
         self.statement, self.lemmas, self.deadline = statement, lemmas, lemmas.deadline
         self.variables = len(statement["left"]["variables"])
-        self.steps: list[Json] = []
+        self.steps = list(steps)
         nodes = len(statement["left"]["nodes"]) + len(statement["right"].get("nodes", []))
         self._things = self.variables + nodes
         self._taken = 0
 
-    def term(self, members: Sequence[Form]) -> Form:
+    def members(self, node: int) -> list[Form]:
+        return self.claim.nodes[node - self.variables]
+
+    def term(self, *members: Form) -> Form:
         """The maximum of the members, as a form that later steps may read."""
         if len(members) == 1:
             return members[0]
@@ -58,12 +83,15 @@ class Draft:
         forms = list(map(form_json, arguments))
         self.steps.append({"step": "instance", "lemma": lemma, "arguments": forms})
 
-    def add(self, lemma: int, arguments: Sequence[Form], times: Q, output: int = 0) -> None:
-        """Add a multiple of the instance's left less its right, which is zero, to a difference."""
+    def use(self, law: Formulas, *arguments: Form) -> None:
+        """The same for a small law, which is checked case by case."""
+        lemma = self.lemmas.number(law, lambda: self.lemmas.stated(len(arguments), law, CELLS))
+        self.rule(lemma, arguments)
+
+    def add(self, lemma: int, arguments: Sequence[Form], times: Q) -> None:
+        """Add a multiple of the instance's left less its right, which is 0, to the difference."""
         self.rule(lemma, arguments)
         self.steps[-1]["times"] = str(times)
-        if output:
-            self.steps[-1]["output"] = output
 
     @cached_property
     def claim(self) -> checker.Theorem:
@@ -80,6 +108,10 @@ class Draft:
         self._taken = len(self.steps)
         return self._proof
 
+    def variables_left(self) -> int:
+        """The most that a difference still depends on."""
+        return max(len(self.state().axes(form)) - 1 for form in self.state().differences())
+
     def certificate(self, *last: Json, margin: Q = ZERO) -> Json:
         """An equality keeps to version 1, which every copy of the checker reads."""
         head: Json = {"format": checker.FORMAT, "version": 1}
@@ -88,22 +120,29 @@ class Draft:
         return {**head, **self.statement, "steps": [*self.lemmas.steps, *self.steps, *last]}
 
 
-def gates_by_level(claim: checker.Theorem, deadline: Deadline) -> list[list[int]]:
-    """The nodes that take a maximum and that an output depends on, by the most such nodes on a
-    path to them. In a network these are the layers."""
+class Level(NamedTuple):
+    """The gates take maxima. They may read the sums, and the nodes of earlier levels."""
+
+    sums: list[int]
+    gates: list[int]
+
+
+def levels(claim: checker.Theorem, deadline: Deadline) -> list[Level]:
+    """The nodes that an output depends on, by the most gates before them on a path. In a network
+    these are the layers."""
     n = claim.variables
     read = {thing for form in (*claim.left, *claim.right) for thing in form}
     for node in deadline.each(reversed(range(n, n + len(claim.nodes)))):
         if node in read:
             read.update(*claim.nodes[node - n])
-    level: dict[int, int] = {}
-    gates: list[list[int]] = []
+    depths: dict[int, int] = {}
+    found: list[Level] = []
     for node in deadline.each(sorted(thing for thing in read if thing >= n)):
         members = claim.nodes[node - n]
-        level[node] = max((level.get(thing, 0) for form in members for thing in form), default=0)
-        if len(members) > 1:
-            if level[node] == len(gates):
-                gates.append([])
-            gates[level[node]].append(node)
-            level[node] += 1
-    return gates
+        depth = max((depths.get(thing, 0) for form in members for thing in form), default=0)
+        if depth == len(found):
+            found.append(Level([], []))
+        is_gate = len(members) > 1
+        (found[depth].gates if is_gate else found[depth].sums).append(node)
+        depths[node] = depth + is_gate
+    return found

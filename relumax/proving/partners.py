@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relumax.checker import Form, Theorem, closure
+from relumax.checker import Form, Theorem
 from relumax.core.affine import Array
 from relumax.core.deadline import Deadline
-from relumax.proving.draft import gates_by_level
+from relumax.proving.draft import levels
 
 _PROJECTIONS = 16  # two unrelated rows then hardly ever come as near as `_NEAR`
 _NEAR = 0.5  # of a row's size: a pruned row is nearer to its original than this
@@ -37,20 +37,16 @@ def pairing(claim: Theorem, deadline: Deadline) -> Pairing:
     if claim.rounds_to[1]:  # it is compared with itself, as it is exactly
         return Pairing({node + shift: node for node in range(n, n + shift)}, 1, 0)
     marks = np.random.default_rng(0).normal(size=(n + len(claim.nodes) + 1, _PROJECTIONS))
-    sums = {node for node, members in enumerate(claim.nodes, n) if len(members) == 1}
 
     def mark(form: Form) -> Array:
-        if unmarked := sums.intersection(form):
-            pending = sorted(_with_their_sums(unmarked, sums, claim))
-            sums.difference_update(pending)
-            for node in pending:
-                marks[node] = mark(claim.nodes[node - n][0])
         return np.array([float(c) for c in form.values()]) @ marks[list(form)]
 
     partners, worst, maxima = {}, 0.0, 0
-    for level in deadline.each(gates_by_level(claim, deadline)):
+    for sums, gates in levels(claim, deadline):
+        for node in deadline.each(sums if gates else []):
+            marks[node] = mark(claim.nodes[node - n][0])
         alike: defaultdict[int, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for node in level:
+        for node in gates:
             alike[len(claim.nodes[node - n])][node >= claim.first_right].append(node)
         for lefts, rights in alike.values():
             maxima += len(rights)
@@ -70,7 +66,3 @@ def pairing(claim: Theorem, deadline: Deadline) -> Pairing:
                     partners[node], worst = lefts[place], max(worst, change)
                     marks[node] = marks[lefts[place]]
     return Pairing(partners, len(partners) / maxima if maxima else 1, worst)
-
-
-def _with_their_sums(nodes: set[int], sums: set[int], claim: Theorem) -> set[int]:
-    return closure(nodes, lambda node: sums.intersection(claim.nodes[node - claim.variables][0]))

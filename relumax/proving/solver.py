@@ -1,12 +1,38 @@
 """The last resort: z3 decides whether what is left is zero. It gives no certificate."""
 
+from contextlib import suppress
+
 from relumax import checker
 from relumax.core.deadline import Deadline, GaveUp, OutOfTime
-from relumax.core.rational import CONSTANT, Form, Q
+from relumax.core.equality import Outcome, Proved
+from relumax.core.rational import Form, Q
 from relumax.formats import smtlib
+from relumax.proving.attempt import Attempt, sure
+from relumax.proving.cases import FEW_VARIABLES, by_cells, can_split
 
+_CERTIFYING_SECONDS = 3  # after z3's proof, for a certificate that nobody has asked for
 _MAX_TERMS = 200_000  # z3 would spend long past any deadline only reading more than this
 _MAX_MILLISECONDS = 4e9  # its timeout is a 32-bit number
+
+
+def applies(attempt: Attempt) -> bool:
+    return attempt.is_plain and attempt.draft.variables_left() > FEW_VARIABLES
+
+
+def by_solver(attempt: Attempt) -> Outcome:
+    """After z3's proof, splitting is given some time to find a certificate."""
+    proof, uncertified = attempt.draft.state(), Proved(attempt.method)
+    if point := nonzero_point(proof.differences(), proof.atoms, proof.claim.domain, attempt.turn):
+        return sure(attempt.refuted([point]))
+    if can_split(attempt):
+        left = attempt.deadline.left
+        attempt.turn = Deadline(
+            left if attempt.needs_certificate else min(left, _CERTIFYING_SECONDS)
+        )
+        attempt.use("splitting into cells")
+        with suppress(OutOfTime):
+            return by_cells(attempt)
+    return uncertified
 
 
 def nonzero_point(
@@ -36,7 +62,7 @@ def nonzero_point(
 def _question(
     forms: list[Form], atoms: checker.Atoms, domain: list[Form], deadline: Deadline
 ) -> str:
-    things = sorted(set().union(*map(atoms.below, deadline.each(forms))) - {CONSTANT})
+    things = sorted(set().union(*map(atoms.below, deadline.each(forms))))
     terms = sum(len(member) for thing in things for member in atoms.members.get(thing, ()))
     if terms > _MAX_TERMS:
         raise GaveUp(
@@ -47,12 +73,7 @@ def _question(
     lines += [f"(assert (>= {smtlib.linear(form, 's')} 0.0))" for form in domain]
     for atom in deadline.each(atoms.within(things)):
         members = [smtlib.linear(dict(member), "s") for member in sorted(atoms.members[atom])]
-        lines.append(f"(declare-const s{atom} Real)")
-        if len(members) == 2:
-            larger = f"(let ((a {members[0]}) (b {members[1]})) (ite (> a b) a b))"
-            lines.append(f"(assert (= s{atom} {larger}))")
-        else:
-            lines.append(f"(assert {smtlib.is_maximum(f's{atom}', members)})")
+        lines.append(smtlib.maximum(f"s{atom}", members))
     zeros = [f"(= {smtlib.linear(form, 's')} 0.0)" for form in forms]
     lines.append(f"(assert (not {smtlib.joined('and', zeros)}))")
     return "\n".join(lines)

@@ -10,17 +10,18 @@ from relumax.core.equality import Equality, Outcome, Undecided
 from relumax.core.progress import Progress, silent
 from relumax.proving import (
     cases,
+    evaluation,
     identities,
-    plans,
-    recursion,
-    regions,
+    retracing,
+    solver,
     sorting,
     symbolic,
     unfold,
+    walls,
+    windows,
     within,
 )
-from relumax.proving.attempt import Attempt, Twins, Wishes
-from relumax.proving.windows import lemmas as windows
+from relumax.proving.attempt import Attempt, Twins
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ def _is_equality(attempt: Attempt) -> bool:
     return attempt.is_plain
 
 
+def _is_about_a_law(attempt: Attempt) -> bool:
+    return attempt.law is not None
+
+
 def _is_about_max(attempt: Attempt) -> bool:
     return attempt.is_plain and attempt.claim.is_about_max
 
@@ -47,33 +52,30 @@ def _is_of_two_functions(attempt: Attempt) -> bool:
 
 
 # A strategy that may stall gets half of the time: more if no later one is likely to do better,
-# and less if it is a bet on a small claim.
+# and less if it is a bet on a small claim. The first two never pass a claim on.
 STRATEGIES = [
     Strategy("the order check", identities.applies, identities.by_orders),
-    Strategy("enclosures", within.is_as_run, within.as_they_run),
-    Strategy("exact evaluation", within.applies, within.at_far_points, share=0.5),
-    Strategy("splitting into cells", within.is_small, within.by_cells, share=0.5),
+    Strategy("enclosures", within.is_as_run, within.as_it_runs),
+    Strategy("exact evaluation", _is_about_a_law, evaluation.at_corners),
+    Strategy("exact evaluation", within.is_on_a_box, within.at_far_points, share=0.5),
+    Strategy("splitting into cells", within.is_small, cases.by_cells, share=0.5),
     Strategy("enclosures", within.is_on_a_box, within.by_partners, share=0.9),
     Strategy("looking for an exact twin", within.has_twins, within.through_a_twin, share=0.8),
     Strategy("splitting into cells", within.applies, within.by_few_cells, share=0.3),
     Strategy("enclosures", within.is_on_a_box, within.by_enclosures, share=0.5),
-    Strategy("splitting into cells", within.can_split, within.by_cells),
-    Strategy("exact evaluation", regions.applies, regions.at_corners),
-    Strategy("the wall test", regions.may_tile, regions.by_tiling),
-    Strategy("splitting into cells", regions.applies, regions.by_regions),
-    Strategy("exact evaluation", _is_equality, symbolic.at_one_point),
-    Strategy("the paper's recursion", _is_about_max, recursion.by_recursion),
-    Strategy("retracing its plan", _is_about_max, plans.by_plans),
+    Strategy("the wall test", walls.may_tile, walls.by_tiling),
+    Strategy("exact evaluation", _is_equality, evaluation.at_one_point),
+    Strategy("retracing its plan", _is_about_max, retracing.by_retracing),
     Strategy("symbolic maxima", _is_of_two_functions, symbolic.without_steps),
-    Strategy("exact evaluation", windows.applies, symbolic.at_large_and_small_points),
+    Strategy("exact evaluation", windows.applies, evaluation.at_large_and_small_points),
     Strategy("matching windows", windows.applies, windows.by_windows),
     Strategy("symbolic maxima", _is_equality, symbolic.by_maxima),
-    Strategy("exact evaluation", _is_equality, symbolic.around_kinks),
+    Strategy("exact evaluation", _is_equality, evaluation.around_kinks),
     Strategy("comparators", _is_about_max, sorting.by_comparators),
     Strategy("unfolding by equation (2)", unfold.applies, unfold.by_unfolding, share=0.5),
-    Strategy("splitting into cells", cases.can_split, cases.by_few_cells, share=0.1),
-    Strategy("the wall test", cases.suits_walls, cases.by_walls, share=0.5),
-    Strategy("z3", cases.suits_solver, cases.by_solver, share=0.5),
+    Strategy("splitting into cells", cases.may_have_few_cells, cases.by_few_cells, share=0.1),
+    Strategy("the wall test", walls.applies, walls.by_walls, share=0.5),
+    Strategy("z3", solver.applies, solver.by_solver, share=0.5),
     Strategy("splitting into cells", cases.can_split, cases.by_cells),
 ]
 
@@ -94,8 +96,8 @@ def decide(
     `twins` guesses the exact networks that a rounded file was made from. Without `shortens`, a
     counterexample stays as it was found.
     """
-    again = partial(decide, twins=twins, shortens=shortens)
-    attempt = Attempt(claim, deadline, progress, again, Wishes(needs_certificate, twins, shortens))
+    again = partial(decide, progress=progress, twins=twins, shortens=shortens)
+    attempt = Attempt(claim, deadline, progress, again, needs_certificate, twins, shortens)
     reason = "No method decides it; another margin or a smaller box may."
     try:
         for place, strategy in enumerate(STRATEGIES, 1):

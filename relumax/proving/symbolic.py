@@ -1,4 +1,4 @@
-"""The cheap strategies: exact values at a few points, and maxima as the checker's atoms."""
+"""The strategies that leave the work to the checker's atoms, and to the bundles among them."""
 
 from relumax.construct.assemble import assemble
 from relumax.construct.plan import tree
@@ -6,26 +6,12 @@ from relumax.core.equality import Equality, Outcome
 from relumax.core.function import Function
 from relumax.core.network import Network
 from relumax.core.rational import ZERO
-from relumax.formats.statement import equality_json
 from relumax.proving import witness
 from relumax.proving.attempt import Attempt
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas
 
-_SAMPLES = 30  # exact evaluations, once the cheap proofs have failed
-_EARLY_SAMPLES = 8  # of each size; they cost less than looking for windows
-_MAX_KINKS = 20  # the latest ones, which are the nearest to the output
 _MAX_TREE = 4096  # members of a maximum; its lemma costs as much as the tree itself
-
-
-def at_one_point(attempt: Attempt) -> Outcome | None:
-    return attempt.refuted(attempt.witnesses.scattered(1, seed=0))
-
-
-def at_large_and_small_points(attempt: Attempt) -> Outcome | None:
-    """Large inputs saturate a trained model, so small ones are tried too."""
-    large = attempt.witnesses.scattered(_EARLY_SAMPLES, seed=2)
-    return attempt.refuted(large) or attempt.refuted(attempt.witnesses.small(_EARLY_SAMPLES))
 
 
 def without_steps(attempt: Attempt) -> Outcome | None:
@@ -49,21 +35,14 @@ def by_maxima(attempt: Attempt) -> Outcome | None:
     return attempt.refuted(points)
 
 
-def around_kinks(attempt: Attempt) -> Outcome | None:
-    """Where the hinges of a bundle bend and do not cancel."""
-    n, latest = attempt.draft.variables, attempt.bundles.kinks[::-1][:_MAX_KINKS]
-    around = (x for found in latest for x in witness.around(found.kink, found.blocks, n))
-    return attempt.refuted(attempt.witnesses.scattered(_SAMPLES, seed=1)) or attempt.refuted(around)
-
-
 def _add_trees(draft: Draft, claim: Equality) -> None:
     """Against a network, each nested maximum of a formula is said to equal its binary tree."""
     sides = claim.left, claim.right
-    first_nodes = draft.variables, draft.variables + len(draft.statement["left"]["nodes"])
+    first_nodes = draft.variables, draft.claim.first_right
     for formula, first_node, other in zip(sides, first_nodes, sides[::-1], strict=True):
         if isinstance(formula, Function) and isinstance(other, Network):
             for node in range(first_node, first_node + len(formula.gates)):
-                members = draft.claim.nodes[node - draft.variables]
+                members = draft.members(node)
                 is_nested = any(thing >= draft.variables for form in members for thing in form)
                 if is_nested and 2 < len(members) <= _MAX_TREE:
                     draft.rule(_tree_lemma(draft.lemmas, len(members)), members)
@@ -71,7 +50,7 @@ def _add_trees(draft: Draft, claim: Equality) -> None:
 
 def _tree_lemma(lemmas: Lemmas, n: int) -> int:
     def write() -> Draft:
-        lemma = Draft(equality_json(Equality.to_max(assemble(tree(n))), lemmas.deadline), lemmas)
+        lemma = lemmas.draft(Equality.to_max(assemble(tree(n))))
         Bundles(lemma).sweep()
         return lemma
 

@@ -7,7 +7,7 @@ max(f + cg, f + ch, k), and equation (2) folds nine maxima into one wherever the
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, combinations, permutations
+from itertools import combinations, islice, permutations
 
 from relumax.checker import Member
 from relumax.core.equality import Outcome
@@ -26,10 +26,9 @@ from relumax.core.rational import (
     substitute,
     subtract,
 )
-from relumax.formats.statement import against_max
 from relumax.proving.attempt import Attempt
-from relumax.proving.cases import WALL_VARIABLES
-from relumax.proving.draft import Draft, Lemmas, gates_by_level
+from relumax.proving.draft import CELLS, Draft, Lemmas, Maximum, levels
+from relumax.proving.walls import WALL_VARIABLES
 
 # A maximum in the paper's networks never has more members than inputs, or twice that while it is
 # being opened. One that grows past this is of another kind, and would go on doubling.
@@ -37,6 +36,8 @@ _MEMBERS_PER_INPUT = 2
 
 Outline = frozenset[Member]
 """A set of forms up to a common shift and stretch."""
+Terms = list[tuple[Q, list[Form]]]
+"""The nine of equation (2), each with its sign and its members but x5."""
 
 
 @dataclass(frozen=True)
@@ -107,26 +108,22 @@ class _Unfolding:
         claim = self.draft.claim
         values = {thing: {thing: ONE} for thing in range(CONSTANT, claim.variables)}
         known: dict[Outline, int] = {}
-
-        def value(form: Form) -> Form:
-            for thing in form.keys() - values.keys():  # a sum within a layer
-                values[thing] = value(claim.nodes[thing - claim.variables][0])
-            return substitute(form, values)
-
         layers = []
-        for gates in gates_by_level(claim, self.deadline):
+        for sums, gates in levels(claim, self.deadline):
             layers.append(set[int]())
-            for gate in self.deadline.each(gates):
-                maximum = _Outlined.of(map(value, claim.nodes[gate - claim.variables]))
-                values[gate] = maximum.centre
+            for node in self.deadline.each([*sums, *gates]):
+                maximum = _Outlined.of(
+                    substitute(form, values) for form in self.draft.members(node)
+                )
+                values[node] = maximum.centre
                 if not maximum.size:
                     continue
                 if maximum.outline not in known:
-                    (symbol,) = self.draft.term(list(map(dict, maximum.outline)))
+                    (symbol,) = self.draft.term(*map(dict, maximum.outline))
                     known[maximum.outline], self.outlines[symbol] = symbol, maximum.outline
                     layers[-1].add(symbol)
-                values[gate][known[maximum.outline]] = maximum.size
-        self.linear = subtract(value(claim.left[0]), value(claim.right[0]))
+                values[node][known[maximum.outline]] = maximum.size
+        self.linear = substitute(subtract(claim.left[0], claim.right[0]), values)
         return layers
 
     def _add(self, forms: Iterable[Form], factor: Q) -> None:
@@ -168,10 +165,11 @@ class _Unfolding:
         if outline not in self.maxima:
             return False
         for items, rest in _readings(list(map(dict, outline)), self._occurs):
-            terms = _nine_terms(items)
+            terms = _flat_terms(self.draft.term, items)
             if all(self._occurs(forms + rest) for _, forms in terms[::-1]):
                 factor = self.maxima[outline]
-                self.draft.add(_equation_2(self.draft.lemmas, len(rest)), items + rest, -factor)
+                lemma = equation_2(self.draft.lemmas, _flat_terms, len(rest))
+                self.draft.add(lemma, items + rest, -factor)
                 self._add(items + rest, factor)
                 for sign, forms in terms:
                     self._add(forms + rest, -sign * factor)
@@ -207,37 +205,33 @@ def _readings(
                     yield [x1, *others], [forms[i] for i in outside if i != apex]
 
 
-def _nine_terms(x: list[Form]) -> list[tuple[Q, list[Form]]]:
+def _flat_terms(max: Maximum, x: list[Form]) -> Terms:
     return [(Q(term.sign), term.halved_pieces(x)) for term in TERMS]
 
 
 def _nested(lemmas: Lemmas, sizes: tuple[int, ...]) -> int:
     """The lemma that the maximum of the maxima of blocks of these sizes is the maximum."""
 
+    def law(max: Maximum, *x: Form) -> tuple[Form, Form]:
+        rest = iter(x)
+        return max(*(max(*islice(rest, size)) for size in sizes)), max(*x)
+
+    return lemmas.number(("nested", sizes), lambda: lemmas.stated(sum(sizes), law))
+
+
+def equation_2(lemmas: Lemmas, terms: Callable[[Maximum, list[Form]], Terms], others: int) -> int:
+    """The lemma that the terms add up to max(x1, ..., x4, and so many others), which is Claim 5.
+    With one other it is checked case by case; with more, x5 is their maximum in an instance."""
+
+    def law(max: Maximum, *x: Form) -> tuple[Form, Form]:
+        nine = terms(max, list(x[:4]))
+        return combine((max(*members, *x[4:]), sign) for sign, members in nine), max(*x)
+
     def write() -> Draft:
-        n = sum(sizes)
-        ends = zip(accumulate(sizes), sizes, strict=True)
-        nodes = [[{i: ONE} for i in range(end - size, end)] for end, size in ends]
-        nodes.append([{n + block: ONE} for block in range(len(sizes))])
-        return Draft(against_max(n, nodes, {n + len(sizes): ONE}), lemmas)
-
-    return lemmas.number(("nested", sizes), write)
-
-
-def _equation_2(lemmas: Lemmas, others: int) -> int:
-    """The lemma for a rest of so many inputs. With one, it is checked case by case; with more,
-    it is the instance in which x5 is their maximum."""
-
-    def write() -> Draft:
-        n = 4 + others
-        x = [{i: ONE} for i in range(n)]
-        terms = _nine_terms(x[:4])
-        total = {n + i: sign for i, (sign, _) in enumerate(terms)}
-        lemma = Draft(against_max(n, [forms + x[4:] for _, forms in terms], total), lemmas)
-        if others > 1:
-            lemma.add(_equation_2(lemmas, 1), [*x[:4], lemma.term(x[4:])], -ONE)
-        else:
-            lemma.steps.append({"step": "cells"})
+        if others <= 1:
+            return lemmas.stated(4 + others, law, CELLS)
+        lemma, x = lemmas.stated(4 + others, law), [{i: ONE} for i in range(4 + others)]
+        lemma.add(equation_2(lemmas, terms, 1), [*x[:4], lemma.term(*x[4:])], -ONE)
         return lemma
 
-    return lemmas.number(("equation (2)", others), write)
+    return lemmas.number((terms, others), write)

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, count, product, takewhile
 
+import numpy as np
+
 from relumax import checker
+from relumax.core.affine import Array
 from relumax.core.deadline import Deadline, OutOfTime
-from relumax.core.equality import Equality, farthest_values
-from relumax.core.rational import ONE, ZERO, Q
+from relumax.core.equality import Equality, Side, farthest_values
+from relumax.core.network import Network
+from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q
 from relumax.proving.bundles import Mask, members_of
 from relumax.proving.orders import Kink
 
@@ -100,6 +104,20 @@ def _simpler_runs(point: Point, start: int, end: int) -> Iterator[Point]:
     for simpler in [ZERO] * len(run), signs, [Q(round(x)) for x in run]:
         if _length(simpler) < _length(run):
             yield [*point[:start], *simpler, *point[end:]]
+
+
+def in_floats(side: Side, rows: Array) -> Array:
+    """[row, output], to see where an exact evaluation is worth its time."""
+    if isinstance(side, Network):
+        return side.evaluate(rows)
+    values = {CONSTANT: np.ones(len(rows)), **dict(enumerate(rows.T))}
+
+    def value(form: Form) -> Array:
+        return sum((float(c) * values[node] for node, c in form.items()), np.zeros(len(rows)))
+
+    for node, gate in enumerate(side.gates, side.dimension):
+        values[node] = np.max([value(form) for form in gate], axis=0)
+    return np.column_stack([value(form) for form in side.outputs])
 
 
 def low_on(members: Mask, n: int) -> Point:

@@ -18,27 +18,23 @@ from relumax.construct.request import Options, choose
 from relumax.core.circuit import Circuit
 from relumax.core.compose import combined
 from relumax.core.deadline import Deadline
-from relumax.core.equality import Equality
+from relumax.core.equality import Equality, Proved, Refuted, Undecided
 from relumax.core.lowering import lower
 from relumax.core.rational import ONE, exact
-from relumax.formats.statement import equality_json
-from relumax.proving.draft import Draft, Lemmas
+from relumax.proving.draft import Lemmas
 from relumax.proving.unfold import unfold
-from relumax.verification.proof import ProofReport
 from tests.helpers import exact_points, networks, weight_places, with_weight
 
 TINY = exact(Fraction(1, 2**70))
 
 
 def prove_max(network, deadline):
-    claim = Equality.to_max(network)
-    proof, _ = ProofReport.with_outcome(lambda: relumax.proving.decide(claim, deadline))
-    return proof
+    return relumax.proving.decide(Equality.to_max(network), deadline)
 
 
 def decide(network):
     proof = prove_max(network, Deadline(120))
-    if proof.outcome == "refuted":
+    if isinstance(proof, Refuted):
         assert network.evaluate_exact(proof.point) != (max(proof.point),)
     return proof
 
@@ -66,7 +62,7 @@ def plus(*terms):
 def test_every_default_build_to_250(first):
     for n in range(first, 251, 10):
         network = build(n)
-        assert decide(shuffled(network, n) if n % 3 else network).outcome == "proved", n
+        assert type(decide(shuffled(network, n) if n % 3 else network)) is Proved, n
 
 
 @pytest.mark.slow
@@ -88,13 +84,13 @@ def test_files(tmp_path, n, request_, layout):
         tmp_path / "a.onnx",
         layout=layout,
     )
-    assert decide(load(tmp_path / "a.onnx")).outcome == "proved"
+    assert type(decide(load(tmp_path / "a.onnx"))) is Proved
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("n", range(1, 15))
 def test_the_papers_networks(n):
-    assert decide(shuffled(build(n, method="paper"), n)).outcome == "proved"
+    assert type(decide(shuffled(build(n, method="paper"), n))) is Proved
 
 
 @pytest.mark.parametrize("replaced", range(6))
@@ -104,12 +100,12 @@ def test_two_identities_that_share_hinges(replaced):
     first = maxima.of(plan, [{i: ONE} for i in range(6)])
     second = maxima.of(plan, [{6 if i == replaced else i: ONE} for i in range(6)])
     proof = prove_max(lower(circuit, [circuit.pair(first, second, 3)]), Deadline(20))
-    assert (proof.outcome, proof.method) == ("proved", "symbolic maxima")
+    assert (type(proof), proof.method) == (Proved, "symbolic maxima")
 
 
 @pytest.mark.slow
 def test_a_tree_of_10000():
-    assert decide(build(10000, method="tree")).outcome == "proved"
+    assert type(decide(build(10000, method="tree"))) is Proved
 
 
 @pytest.mark.slow
@@ -125,7 +121,7 @@ def test_a_changed_weight_is_never_proved(n, request_):
     for place in rng.sample(places, min(len(places), tries)):
         change = rng.choice([lambda w: w + TINY, lambda w: w - TINY, lambda w: 1 - w])
         wrong = with_weight(network, *place, change)
-        if decide(wrong).outcome != "refuted":
+        if not isinstance(decide(wrong), Refuted):
             assert all(wrong.evaluate_exact(x) == (max(x),) for x in exact_points(n, 300))
             assert n > 5 or z3_says_equal(wrong)
 
@@ -134,7 +130,7 @@ def test_unfolding_proves_no_changed_network():
     network = build(5, method="paper")
     for place in random.Random(0).sample(weight_places(network), 10):
         wrong = Equality.to_max(with_weight(network, *place, lambda w: w + TINY))
-        assert not unfold(Draft(equality_json(wrong, Deadline()), Lemmas(Deadline())))
+        assert not unfold(Lemmas(Deadline()).draft(wrong))
 
 
 def bump(n, centre):
@@ -153,7 +149,7 @@ def bump(n, centre):
 def test_a_bump_too_narrow_for_sampling(n, centre):
     wrong = plus((1, build(n)), (1, bump(n, centre)))
     assert relumax.verify(wrong, prove=False).verdict == "tested"
-    assert decide(wrong).outcome == "refuted"
+    assert type(decide(wrong)) is Refuted
 
 
 def symmetrised(network):
@@ -168,13 +164,13 @@ def test_wide_two_layer_networks_on_pairs_are_decided_without_z3():
     wide = symmetrised(build(6, depth=2))
     assert wide.neurons > 1000
     proof = decide(wide)
-    assert (proof.outcome, proof.method) == ("proved", "symbolic maxima")
+    assert (type(proof), proof.method) == (Proved, "symbolic maxima")
     # A hat on one hinge's argument, far too narrow to hit.
     pairs = [[(i == a) - (i == b) for i in range(6)] for a, b in combinations(range(6), 2)]
     argument = [1, -2, 0, 3, *[0] * 10, -1]
     hat = [(pairs, None), ([argument] * 3, [-5 - TINY, -5, -5 + TINY]), ([[1, -2, 1]], None)]
     proof = decide(plus((1, wide), (1, Network.from_dense(hat))))
-    assert (proof.outcome, proof.method) == ("refuted", "exact evaluation")
+    assert (type(proof), proof.method) == (Refuted, "exact evaluation")
 
 
 def z3_says_equal(network):
@@ -202,7 +198,7 @@ def test_agrees_with_z3(n, data):
         step = data.draw(st.sampled_from([0, 1, TINY]))
         other = with_weight(extra, *data.draw(st.sampled_from(places)), lambda w: w + step)
     network = plus((1, build(n)), (1, extra), (-1, other))
-    assert decide(network).outcome == ("proved" if z3_says_equal(network) else "refuted")
+    assert type(decide(network)) is (Proved if z3_says_equal(network) else Refuted)
 
 
 def test_what_no_identity_explains():
@@ -215,7 +211,7 @@ def test_what_no_identity_explains():
     shift = Affine.from_dense([[1]], [-5])
     layers = (relumax.Layer((mix, *first.factors)), *hidden, relumax.Layer((*last.factors, shift)))
     network = plus((1, Network(layers)), (1, bump(3, 0)), (-1, bump(3, 0)))
-    assert decide(network).outcome == "proved"
+    assert type(decide(network)) is Proved
     atoms = checker.Atoms(3)
     form = atoms.maximum([{}, {0: exact(1), 1: exact(2), -1: exact(-9)}])
     x = relumax.proving.solver.nonzero_point([form], atoms, [], Deadline())
@@ -227,11 +223,11 @@ def test_a_sum_of_other_maxima_is_refuted():
     wrong = build(59, method="tree").collapsed()
     (first, _), *rest = (factor.dense() for factor in wrong.factors)
     proof = decide(Network.from_dense([(np.pad(first, ((0, 0), (0, 1))), None), *rest]))
-    assert (proof.outcome, proof.method) == ("refuted", "symbolic maxima")
+    assert (type(proof), proof.method) == (Refuted, "symbolic maxima")
 
 
 def test_no_time_is_undecided():
-    assert prove_max(build(29), Deadline(0)).outcome == "undecided"
+    assert type(prove_max(build(29), Deadline(0))) is Undecided
 
 
 def test_the_checker_imports_only_the_standard_library():

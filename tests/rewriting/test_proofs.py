@@ -10,10 +10,10 @@ from relumax import checker, formats, prove, rewrite
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality
 from relumax.core.progress import silent
-from relumax.proving.attempt import Attempt, Wishes
+from relumax.proving import fanins, windows
+from relumax.proving.attempt import Attempt
 from relumax.proving.draft import quick_checker
 from relumax.proving.strategies import decide
-from relumax.proving.windows import finding, lemmas
 from tests.rewriting import zoo
 
 SECONDS = 60
@@ -153,7 +153,7 @@ def test_a_change_in_any_initializer_is_refuted(tmp_path, name):
 @pytest.mark.parametrize("in_a_window", [False, True])
 def test_no_draft_for_unequal_models_passes_the_checker(tmp_path, monkeypatch, in_a_window):
     """Not even if sampling takes a wrong window for a maximum."""
-    monkeypatch.setattr(finding, "_TOLERANCE", 0.05)
+    monkeypatch.setattr(fanins, "_TOLERANCE", 0.05)
     original, rewritten = pair(tmp_path, zoo.model("maxout"))
     tensors = onnx.load(rewritten).graph.initializer
     name = next(
@@ -163,5 +163,5 @@ def test_no_draft_for_unequal_models_passes_the_checker(tmp_path, monkeypatch, i
     )
     paths = original, changed(rewritten, name)
     left, right = (formats.read(path, any_bends=True).network for path in paths)
-    attempt = Attempt(Equality(left, right), Deadline(), silent, decide, Wishes(False, None, True))
-    assert lemmas.by_windows(attempt) is None
+    attempt = Attempt(Equality(left, right), Deadline(), silent, decide)
+    assert windows.by_windows(attempt) is None
