@@ -38,9 +38,6 @@ class Claim:
     def about(self, network: Network) -> Equality:
         return Equality(network, self.against) if self.against else Equality.to_max(network)
 
-    def check(self, network: Network) -> None:
-        self.about(network)
-
 
 @dataclass(frozen=True)
 class Move:

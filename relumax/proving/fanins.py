@@ -7,13 +7,11 @@ not matter which neurons are dead or which member always wins. What is found is 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from relumax.checker import Member
-from relumax.core.function import Function
 from relumax.core.rational import CONSTANT, ONE, Form, Q, exact, scale, substitute
 from relumax.proving.draft import Maximum, functions_of
 from relumax.proving.witness import in_floats
@@ -46,10 +44,6 @@ class Fanin:
             total = substitute(dict(step.row), values)
             values[value] = max({}, total) if step.is_relu else total
         return values[value]
-
-    @cached_property
-    def function(self) -> Function:
-        return functions_of(self.inputs, lambda max, *cut: [self.at(max, cut)])[0]
 
 
 # The two kinds of guess are laws, in one more variable that they never read. An instance puts the
@@ -89,33 +83,25 @@ class SignedMaximum:
         return self.fanin.at(max, cut), scale(max(*members), self.factor)
 
 
-def as_unsigned(fanin: Fanin) -> Unsigned | None:
-    """At points of many sizes, since a bias may have any."""
-    sizes = np.logspace(-2, 5, _SAMPLES)[:, None]
-    points = np.random.default_rng(0).normal(size=(_SAMPLES, fanin.inputs)) * sizes
-    least = in_floats(fanin.function, np.vstack([points, -points])).min()
-    return Unsigned(fanin) if least > -_TOLERANCE else None
-
-
 def as_maximum(fanin: Fanin, is_unsigned: bool) -> SignedMaximum | None:
     """A member shows its sign where it alone is not 0. Random points then test the guess."""
     k, units = fanin.inputs, np.eye(fanin.inputs)
     points = np.vstack([units, -units, np.random.default_rng(0).normal(size=(_SAMPLES, k))])
     points = abs(points) if is_unsigned else points
-    values = in_floats(fanin.function, points)[:, 0]
+    [function] = functions_of(k, lambda max, *cut: [fanin.at(max, cut)])
+    values = in_floats(function, points)[:, 0]
     if is_unsigned:  # it is a minimum if no member counts alone
         signs = np.full(k, 1 if abs(values[0]) > _TOLERANCE else -1)
     else:
         signs = np.where(abs(values[:k]) > abs(values[k : 2 * k]), 1, -1)
     members = points * signs
-    [all_negative] = in_floats(fanin.function, -signs[None].astype(float))[0]
+    [all_negative] = in_floats(function, -signs[None].astype(float))[0]
     has_zero = not is_unsigned and abs(all_negative) <= _TOLERANCE * abs(values).max()
     expected = members.max(axis=1, initial=0 if has_zero else -np.inf)
     ratio = values @ expected / (expected @ expected)
     if not ratio or not np.allclose(values / ratio, expected, atol=_TOLERANCE):
         return None
-    all_equal = abs(signs) if is_unsigned else signs
-    factor = exact(
-        fanin.function.evaluate_exact(all_equal.tolist())[0] / int(all_equal[0] * signs[0])
-    )
+    # Where each member is 1, or else -1 in a minimum of values that are never negative.
+    height = int(signs[0]) if is_unsigned else 1
+    factor = height * exact(function.evaluate_exact((height * signs).tolist())[0])
     return SignedMaximum(fanin, factor, tuple(map(Q, signs.tolist())), has_zero, is_unsigned)

@@ -6,7 +6,7 @@ share. The checker's atoms then match those maxima, and everything between them.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from relumax.checker import Rejected
 from relumax.core.equality import Outcome
@@ -14,15 +14,8 @@ from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE, Form, scale
 from relumax.proving.attempt import Attempt
 from relumax.proving.bundles import Bundles
-from relumax.proving.draft import CELLS, Draft
-from relumax.proving.fanins import (
-    Fanin,
-    FaninNode,
-    SignedMaximum,
-    Unsigned,
-    as_maximum,
-    as_unsigned,
-)
+from relumax.proving.draft import CELLS, Draft, Lemmas
+from relumax.proving.fanins import Fanin, FaninNode, SignedMaximum, Unsigned, as_maximum
 
 _MAX_WEIGHTS = 100_000  # in a fanin; a window of a thousand values has fewer
 _MAX_CUT = 1024  # members; a fanin is sampled at twice as many points
@@ -38,17 +31,12 @@ def applies(attempt: Attempt) -> bool:
 
 def by_windows(attempt: Attempt) -> Outcome | None:
     draft = attempt.new_draft()
-
-    @cache
-    def number(law: SignedMaximum | Unsigned) -> int | None:
-        lemma = draft.lemmas.stated(law.fanin.inputs + 1, law)
-        return draft.lemmas.number(law, lambda: lemma) if _is_finished(lemma) else None
-
+    number = cache(partial(_lemma, draft.lemmas))
     uses: list[_Use] = []
     sides = attempt.claim.left, attempt.claim.right
     for network, first in zip(sides, (draft.variables, draft.claim.first_right), strict=True):
         assert isinstance(network, Network)
-        uses += _Cuts(draft, network, first).uses()
+        uses += _Cuts(draft, network, first, number).uses()
     # A rule does not reach into atoms that were made before it, so the sides advance together.
     for use in draft.deadline.each(sorted(uses, key=lambda use: use.turn)):
         if (lemma := number(use.law)) is not None:
@@ -56,15 +44,16 @@ def by_windows(attempt: Attempt) -> Outcome | None:
     return attempt.proved(draft) if uses else None
 
 
-def _is_finished(lemma: Draft) -> bool:
-    """Add steps to the lemma, and say whether they prove it."""
+def _lemma(lemmas: Lemmas, law: SignedMaximum | Unsigned) -> int | None:
+    """Its number, if it can be proved."""
+    lemma = lemmas.stated(law.fanin.inputs + 1, law)
     Bundles(lemma).sweep()
-    if any(lemma.state().differences()) and lemma.variables - 1 <= _CELL_VARIABLES:
+    if any(lemma.state().differences()) and law.fanin.inputs <= _CELL_VARIABLES:
         lemma.steps.append(CELLS)
     try:
-        return not any(lemma.state().differences())
+        return None if any(lemma.state().differences()) else lemmas.number(law, lambda: lemma)
     except Rejected:
-        return False
+        return None
 
 
 @dataclass(frozen=True)
@@ -86,11 +75,12 @@ class _Value:
 class _Cuts:
     """One side of a claim. Each neuron is two values here: its argument, and the ReLU of that."""
 
-    def __init__(self, draft: Draft, network: Network, node: int) -> None:
+    def __init__(
+        self, draft: Draft, network: Network, node: int, lemma: Callable[[Unsigned], int | None]
+    ) -> None:
         """`node` is the number of the network's first row."""
-        self._deadline = draft.deadline
-        self._as_maximum, self._as_unsigned = cache(as_maximum), cache(as_unsigned)
-        self._sign, self._is_plain = cache(self._sign_of), cache(self._has_plain_weights)
+        self._deadline, self._lemma, self._as_maximum = draft.deadline, lemma, cache(as_maximum)
+        self._sign, self._may_be_inside = cache(self._sign_of), cache(self._is_plain)
         self._values = [_Value(FaninNode((), False), {i: ONE}, 0) for i in range(network.inputs)]
         self._numbers = {i: i for i in range(CONSTANT, network.inputs)}
         self._arguments: dict[tuple[int, FaninNode], int] = {}
@@ -147,9 +137,9 @@ class _Cuts:
 
     def _windows_at(self, top: int) -> Iterator[tuple[SignedMaximum, list[int]]]:
         """Ever deeper ones. A window has no trained weights, and no bias but the top's."""
-        if not self._is_plain(top, with_bias=False):
+        if not _has_short_weights(self._values[top].step):
             return
-        for inside, cut in self._fanins(top, self._is_plain):
+        for inside, cut in self._fanins(top, self._may_be_inside):
             steps = [self._values[value].step for value in inside]
             if sum(len(step.row) for step in steps) > _MAX_WEIGHTS:
                 return
@@ -159,19 +149,17 @@ class _Cuts:
                 if window := self._as_maximum(self._fanin(inside, cut, {}), is_unsigned):
                     yield window, cut
 
-    def _has_plain_weights(self, value: int, with_bias: bool = True) -> bool:
-        row = dict(self._values[value].step.row)
-        has_bias = row.pop(CONSTANT, None) and with_bias
-        return not has_bias and all(
-            max(abs(c.numerator), c.denominator) < _SHORT for c in row.values()
-        )
+    def _is_plain(self, value: int) -> bool:
+        step = self._values[value].step
+        return _has_short_weights(step) and len(step.parts) == len(step.row)
 
     def _sign_of(self, top: int) -> tuple[Unsigned, list[Form]] | None:
         """The first small fanin, biases and all, that is never negative; and its arguments."""
         for inside, cut in self._fanins(top, lambda value: True):
             if len(inside) > _MAX_SIGN_STEPS or not 0 < len(cut) <= _MAX_SIGN_CUT:
                 break
-            if law := self._as_unsigned(self._fanin(inside, cut, {CONSTANT: CONSTANT})):
+            law = Unsigned(self._fanin(inside, cut, {CONSTANT: CONSTANT}))
+            if self._lemma(law) is not None:
                 return law, self._forms([*cut, top])
         return None
 
@@ -196,3 +184,8 @@ class _Cuts:
             row, is_relu = self._values[value].step
             steps.append(FaninNode(tuple((place[p], c) for p, c in row if p in place), is_relu))
         return Fanin(len(cut), tuple(steps))
+
+
+def _has_short_weights(step: FaninNode) -> bool:
+    weights = (c for part, c in step.row if part != CONSTANT)
+    return all(abs(c.numerator) < _SHORT and c.denominator < _SHORT for c in weights)
