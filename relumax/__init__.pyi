@@ -38,6 +38,7 @@ from .workflows.compiling import compile as compile
 from .workflows.compiling import fit as fit
 from .workflows.counting import frontier as frontier
 from .workflows.counting import stats as stats
+from .workflows.identities import identity as identity
 from .workflows.saving import save as save
 
 __version__: str

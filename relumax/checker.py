@@ -21,9 +21,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_UP, Context
 from fractions import Fraction
 from functools import cache, reduce
-from itertools import accumulate, cycle, permutations, repeat, starmap, zip_longest
+from itertools import accumulate, permutations, repeat, starmap, zip_longest
 from math import fsum, gcd, inf, lcm, nextafter
-from operator import ge, mul, neg, or_
+from operator import and_, ge, mul, neg, or_
 from typing import Any, NamedTuple, TypeVar
 
 FORMAT, VERSION = "relumax-proof", 2  # version 1 has no margin
@@ -31,15 +31,17 @@ CONSTANT = -1
 COVER = -2  # in a weight, it counts the cells that hold a point
 SHOWN_WALLS, SHOWN_CHARACTERS = 20, 140  # of a domain and of a formula: a few lines
 STEPS = "lemma term instance orders cells regions walls tiling enclosures through".split()  # noqa: SIM905
-MAX_ORDERED = 8  # variables; all their orders are listed
+MAX_LISTED, MAX_ORDERED = 8, 12  # variables whose n! orders, or whose 2^n corners, are listed
 
 Form = dict[int, Any]  # coefficients by thing; none is zero
 Node = list[Form]  # the maximum of these
 Member = tuple[tuple[int, Any], ...]  # a form's sorted items, so that it can stand in a set
 Vector = tuple[int, ...]  # a coordinate for each variable in use, then one for the constant
 Polyhedron = frozenset[Vector]  # where each of these affine functions is positive
-Order = tuple[int, ...]  # some numbers, by their indices, from the largest down
-Hinge = tuple[Any, Form]  # weight * ReLU(maxima of sets by bit mask, whose coefficients sum to 0)
+Order = tuple[int, ...]  # a permutation, as the images of 0, 1, 2 and so on
+Chain = tuple[int, ...]  # corners, each a bit mask of the numbers that are 1 there; the rest are 0
+Hinges = dict[Vector, int]  # the weights of ReLUs, by their arguments at each corner
+Misfit = tuple[Chain, Vector]  # an order and a bend in its gaps, or else just a corner
 Box = list[tuple[float, float]]  # the ends of each variable
 Tick = Callable[[], None]  # called often in long work; it may raise to stop it
 Item = TypeVar("Item")
@@ -100,9 +102,13 @@ def primitive(numbers: Sequence[int]) -> Vector:
     return tuple([number // divisor for number in numbers])
 
 
+def common_denominator(form: Form) -> int:
+    return lcm(*(coefficient.denominator for coefficient in form.values()))
+
+
 def vector(form: Form, axes: Sequence[int]) -> Vector:
     """The least positive multiple of an affine form in integers."""
-    unit = lcm(*(coefficient.denominator for coefficient in form.values()))
+    unit = common_denominator(form)
     return primitive([int(form.get(axis, 0) * unit) for axis in axes])
 
 
@@ -291,7 +297,8 @@ class Cone(NamedTuple):
         for a in above:
             for b in under:
                 shared = self.rays[a] & self.rays[b]
-                if sum(shared <= walls for walls in self.rays.values()) == 2:  # they span an edge
+                has_enough = len(shared) + len(self.lines) + 2 >= len(wall)  # as an edge needs
+                if has_enough and sum(shared <= on for on in self.rays.values()) == 2:  # an edge
                     rays[mix(a, -heights[b], b, heights[a])] = shared | {wall}
         return Cone(self.lines, rays, self.walls | {wall})
 
@@ -406,58 +413,104 @@ def first_jump(
     return None
 
 
-# ---- Orders: hinges on maxima of the variables ----
+# ---- Orders: hinges on selections among the numbers, which are the variables and then 0 ----
 
 
-def at_corners(form: Form, numbers: int) -> list[Any]:
-    """A combination of maxima, where the numbers in a set are 1 and the rest 0, for each set."""
-    totals = [0] * (1 << numbers)
-    for mask, c in form.items():
-        totals = [total + c if mask & ones else total for ones, total in enumerate(totals)]
-    return totals
+def at_corners(form: Form, unit: int, n: int) -> Vector:
+    """A whole multiple of a form in selections, less that much of the number 0, at each corner."""
+    totals = [0] * (1 << n) + [-int(sum(form.values()) * unit)] * (1 << n)
+    for selection, coefficient in form.items():
+        c = int(coefficient * unit)
+        totals = [total + c if selection >> at & 1 else total for at, total in enumerate(totals)]
+    return tuple(totals)
 
 
-def moved_set(mask: int, move: Order) -> int:
-    """The image of a set under a permutation of the variables, which leaves the number 0 alone."""
-    images = (*move, len(move))
-    return sum(1 << image for index, image in enumerate(images) if mask >> index & 1)
+def chain_of(order: Iterable[int]) -> Chain:
+    """Where the largest number is 1, then the two largest, and so on. A function that is linear
+    in this order has its values there as its *slope* in the gaps between neighbours."""
+    return tuple(accumulate(1 << number for number in order))
 
 
-def orbits_of_orders(numbers: int, symmetry: list[Order]) -> list[list[Order]]:
-    moves = [(*move, len(move)).__getitem__ for move in symmetry]
-    orbits: list[list[Order]] = []
-    seen: set[Order] = set()
-    for order in permutations(range(numbers)):
-        if order not in seen:
-            orbits.append(list(closure([order], lambda o: (tuple(map(m, o)) for m in moves))))
-            seen.update(orbits[-1])
-    return orbits
+def swap_and_rotation(n: int) -> list[Order]:
+    """They generate all permutations."""
+    return [(1, 0, *range(2, n)), (*range(1, n), 0)] if n > 1 else []
 
 
-def bends_cancel(hinges: list[Hinge], numbers: int, orbits: list[list[Order]], tick: Tick) -> bool:
-    """Whether the hinges, added up over each list of orders, are linear in the gaps of the order.
+def moved(entries: Sequence[int], places: Iterable[int]) -> Vector:
+    return tuple([entries[place] for place in places])
 
-    Within an order each argument is linear in the gaps between neighbours, which are not negative.
-    So it bends only if its coefficients have both signs, and bends along one normal must cancel.
-    """
-    inner = lcm(*(c.denominator for _, argument in hinges for c in argument.values()))
-    outer = lcm(*(weight.denominator for weight, _ in hinges))
-    weights = [int(weight * outer) for weight, _ in hinges]
-    tables = ([int(c * inner) for c in at_corners(argument, numbers)] for _, argument in hinges)
-    by_corner = list(zip(*tables, strict=True))
-    for orders in orbits if hinges else []:
-        bends: Counter[Vector] = Counter()
-        for order in orders:
+
+def on_corners(move: Order) -> list[int]:
+    """The image of each corner under a permutation of the variables, which leaves 0 alone."""
+    images = [0]
+    for image in (*move, len(move)):
+        images += [corner | 1 << image for corner in images]
+    return images
+
+
+def orbits(chains: Iterable[Chain], moves: list[list[int]]) -> Iterator[list[Chain]]:
+    seen: set[Chain] = set()
+    for chain in chains:
+        if chain not in seen:
+            orbit = closure([chain], lambda known: (moved(move, known) for move in moves))
+            seen |= orbit
+            yield sorted(orbit)
+
+
+def bends(weighted: Iterable[tuple[Vector, int]]) -> Hinges:
+    """The ReLU of a sum of gaps, which are not negative, bends only if its slope has both signs.
+    Bends along one normal add up; these are the ones that do not cancel."""
+    total: Counter[Vector] = Counter()
+    for slope, weight in weighted:
+        if min(slope) < 0 < max(slope):
+            normal = primitive(slope)
+            total[max(normal, negated(normal))] += weight * gcd(*slope)
+    return {normal: weight for normal, weight in total.items() if weight}
+
+
+def first_bend(hinges: Hinges, classes: Iterable[list[Chain]], tick: Tick) -> Misfit | None:
+    """One that is left when the hinges are added up over a class of orders."""
+    by_corner = list(zip(*hinges, strict=True))
+
+    def slopes(chains: list[Chain]) -> Iterator[tuple[Vector, int]]:
+        for chain in chains:
             tick()
-            corners = accumulate(1 << index for index in order[:-1])
-            slopes = zip(*(by_corner[corner] for corner in corners), strict=True)
-            for slope, weight in zip(slopes, weights, strict=False):
-                if min(slope) < 0 < max(slope):
-                    normal = primitive(slope)
-                    bends[max(normal, negated(normal))] += weight * gcd(*slope)
-        if any(bends.values()):
-            return False
-    return True
+            each = zip(*(by_corner[corner] for corner in chain), strict=True)
+            yield from zip(each, hinges.values(), strict=True)
+
+    left = ((chains[0], normal) for chains in classes for normal in bends(slopes(chains)))
+    return next(left, None)
+
+
+def all_slopes(hinges: Hinges, places: list[range], tick: Tick) -> Iterator[tuple[Vector, int]]:
+    """The same over all orders that fill each place from its range, which are never listed. The
+    rest of a slope depends only on a corner's *future*: its value, and the futures of the corners
+    that may follow. So beginnings with the same slope and future are merged."""
+    following = [
+        [corner | 1 << i for i in [*places, ()][corner.bit_count()] if not corner >> i & 1]
+        for corner in range(1 << len(places))
+    ]
+    numbers: dict[Vector, int] = {}
+    first: Counter[int] = Counter()
+    for table, weight in hinges.items():
+        tick()
+        own = [0] * len(following)
+        for corner in reversed(range(len(following))):
+            future = table[corner], *sorted([own[later] for later in following[corner]])
+            own[corner] = numbers.setdefault(future, len(numbers))
+        first[own[0]] += weight
+    futures = list(numbers)
+    pending: list[tuple[Vector, Mapping[int, int]]] = [((), first)]
+    while pending:
+        tick()
+        slope, weights = pending.pop()
+        if len(slope) == len(places):
+            yield slope, sum(weights.values())
+        by_value = defaultdict[int, dict[int, int]](lambda: defaultdict(int))
+        for number, weight in weights.items():
+            for later in futures[number][1:]:
+                by_value[futures[later][0]][later] += weight
+        pending += [((*slope, value), merged) for value, merged in by_value.items()]
 
 
 # ---- Enclosures: both sides walked together over a box, in floats with a bound on their error ----
@@ -630,7 +683,7 @@ def leaves(box: Box, splits: list[Any]) -> Iterator[Box]:
 
 
 class Checker:
-    """`number`, `bends_cancel` and `farthest` may be given quicker twins."""
+    """`number`, `first_bend` and `farthest` may be given quicker twins."""
 
     def __init__(self, number: Any = Fraction, tick: Tick = lambda: None, **twins: Any) -> None:
         self.number, self.tick, self.twins = cache(number), tick, twins
@@ -925,42 +978,53 @@ class Proof:
         return weights
 
     def orders(self, step: Any) -> None:
-        """For two layers, the first of which takes maxima of bare variables. If the bends cancel,
-        the difference is linear in each order of the variables and 0, so its corners decide."""
+        """For two layers, the first of which only selects among the numbers. If the bends cancel,
+        the difference is linear in each order of the numbers, so its corners decide."""
         _keys(step, "step")
-        n, symmetry = self.claim.variables, self.claim.symmetry
-        require(n <= MAX_ORDERED, f"it has more than {MAX_ORDERED} variables to order")
-        require(not any(self.claim.rounds_to), "a side that rounds needs enclosures")
-        values, arguments = self._in_maxima()
-        zero = 1 << n
-        numbers = n + 1 if any(mask & zero for form in arguments.values() for mask in form) else n
-        orbits = orbits_of_orders(numbers, symmetry)
+        for _, normal in self.misfits():
+            require(not normal, "a bend does not cancel")
+            raise Rejected("the two sides differ at a point of zeros and ones")
+        self._differences = [{} for _ in self.claim.left]
 
-        def corner_values(form: Form) -> list[Any]:
-            plain = {mask: c for mask, c in form.items() if mask not in arguments}
-            totals = at_corners(add(plain, {zero: -sum(plain.values())}), n + 1)
-            for hinge in form.keys() & arguments.keys():
-                self.tick()
-                table = at_corners(arguments[hinge], numbers)  # it repeats if 0 is no number
-                for ones, value in zip(range(len(totals)), cycle(table)):
-                    if value > 0:
-                        totals[ones] += form[hinge] * value
-            return totals
-
+    def misfits(self) -> Iterator[Misfit]:
+        n, moves = self.claim.variables, list(map(on_corners, self.claim.symmetry))
+        values, tables = self._in_selections()
         for sides in zip(self.claim.left, self.claim.right, strict=True):
             require(CONSTANT not in sides[0] | sides[1], "a form has a constant")
             left, right = (substitute(side, values) for side in sides)
-            require(not symmetry or right.keys().isdisjoint(arguments), "the right has a hinge")
-            bent = minus(left, right).items()
-            hinges = [(weight, arguments[h]) for h, weight in bent if h in arguments]
-            cancel = self.checker.twins.get("bends_cancel", bends_cancel)
-            require(cancel(hinges, numbers, orbits, self.tick), "a bend does not cancel")
-            own = corner_values(left)
-            for ones, wanted in enumerate(corner_values(right)):
-                images = closure([ones], lambda mask: (moved_set(mask, g) for g in symmetry))
-                is_equal = sum(own[image] for image in images) == wanted * len(images)
-                require(is_equal, "the two sides differ at a point of zeros and ones")
-        self._differences = [{} for _ in self.claim.left]
+            for move in moves:  # the right side is averaged too, which must not change it
+                require(right.keys().isdisjoint(tables), "the right has a hinge")
+                wanted = at_corners(right, common_denominator(right), n)
+                require(moved(wanted, move) == wanted, "the right is not symmetric")
+            gap = minus(left, right)
+            unit = common_denominator(gap)
+            hinges = [(tables[h], int(gap.pop(h) * unit)) for h in gap.keys() & tables.keys()]
+            totals = at_corners(gap, unit, n)
+            for table, weight in hinges:
+                self.tick()
+                totals = tuple([t + weight * max(v, 0) for t, v in zip(totals, table, strict=True)])
+            for corners in orbits(((corner,) for corner in range(2 << n)), moves):
+                if sum(totals[corner] for (corner,) in corners):
+                    yield corners[0], ()
+            yield from self._bends_left(bends(hinges), moves)
+
+    def _bends_left(self, hinges: Hinges, moves: list[list[int]]) -> Iterator[Misfit]:
+        """Hinges that all permutations keep are their own average, for which one order will do."""
+        n = self.claim.variables
+        reads_zero = any(table[: 1 << n] != table[1 << n :] for table in hinges)
+        every = list(map(on_corners, swap_and_rotation(n)))
+        images = (bends((moved(t, m), weight) for t, weight in hinges.items()) for m in every)
+        if moves == every or all(image == hinges for image in images):
+            for above in range(n + 1) if reads_zero else [n]:
+                order = [*range(above), n, *range(above, n)][: n + reads_zero]
+                places = [range(n) if number < n else range(n, n + 1) for number in order]
+                for normal in bends(all_slopes(hinges, places, self.tick)):
+                    yield chain_of(order), normal
+        else:
+            require(n <= MAX_LISTED, f"it has more than {MAX_LISTED} variables, and no symmetry")
+            classes = orbits(map(chain_of, permutations(range(n + reads_zero))), moves)
+            find = self.checker.twins.get("first_bend", first_bend)
+            yield from filter(None, [find(hinges, classes, self.tick)])
 
     def enclosures(self, step: Any) -> None:
         """Each output's difference is within the margin, on each part of the box."""
@@ -996,27 +1060,35 @@ class Proof:
         require(total <= self.claim.margin, "the two halves pass the margin")
         self._settle()
 
-    def _in_maxima(self) -> tuple[dict[int, Form], dict[int, Form]]:
-        """Each thing as a form in the maxima of sets, where bit n is the number 0, and in hinges,
-        which get negative numbers; and the argument of each hinge."""
+    def _in_selections(self) -> tuple[dict[int, Form], dict[int, Vector]]:
+        """Each thing as a form in selections and hinges; and each hinge's argument at the corners.
+        A *selection* is made of the numbers by max and min, so it is one of them in each order. Its
+        key has a bit for each corner, which is set where it is 1. Hinges get negative keys."""
         n = self.claim.variables
-        zero = 1 << n
-        values: dict[int, Form] = {variable: {1 << variable: 1} for variable in range(n)}
-        arguments: dict[int, Form] = {}
+        require(n <= MAX_ORDERED, f"it has more than {MAX_ORDERED} variables to order")
+        require(not any(self.claim.rounds_to), "a side that rounds needs enclosures")
+        *variables, zero = (sum((c >> i & 1) << c for c in range(2 << n)) for i in range(n + 1))
+        values: dict[int, Form] = {variable: {key: 1} for variable, key in enumerate(variables)}
+        tables: dict[int, Vector] = {}
         for node, given in enumerate(self.claim.nodes, n):
+            self.tick()
             require(all(CONSTANT not in form for form in given), "a form has a constant")
             members = [substitute(form, values) for form in given]
+            keys = [min(member, default=zero) for member in members]
+            factors = {tuple(member.values()) for member in members} - {()}
             if len(members) == 1:
                 values[node] = members[0]
-            elif all(list(m.values()) in ([], [1]) and min(m, default=zero) > 0 for m in members):
-                values[node] = {reduce(or_, (min(member, default=zero) for member in members)): 1}
+            elif min(keys) > 0 and factors in ({(1,)}, {(-1,)}):  # max(-a, -b) = -min(a, b)
+                [(sign,)] = factors
+                values[node] = {reduce(or_ if sign > 0 else and_, keys): sign}
             else:
                 require(len(members) == 2, "a node is neither a hinge nor a maximum of variables")
                 argument = minus(members[1], members[0])
-                require(argument.keys().isdisjoint(arguments), "a hinge reads a hinge")
-                arguments[-node - 1] = add(argument, {zero: -sum(argument.values())})
-                values[node] = members[0] | {-node - 1: 1}
-        return values, arguments
+                require(argument.keys().isdisjoint(tables), "a hinge reads a hinge")
+                unit = common_denominator(argument)
+                tables[-node - 1] = at_corners(argument, unit, n)
+                values[node] = members[0] | {-node - 1: self.checker.number("1") / unit}
+        return values, tables
 
     def _forms(self, entries: Any) -> list[Form]:
         return self.checker.forms(entries, self.claim.variables + len(self.sweep.nodes))

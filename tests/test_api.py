@@ -7,7 +7,7 @@ import relumax
 PUBLIC = """
 Affine Claim Decision prove Decomposition Function compile decompose Mismatch Rewrite rewrite
 InputError Law Layer Network NotReluNetwork Refusal RelumaxError Report build load save verify
-Fit fit interpolate Identity load_identity save_identity
+Fit fit interpolate Identity identity load_identity save_identity
 ReadOptions Point Row Search frontier search stats maximum minimum variables prove_each
 """
 

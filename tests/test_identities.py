@@ -16,7 +16,6 @@ from relumax.core.rational import Q
 from relumax.formats.identity_file import identity_text, parse_identity
 from relumax.formats.wang_basu import parse_certificate
 from relumax.proving import Equality, decide
-from relumax.proving.identities import value_at
 from tests.helpers import FIXTURES, exact_points, points, small_fractions
 
 PRISM = FIXTURES / "identity-v1.json"
@@ -40,7 +39,8 @@ def identities(draw):
     pairs = st.tuples(index, index).map(lambda pair: tuple(sorted(pair)))
     numbers = small_fractions.filter(bool).map(Q)
     sums = st.dictionaries(pairs, numbers, max_size=4).map(lambda d: tuple(sorted(d.items())))
-    generators = tuple(draw(st.lists(st.permutations(range(n)).map(tuple), max_size=2)))
+    some = st.lists(st.permutations(range(n)).map(tuple), max_size=2).map(tuple)
+    generators = draw(some | st.just(((1, 0, *range(2, n)), (*range(1, n), 0))))
     hinges = draw(st.lists(st.tuples(numbers, sums), max_size=3))
     orbits = tuple(Orbit(w, of, orbit_size(n, of, generators)) for w, of in hinges)
     return Identity(n, draw(sums), orbits, generators)
@@ -60,7 +60,7 @@ def test_every_shipped_identity_is_proved_and_has_a_source(identity):
 def test_averaging_agrees_with_the_hinges_written_out(identity, data):
     x = [v * data.draw(st.sampled_from([1, 10**30])) for v in data.draw(points(identity.n))]
     assert identity.hinge_count == len(list(identity.hinges()))
-    assert value_at(identity, x) == written_out(identity, x)
+    assert identity.evaluate_exact(x)[0] == written_out(identity, x)
     proof = decide(Equality.to_max(identity), Deadline())
     if isinstance(proof, Refuted):
         assert written_out(identity, proof.point) != max(proof.point)
@@ -80,7 +80,7 @@ def test_a_changed_weight_is_refuted(name):
         orbits[at] = replace(orbits[at], weight=orbits[at].weight + Q(1, 10**9))
         false = replace(true, orbits=tuple(orbits))
         x = decide(Equality.to_max(false), Deadline()).point
-        assert value_at(false, x) != max(x)
+        assert false.evaluate_exact(x)[0] != max(x)
 
 
 def test_a_kink_that_no_point_of_zeros_and_ones_shows_is_refuted():
@@ -88,7 +88,9 @@ def test_a_kink_that_no_point_of_zeros_and_ones_shows_is_refuted():
     ofs = [(((0, 0), Q(c)), ((1, 1), Q(-c - 1)), ((2, 2), Q(1))) for c in (1, 2, 3)]
     extra = [Orbit(Q(w), of, 6) for w, of in zip((1, -2, 1), ofs, strict=True)]
     false = replace(true, orbits=(*true.orbits, *extra))
-    assert all(value_at(false, [m >> i & 1 for i in range(6)]) == (m > 0) for m in range(64))
+    assert all(
+        false.evaluate_exact([m >> i & 1 for i in range(6)])[0] == (m > 0) for m in range(64)
+    )
     x = decide(Equality.to_max(false), Deadline()).point
     assert written_out(false, x) != max(x)
 
@@ -109,7 +111,8 @@ def test_verify_gives_three_verdicts(run, tmp_path):
     ("change", "words"),
     [
         ({"version": 2}, "version"),
-        ({"n": 9}, "n = 2 to 8"),
+        ({"n": 13}, "n = 2 to 12"),
+        ({"n": 9, "generators": []}, "only a sum over all permutations"),
         ({"linear": [[0, 6, "1"]]}, "outside 0..5"),
         ({"linear": [[0, 1, "one"]]}, "not a finite number"),
         ({"generators": [[0, 0, 1, 2, 3, 4]]}, "not a permutation"),
@@ -131,7 +134,7 @@ def test_the_published_notation_sums_over_all_namings(words, x):
     for values in permutations(x, len(letters)):
         named = dict(zip(letters, values, strict=True))
         total += max(sum(max(named[a], named[b]) for a, b in side) for side in (left, right))
-    assert value_at(identity, x) == Fraction(-3, 14) * total
+    assert identity.evaluate_exact(x)[0] == Fraction(-3, 14) * total
 
 
 def test_certificates_as_typed(run, tmp_path):
@@ -139,7 +142,7 @@ def test_certificates_as_typed(run, tmp_path):
     for text, status in (MAX4, 0), (typed, 0), (MAX4.replace("12", "11"), 1):
         (tmp_path / "a.txt").write_text(text)
         assert run("verify a.txt").status == status
-    for text, words in ("MAX_9 =", "n = 2 to 8"), (MAX4 + "T[ab | c]", "line 3"):
+    for text, words in ("MAX_13 =", "n = 2 to 12"), (MAX4 + "T[ab | c]", "line 3"):
         (tmp_path / "a.txt").write_text(text)
         assert run("verify a.txt").refused(words)
 
@@ -149,8 +152,10 @@ def test_export_writes_an_identitys_network_unless_it_is_huge(run, tmp_path):
     assert run("verify a.onnx --prove --samples 20").status == 0
     (tmp_path / "a.json").write_text(PRISM.read_text())
     assert run("export a.json --out a.json").refused("would replace an input")
-    assert run("stats a.json").refused("relumax export")
-    (tmp_path / "a.txt").write_text("MAX_8 =" + "T[aa ab bc cd | de ef fg gh]" * 200)
+    assert (
+        run("stats a.json --json").json[0]["widths"] == run("stats a.onnx --json").json[0]["widths"]
+    )
+    (tmp_path / "a.txt").write_text("MAX_10 = T[aa ab bc cd de | ef fg gh hi ij]")
     assert run("export a.txt --out b.onnx").refused("too large", "2,000,000")
 
 

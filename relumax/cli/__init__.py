@@ -14,6 +14,7 @@ from relumax.cli import (
     compile,
     export,
     geometry,
+    identity,
     paper,
     prove,
     rewrite,
@@ -42,6 +43,7 @@ def cli() -> None:
       relumax rewrite model.onnx --out model-relu.onnx
       relumax geometry subdivide --dim 3 --out pyramids.html
       relumax search --n 6 --out identity.json
+      relumax identity 9 --out max9.json
       relumax paper claim5 --a 1 --b 1
 
     Exit status: 0 success, 1 the network or claim is wrong, 2 bad input or a refusal, 3
@@ -49,7 +51,8 @@ def cli() -> None:
     """
 
 
-for module in build, verify, prove, export, stats, compile, geometry, rewrite, search, paper:
+_COMMANDS = build, verify, prove, export, stats, compile, geometry, rewrite, search, identity, paper
+for module in _COMMANDS:
     cli.add_command(with_grouped_help(module.command))
 
 

@@ -182,6 +182,7 @@ def identity_json(identity: "Identity") -> dict[str, Any]:
     return {
         "n": identity.n,
         "hinges": identity.hinge_count,
+        "orbits": len(identity.orbits),
         "pairs": identity.comparisons,
         "weights": _ring(identity),
         "source": identity.source,
@@ -190,6 +191,8 @@ def identity_json(identity: "Identity") -> dict[str, Any]:
 
 def identity_text(identity: "Identity") -> str:
     hinges = plural(identity.hinge_count, "hinge")
+    if len(identity.orbits) < identity.hinge_count:
+        hinges += f" in {plural(len(identity.orbits), 'orbit')},"
     pairs = plural(identity.comparisons, "pair")
     return f"An identity for max of {identity.n}: {hinges} on {pairs}, {_ring(identity)} weights"
 

@@ -35,7 +35,7 @@ _QUIET_SECONDS = 15  # in a log: often enough to show life, and half an hour tak
     multiple=True,
     metavar="IMAGES|full",
     help="The symmetry to start from: a generator such as 1,2,0,4,3 (repeat the option for "
-    "more), or full. [default: random in each round]",
+    f"more), or full. [default: random in each round; full from n = {defaults.LISTED_N}]",
 )
 @click.option(
     "--pairs",
@@ -46,12 +46,13 @@ _QUIET_SECONDS = 15  # in a log: often enough to show life, and half an hour tak
     "--k",
     type=click.IntRange(1, defaults.MAX_K),
     help="The most pairs on each side of a hinge. "
-    f"[default: {defaults.K}; {defaults.K_AT_MAX_N} for n = {defaults.MAX_N}]",
+    f"[default: {defaults.K}; {defaults.K_AT_LISTED_N} for n = {defaults.LISTED_N}]",
 )
 @click.option(
     "--loops/--no-loops",
     default=None,
-    help=f"Let hinges read single inputs too. [default: up to n = {defaults.QUICK_N}]",
+    help="Let hinges read single inputs too. "
+    f"[default: up to n = {defaults.QUICK_N}, and for {defaults.LOOPS_N}]",
 )
 @click.option(
     "--candidates",

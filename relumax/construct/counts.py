@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from relumax.construct import bounds
-from relumax.construct.assemble import widths
-from relumax.construct.plan import Plan, is_huge_identity, plan_weights, tree
+from relumax.construct.assemble import assemble, widths
+from relumax.construct.plan import Plan, is_huge_identity, plain, plan_weights, tree
 from relumax.construct.request import Options, fitting, obstacle
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
+from relumax.core.identity import Identity
 from relumax.core.network import Network
 
 _COUNTED = 250_000  # counting lowers the network, which takes about ten seconds at this size
@@ -67,8 +68,22 @@ def of_request(n: int, options: Options) -> Row:
     if plan is None:
         kind, _ = obstacle(n, options)
         return _with_bounds(Row(n, refused=kind))
+    return _of_plan(plan)
+
+
+def of_identity(identity: Identity) -> Row:
+    """Of its two-layer network. A huge one is counted from the sizes of its orbits."""
+    identity.check_sizes()
+    plan = plain(identity)
+    if is_huge_identity(plan):
+        return _of_plan(plan)
+    network = assemble(plan)
+    return of_network(network, network.widths)
+
+
+def _of_plan(plan: Plan) -> Row:
     own = widths(plan)
-    return _with_bounds(Row(n, len(own), sum(own), own, plan_weights(plan)))
+    return _with_bounds(Row(plan.n, len(own), sum(own), own, plan_weights(plan)))
 
 
 def of_network(network: Network, own: tuple[int, ...], is_maximum: bool = False) -> Row:

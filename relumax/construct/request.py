@@ -147,7 +147,10 @@ def _remedy(n: int, options: Options) -> str:
     if plan and plan.estimate <= BUILDABLE:
         remedies.append(f"--max-neurons {plan.estimate}")
     last_resort = f"--method tree --depth {tree_depth(n)} --max-neurons {tree(n).estimate}"
-    return f"Try {', or '.join(remedies) or last_resort}."
+    advice = f"Try {', or '.join(remedies) or last_resort}."
+    if plan and is_huge_identity(plan) and plan.estimate > options.max_neurons:
+        advice += f" `relumax identity {n} --out max{n}.json` writes its identity."
+    return advice
 
 
 def bound_for(n: int, options: Options) -> LowerBound:

@@ -7,7 +7,7 @@ import numpy as np
 
 from relumax.core.affine import Affine
 from relumax.core.circuit import HingeSheet
-from relumax.core.identity import Identity, Orbit
+from relumax.core.identity import MAX_LISTED, Identity, Orbit
 from relumax.core.permutations import group
 from relumax.core.rational import ZERO, Form, Q
 
@@ -29,7 +29,8 @@ class Parts:
 
 def is_huge(identity: Identity) -> bool:
     """Then all of its hinges go in the sheet, so that each is exactly one neuron."""
-    return bool(identity.generators) and identity.hinge_count > HUGE_HINGES
+    is_large = identity.hinge_count > HUGE_HINGES or identity.n > MAX_LISTED
+    return bool(identity.generators) and is_large
 
 
 @cache

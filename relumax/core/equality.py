@@ -37,7 +37,7 @@ class Equality:
         if self.margin and not self.domain and not isinstance(self.right, Law):
             raise InputError("a margin needs a box; give one, as with --box -1..1.")
         sizes = {
-            "inputs": (input_count(self.left), self.right.inputs),
+            "inputs": (self.left.inputs, self.right.inputs),
             "outputs": (output_count(self.left), output_count(self.right)),
         }
         for name, (left, right) in sizes.items():
@@ -50,7 +50,7 @@ class Equality:
 
     @staticmethod
     def to_max(left: Side | Identity, domain: Domain | None = None) -> "Equality":
-        return Equality(left, Function.maximum(input_count(left)), domain)
+        return Equality(left, Function.maximum(left.inputs), domain)
 
     @property
     def is_about_max(self) -> bool:
@@ -80,7 +80,7 @@ class Counterexample:
         return max(abs(a - e) for a, e in zip(self.actual, self.expected, strict=True))
 
 
-def farthest_values(side: Side | Law, point: Sequence[Any], others: Values) -> Values:
+def farthest_values(side: Side | Law | Identity, point: Sequence[Any], others: Values) -> Values:
     """The side's outputs. Where several cells of a law hold the point, those farthest from
     `others`; where none does, `others` themselves, since nothing is claimed there."""
     if not isinstance(side, Law):
@@ -90,10 +90,6 @@ def farthest_values(side: Side | Law, point: Sequence[Any], others: Values) -> V
         return max(abs(a - b) for a, b in zip(values, others, strict=True))
 
     return max(side.values_at(point), key=gap, default=others)
-
-
-def input_count(side: Side | Identity) -> int:
-    return side.n if isinstance(side, Identity) else side.inputs
 
 
 def output_count(side: Side | Law | Identity) -> int:

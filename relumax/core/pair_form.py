@@ -5,17 +5,13 @@ become one, by ReLU(-v) = ReLU(v) - v. So carries cancel, in any order and at an
 left of the first layer must be comparisons, ReLU(x_i - x_j) = m_ij - x_j.
 """
 
-from collections import defaultdict
-from math import gcd, lcm
-
 from relumax.core.circuit import Circuit
 from relumax.core.errors import InputError
 from relumax.core.function import Function
-from relumax.core.identity import MAX_N, Combination, Identity, Orbit
+from relumax.core.identity import MAX_LISTED, Combination, Identity, Orbit, combination
 from relumax.core.network import Network
 from relumax.core.notation import default_names, sum_text
-from relumax.core.permutations import Pair
-from relumax.core.rational import CONSTANT, ONE, Form, Q, add_to, substitute, subtract
+from relumax.core.rational import CONSTANT, ONE, Form, add_to, substitute, subtract
 
 _LAYERS = 2
 _QUOTED = 60  # characters of a term; enough to find it
@@ -26,7 +22,7 @@ class NoPairForm(InputError):
 
 
 def of_network(network: Network) -> Identity:
-    _check_ends(network.inputs, network.outputs)
+    _check_ends(network.inputs, network.outputs, MAX_LISTED)
     if network.depth > _LAYERS:
         raise NoPairForm(
             f"it has {network.depth} hidden layers, and an identity has {_LAYERS}.\n"
@@ -48,9 +44,9 @@ def of_network(network: Network) -> Identity:
     return hinges.identity(substitute(output, values))
 
 
-def of_function(function: Function) -> Identity:
+def of_function(function: Function, most_inputs: int = MAX_LISTED) -> Identity:
     """A maximum of more than two is paired up, the shallowest arguments first."""
-    _check_ends(function.dimension, len(function.outputs))
+    _check_ends(function.dimension, len(function.outputs), most_inputs)
     hinges = _PairHinges(function.variables)
     values = {node: {node: ONE} for node in range(CONSTANT, function.dimension)}
     texts = dict(hinges.names)
@@ -67,13 +63,13 @@ def of_function(function: Function) -> Identity:
     return hinges.identity(substitute(function.outputs[0], values))
 
 
-def _check_ends(inputs: int, outputs: int) -> None:
+def _check_ends(inputs: int, outputs: int, most_inputs: int) -> None:
     if outputs != 1:
         raise NoPairForm(f"it has {outputs:,} outputs, and max has one.\nKeep only that one.")
-    if not 2 <= inputs <= MAX_N:
+    if not 2 <= inputs <= most_inputs:
         count = "1 input" if inputs == 1 else f"{inputs:,} inputs"
         raise NoPairForm(
-            f"it has {count}, and identities for 2 to {MAX_N} can be checked.\n"
+            f"it has {count}, and identities for 2 to {most_inputs} can be checked so.\n"
             "Give a file or an expression for max of that many."
         )
 
@@ -120,7 +116,7 @@ class _PairHinges:
                 linear[node] = weight
             else:
                 of = self._combination(self.circuit.hinges[node], self.names[node])
-                orbits.append(_in_whole_numbers(weight, of))
+                orbits.append(Orbit(weight, of).in_whole_numbers())
         return Identity(self.n, self._combination(linear, "the output"), tuple(orbits))
 
     def _is_comparison(self, hinge: int) -> bool:
@@ -130,21 +126,20 @@ class _PairHinges:
 
     def _combination(self, form: Form, reader: str) -> Combination:
         """A form in the inputs and the first layer, in the m_ij."""
-        total: defaultdict[Pair, Q] = defaultdict(Q)
+        entries = []
         for node, coefficient in form.items():
             if node == CONSTANT:
                 continue
             if node < self.n:
-                total[node, node] += coefficient
+                entries.append(((node, node), coefficient))
                 continue
             self._check_comparison(node)
             # ReLU(c x_i - c x_j) = c m_ij - c x_j, for c > 0
             argument = self.circuit.hinges[node]
             j, i = sorted(argument, key=argument.__getitem__)
-            total[min(i, j), max(i, j)] += coefficient * argument[i]
-            total[j, j] -= coefficient * argument[i]
+            entries += [((i, j), coefficient * argument[i]), ((j, j), -coefficient * argument[i])]
         _check_no_bias(form, reader)
-        return tuple(sorted((pair, c) for pair, c in total.items() if c))
+        return combination(entries)
 
     def _check_comparison(self, hinge: int) -> None:
         name = self.names[hinge]
@@ -162,10 +157,3 @@ def _check_no_bias(form: Form, name: str) -> None:
         raise NoPairForm(
             f"{name} has a bias that does not cancel.\nAn identity has no constants; remove it."
         )
-
-
-def _in_whole_numbers(weight: Q, of: Combination) -> Orbit:
-    """The same hinge with coprime whole coefficients, which undoes any rescaling."""
-    numerator = gcd(*(int(c.numerator) for _, c in of))
-    unit = Q(numerator, lcm(*(int(c.denominator) for _, c in of)))
-    return Orbit(weight * unit, tuple((pair, c / unit) for pair, c in of))

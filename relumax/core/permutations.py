@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
+from itertools import permutations
+from math import comb
 from typing import TypeVar
 
 import numpy as np
 
+from relumax import checker
 from relumax.core.affine import Array
 from relumax.core.batches import FLOATS_AT_ONCE
 
@@ -19,10 +22,14 @@ _GROUPS_KEPT = 4  # a proof asks for the same group once per orbit, and few are 
 
 
 def symmetric_generators(n: int) -> tuple[Permutation, ...]:
-    """A swap and a rotation, which generate all permutations of n inputs."""
-    swap = (1, 0, *range(2, n))
-    rotation = (*range(1, n), 0)
-    return swap, rotation
+    return tuple(checker.swap_and_rotation(n))
+
+
+def generate_all(n: int, generators: Iterable[Permutation]) -> bool:
+    """True if the swaps among them have every swap as an image. Without a swap, it is False."""
+    moved = ([i for i, image in enumerate(each) if i != image] for each in generators)
+    swaps = {(inputs[0], inputs[1]) for inputs in moved if len(inputs) == 2}
+    return len(closure(swaps, generators, move_pair)) == comb(n, 2)
 
 
 def move_pair(pair: Pair, permutation: Permutation) -> Pair:
@@ -53,19 +60,21 @@ def closure(
     return found
 
 
-def numerals(permutations: Array) -> Array:
+def numerals(rows: Array) -> Array:
     """Each row read as a number in base n. These increase in lexicographic order."""
-    n = permutations.shape[-1]
-    return permutations @ n ** np.arange(n)[::-1]
+    n = rows.shape[-1]
+    return rows @ n ** np.arange(n)[::-1]
 
 
 @lru_cache(_GROUPS_KEPT)
 def group(n: int, generators: tuple[Permutation, ...]) -> Array:
-    """The generated group, a permutation in each row, for n up to 8.
+    """The generated group, a permutation in each row. Past eight inputs it must be all of them.
 
     This is the closure of the identity permutation. It works on arrays, because the search forms
     hundreds of groups with up to 8! elements.
     """
+    if generate_all(n, generators):
+        return np.fromiter(permutations(range(n)), np.dtype((int, n)))
     factors = np.array(generators, dtype=int).reshape(-1, n)
     batch = 1 + FLOATS_AT_ONCE // max(1, factors.size)
     waiting = np.arange(n)[None]

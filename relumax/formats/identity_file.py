@@ -1,16 +1,16 @@
 """The JSON file that holds an identity; docs/formats.md describes it."""
 
 import json
-from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from relumax.core.arguments import checked
 from relumax.core.errors import InputError, first_line
 from relumax.core.files import PathLike, extension, read_text, reading, write_text
-from relumax.core.identity import MAX_N, Combination, Identity, Orbit
-from relumax.core.permutations import Pair, Permutation
-from relumax.core.rational import Q, exact
+from relumax.core.identity import MAX_LISTED, MAX_N, Combination, Identity, Orbit, combination
+from relumax.core.permutations import Permutation, generate_all
+from relumax.core.rational import exact
+from relumax.formats import ruess
 from relumax.formats.documents import check_keys, check_version, read_json, whole_number
 from relumax.formats.wang_basu import parse_certificate
 
@@ -21,7 +21,10 @@ MAX_BYTES = 20_000_000  # far more than any identity in the catalogue, and still
 
 @checked
 def load_identity(path: PathLike) -> Identity:
-    """From .json, or .txt in the notation of Wang and Basu. It is not proved; `prove` does that."""
+    """From our .json or that of Ruess et al., or .txt in the notation of Wang and Basu.
+
+    It is not proved; `prove` does that.
+    """
     path = Path(path)
     with reading(path, "an identity"):
         if extension(path, [".json", ".txt"], "read an identity from") == ".txt":
@@ -30,10 +33,14 @@ def load_identity(path: PathLike) -> Identity:
 
 
 @checked
-def save_identity(identity: Identity, path: PathLike) -> None:
-    """Write it atomically, as .json."""
+def save_identity(
+    identity: Identity, path: PathLike, *, format: Literal["relumax", "ruess"] = "relumax"
+) -> None:
+    """Write it atomically, as .json. The format of Ruess et al. holds its average over all
+    permutations, which is max if it is."""
     extension(Path(path), [".json"], "write an identity to")
-    write_text(Path(path), identity_text(well_formed(identity)))
+    text_of = ruess.json_text if format == "ruess" else identity_text
+    write_text(Path(path), text_of(well_formed(identity)))
 
 
 def well_formed(identity: Identity) -> Identity:
@@ -53,7 +60,14 @@ def parse_identity(document: dict[str, Any]) -> Identity:
     n = whole_number(document["n"], '"n"')
     if not 2 <= n <= MAX_N:
         raise InputError(f'"n" is {n!r:.20}; identities for n = 2 to {MAX_N} can be checked.')
+    if ruess.is_format(document):
+        return ruess.parse(document, n)
     generators = tuple(_permutation(images, n) for images in document.get("generators", []))
+    if n > MAX_LISTED and not generate_all(n, generators):
+        raise InputError(
+            f"past {MAX_LISTED} inputs, only a sum over all permutations can be checked.\n"
+            'Give a swap and a rotation as "generators".'
+        )
     keys = ["weight", "of", "size"] if generators else ["weight", "of"]
     for hinge in document["hinges"]:
         check_keys(hinge, *keys)
@@ -75,14 +89,14 @@ def _permutation(images: list[Any], n: int) -> Permutation:
 
 
 def _combination(entries: list[Any], n: int) -> Combination:
-    """From entries [i, j, coefficient], in any order; those of one pair add up."""
-    total: defaultdict[Pair, Q] = defaultdict(Q)
+    """From entries [i, j, coefficient]."""
+    found = []
     for first, second, coefficient in entries:
         i, j = (whole_number(index, "an index of a pair") for index in (first, second))
         if not (0 <= i < n and 0 <= j < n):
             raise InputError(f"the pair {[i, j]!r:.40} is outside 0..{n - 1}; count from 0.")
-        total[min(i, j), max(i, j)] += exact(coefficient)
-    return tuple(sorted((pair, c) for pair, c in total.items() if c))
+        found.append(((i, j), exact(coefficient)))
+    return combination(found)
 
 
 def identity_text(identity: Identity, notes: dict[str, Any] | None = None) -> str:
@@ -104,5 +118,5 @@ def identity_text(identity: Identity, notes: dict[str, Any] | None = None) -> st
     return f'{{\n{fields} "hinges": [\n{rows}\n ]\n}}\n'
 
 
-def _entries(combination: Combination) -> list[list[Any]]:
-    return [[i, j, str(coefficient)] for (i, j), coefficient in combination]
+def _entries(of: Combination) -> list[list[Any]]:
+    return [[i, j, str(coefficient)] for (i, j), coefficient in of]

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from relumax import checker
 from relumax.core.files import read_text
-from relumax.formats import READERS, exact_json, identity_file, wang_basu
+from relumax.formats import READERS, exact_json, identity_file, ruess, wang_basu
 from relumax.formats.documents import read_json
 
 Kind = Literal["certificate", "law", "identity", "network", "table", "formula", "text"]
@@ -38,4 +38,4 @@ def kind_of_json(document: dict[str, Any]) -> Kind:
         return "certificate"
     if "regions" in document and stated != identity_file.FORMAT:
         return "law"
-    return "identity" if "hinges" in document else "network"
+    return "identity" if "hinges" in document or ruess.is_format(document) else "network"

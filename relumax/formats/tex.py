@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,8 +13,9 @@ from relumax.core.errors import Refusal
 from relumax.core.identity import Combination, Identity
 from relumax.core.network import Network
 from relumax.core.notation import default_names, sum_text, unused_letter
-from relumax.core.permutations import Permutation
+from relumax.core.permutations import Pair, Permutation
 from relumax.core.rational import CONSTANT, Form, Q
+from relumax.formats import ruess
 from relumax.formats.formula import latex_number, latex_symbols
 from relumax.formats.statement import identity_json
 from relumax.formats.storage import Storage, Written
@@ -36,7 +38,7 @@ Each lists the images of $1$, $2$ and so on.
 # The text is 345 points wide, and a character or a space of these formulas takes under 5.5.
 _LINE = 62
 _INDENT = r"\qquad"
-_UNSEEN = re.compile(r"\\(big[lr]|tfrac|mathit|textit)|[\\{}_^]")
+_UNSEEN = re.compile(r"\\([bB]ig[lr]|tfrac|mathit|textit)|[\\{}_^]")
 
 
 def write(network: Network, path: Path, storage: Storage) -> Written:
@@ -116,6 +118,8 @@ def compact_document(
     if len(hinges) > MAX_TERMS:
         cause = f"the formula has {len(hinges):,} terms, over the limit of {MAX_TERMS:,}"
         raise Refusal("too large", cause, "Write .json, which is exact at any size.")
+    if generators and identity.is_symmetric and is_proved:
+        return _sum_document(identity)
 
     def in_pairs(combination: Combination) -> Iterator[tuple[Q, str]]:
         for (i, j), c in combination:
@@ -131,6 +135,33 @@ def compact_document(
     if is_proved:
         equations[""] = maximum(variables)
     return _document(opening(variables, generators, has_pairs), equations)
+
+
+def sum_opening(n: int) -> str:
+    pair = r"\max(x_{\sigma(i)}, x_{\sigma(j)})"
+    return (
+        opening(default_names(n)) + f"With $m_{{i,j}} = {pair}$ for $1 \\le i \\le j \\le {n}$,\n"
+    )
+
+
+def sum_brackets(n: int) -> tuple[str, str]:
+    return rf"\sum_{{\sigma \in S_{{{n}}}}} \Bigl(", r"\Bigr)"
+
+
+def _sum_document(identity: Identity) -> str:
+    """A sum over all permutations, which equals max."""
+
+    def side(pairs: Sequence[Pair]) -> str:
+        return _sum(
+            (Q(count), f"m_{{{i + 1},{j + 1}}}") for (i, j), count in Counter(pairs).items()
+        )
+
+    terms = []
+    for c, left, right in ruess.terms_of(identity):
+        terms.append((c, side(left) if left == right else rf"\max({side(left)}, {side(right)})"))
+    before, after = sum_brackets(identity.n)
+    total = " ".join([before, _sum(terms, gap="\n"), after])
+    return _document(sum_opening(identity.n), {"y": total, "": maximum(default_names(identity.n))})
 
 
 def _neuron_by_neuron(network: Network, variables: tuple[str, ...]) -> Iterator[tuple[str, str]]:

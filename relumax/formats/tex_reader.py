@@ -8,12 +8,13 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from relumax.core import pair_form
 from relumax.core.errors import InputError
 from relumax.core.files import read_text
-from relumax.core.identity import MAX_N, Combination, Identity, Orbit, orbit_size
+from relumax.core.identity import MAX_LISTED, MAX_N, Combination, Identity, Orbit, orbit_size
 from relumax.core.notation import default_names
 from relumax.core.permutations import Permutation
-from relumax.core.rational import CONSTANT, Form
+from relumax.core.rational import CONSTANT, ONE, Form
 from relumax.formats import tex
 from relumax.formats.formula import latex_symbols
 from relumax.formats.text import expression
@@ -41,7 +42,10 @@ def read(path: Path) -> Identity | expression.ParsedText:
         for images in re.findall(r"\$\((\d(?:, \d)*)\)\$", words)
     )
     pairs = _PAIRS.search(words)
+    is_sum = r"\sigma" in words and variables == default_names(len(variables))
     expected = tex.opening(variables, generators, has_pairs=bool(pairs))
+    if is_sum:
+        expected = tex.sum_opening(len(variables))
     if pairs and not generators:
         words = words.replace(pairs[0], f"$m_{{ij}} = {tex.PAIR}$")
     if words.split() != re.sub("%.*", "", expected).split():
@@ -52,6 +56,8 @@ def read(path: Path) -> Identity | expression.ParsedText:
 
     body = " ".join(re.sub(r"\\\\\s*&(\\qquad)?", " ", body).replace("&", " ").split())
     body = body.removesuffix(f"= {tex.maximum(variables)}")
+    if is_sum:
+        return _of_sum(body, len(variables))
     if generators:
         return _of_orbits(body, variables, generators)
     lines = _statements(body, variables)
@@ -92,13 +98,24 @@ def _statements(body: str, variables: tuple[str, ...]) -> list[str]:
     return [*definitions, *(f"y_{{{k + 1}}}" for k in range(len(outputs)))]
 
 
+def _of_sum(body: str, n: int) -> Identity:
+    """Its summand is read once, for the permutation that moves nothing."""
+    before, after = map(re.escape, tex.sum_brackets(n))
+    whole = re.fullmatch(rf"y = {before}((?:[\d\s{{}}(),+-]|m_|\\t?frac|\\max)*){after}\s*", body)
+    if not whole:
+        raise InputError("this is not y = a sum over S_n of maxima of the m_{i,j}; restore that.")
+    text = rf"m_{{i,j}} := \max(x_i, x_j); {whole[1]}"
+    summand = expression.parse([text], default_names(n), as_written=True)
+    return pair_form.of_function(summand, MAX_N).summed(ONE)
+
+
 def _of_orbits(
     body: str, variables: tuple[str, ...], generators: tuple[Permutation, ...]
 ) -> Identity:
     """Too many hinges to write out. So the m_ij are read as variables, and each S(v) as |v|."""
     n = len(variables)
-    if n > MAX_N or any(sorted(generator) != list(range(n)) for generator in generators):
-        raise InputError(f"list permutations of 1 to {n}, for at most {MAX_N} inputs.")
+    if n > MAX_LISTED or any(sorted(generator) != list(range(n)) for generator in generators):
+        raise InputError(f"list permutations of 1 to {n}, for at most {MAX_LISTED} inputs.")
     refusal = InputError("this is not y = a sum of m_ij and S(...) of them = max; restore that.")
     is_sum = re.fullmatch(r"y =(([\d\s{}+-]|[xm]_|\\tfrac|S\\bigl\(|\\bigr\))*)", body)
     if not is_sum or variables != default_names(n):

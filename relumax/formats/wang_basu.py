@@ -9,15 +9,13 @@ inputs, of the larger of the two sums of words.
 """
 
 import re
-from collections import Counter
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
-from math import comb, perm
+from math import factorial
 
 from relumax.core.errors import InputError
-from relumax.core.identity import MAX_N, Combination, Identity, Orbit, orbit_size
-from relumax.core.permutations import Pair, symmetric_generators
-from relumax.core.rational import Q, exact
+from relumax.core.identity import MAX_N, Identity
+from relumax.core.permutations import Pair
+from relumax.core.rational import exact
+from relumax.formats.ruess import Term, check_count, from_terms
 from relumax.formats.text import spelling
 
 _FACTOR = r"(?:(?P<factor>\d[\d./]*)\s*\*?\s*)?"
@@ -29,17 +27,6 @@ _STRAY_FACTOR = re.compile(r" ?\d[\d./]*\n")
 _LOST_FACTOR = re.compile(rf"{spelling.SPREADSHEET_ERROR}|#{{3,}} ?\* ?T\[")
 # No expression has either of these. LaTeX has \left[ and \cdot[.
 _NOTATION = re.compile(r"(?<![a-z_])(MAX_?\d+\s*=|T\[)", re.IGNORECASE)
-_MAX_TERMS = 2000  # each one costs a pass over all n! permutations, to count its images
-
-
-@dataclass(frozen=True)
-class _WrittenTerm:
-    """factor * T[left | right], with the letters numbered from 0."""
-
-    factor: Q
-    left: list[Pair]
-    right: list[Pair]
-    letter_count: int
 
 
 def is_notation(text: str) -> bool:
@@ -53,20 +40,20 @@ def parse_certificate(text: str) -> Identity:
     head = _TARGET.match(text)
     if not head or not 2 <= int(head["n"]) <= MAX_N or not exact(head["factor"] or 1):
         raise InputError(f"an identity starts like `2 MAX_6 =`, for n = 2 to {MAX_N}.")
-    if text.count("[") > _MAX_TERMS:
-        raise InputError(f"it has more than the limit of {_MAX_TERMS:,} terms.")
+    check_count(text.count("["))
     n = int(head["n"])
     at = head.end()
     if at == len(text):
         raise InputError("no term follows the =.\nAdd terms like `1/90 * T[aa ab | cd ef]`.")
-    summands: list[_WrittenTerm] = []
+    summands: list[Term] = []
     while at < len(text):
         summand, at = _read_summand(text, at, n, is_first=not summands)
         summands.append(summand)
-    return _identity(n, exact(head["factor"] or 1), summands)
+    source = "In the notation of Wang and Basu."
+    return from_terms(n, summands, source, factor=1 / exact(head["factor"] or 1))
 
 
-def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[_WrittenTerm, int]:
+def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[Term, int]:
     """The summand at position `at`, and the position after it."""
     expected = f"expected a term like `1/90 * T[aa ab | cd ef]`, with at most {n} letters"
     match = _TERM.match(text, at)
@@ -90,43 +77,9 @@ def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[_WrittenT
     def pairs(words: list[str]) -> list[Pair]:
         return [(letters.index(min(word)), letters.index(max(word))) for word in words]
 
-    return _WrittenTerm(factor, pairs(left), pairs(right), len(letters)), match.end()
-
-
-def _identity(n: int, multiple: Q, summands: list[_WrittenTerm]) -> Identity:
-    """The pair form of `multiple` * max = the sum of the summands.
-
-    We use max(left, right) = (left + right + |left - right|) / 2. Over all ways to give the letters
-    inputs, a word aa is each input equally often, and a word ab is each of the other pairs.
-    """
-    generators = symmetric_generators(n)
-    on_each_input = Q(0)
-    on_each_comparison = Q(0)
-    orbits = []
-    for summand in summands:
-        half = summand.factor / multiple * perm(n, summand.letter_count) / 2
-        for (i, j), count in Counter(summand.left + summand.right).items():
-            if i == j:
-                on_each_input += half * count / n
-            else:
-                on_each_comparison += half * count / comb(n, 2)
-        difference = _difference(summand.left, summand.right)
-        if difference:
-            size = orbit_size(n, difference, generators)
-            orbits.append(Orbit(half / size, difference, size))
-    linear = []
-    for i, j in combinations_with_replacement(range(n), 2):
-        coefficient = on_each_input if i == j else on_each_comparison
-        if coefficient:
-            linear.append(((i, j), coefficient))
-    source = "In the notation of Wang and Basu."
-    return Identity(n, tuple(linear), tuple(orbits), generators, source)
-
-
-def _difference(left: list[Pair], right: list[Pair]) -> Combination:
-    counts = Counter(left)
-    counts.subtract(right)
-    return tuple((pair, Q(count)) for pair, count in sorted(counts.items()) if count)
+    # The permutations give its letters each choice of inputs so many times.
+    repeats = factorial(n - len(letters))
+    return Term(factor / repeats, pairs(left), pairs(right)), match.end()
 
 
 def _without_comments(text: str) -> str:

@@ -267,7 +267,7 @@ class Bundles:
         """A least-squares guess in floating point; the order check has the last word."""
         arguments = [*offered, *(argument for argument, _ in own)]
         hinges = Hinges(k, arguments, [ONE] * len(arguments))
-        if hinges.matrix.dtype == object or max(abs(c) for _, c in own) > _MAX_RATIO:
+        if hinges.corners.dtype == object or max(abs(c) for _, c in own) > _MAX_RATIO:
             return []
         weights = np.array([1.0] * len(offered) + [float(c) for _, c in own])
         # One equation for each bend, with a column for each offered hinge and one for all our own.

@@ -27,7 +27,7 @@ def functions_of(n: int, formulas: Formulas) -> list[Function]:
 
 def quick_checker(tick: Callable[[], None]) -> checker.Checker:
     """The checker with gmpy2's fractions, and with numpy's twins of its slowest loops."""
-    return checker.Checker(Q, tick, bends_cancel=orders.bends_cancel, farthest=zonotopes.farthest)
+    return checker.Checker(Q, tick, first_bend=orders.first_bend, farthest=zonotopes.farthest)
 
 
 class Lemmas:

@@ -72,6 +72,7 @@ STRATEGIES = [
     Strategy("symbolic maxima", _is_equality, symbolic.by_maxima),
     Strategy("exact evaluation", _is_equality, evaluation.around_kinks),
     Strategy("comparators", _is_about_max, sorting.by_comparators),
+    Strategy("the order check", identities.has_many_inputs, identities.by_orders, share=0.5),
     Strategy("unfolding by equation (2)", unfold.applies, unfold.by_unfolding, share=0.5),
     Strategy("splitting into cells", cases.may_have_few_cells, cases.by_few_cells, share=0.1),
     Strategy("the wall test", walls.applies, walls.by_walls, share=0.5),

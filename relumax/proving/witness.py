@@ -37,7 +37,7 @@ class Witnesses:
         for point in self.deadline.each(points):
             if domain:
                 point = domain.nearest(point)
-            left = self.equality.function.evaluate_exact(point)
+            left = self.equality.left.evaluate_exact(point)
             right = farthest_values(self.equality.right, point, left)
             if any(abs(a - b) > self.equality.margin for a, b in zip(left, right, strict=True)):
                 return point

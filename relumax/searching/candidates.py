@@ -3,20 +3,25 @@
 Candidates that differ by a permutation of the inputs and a sign have the same pattern.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
+from math import factorial
 
 import numpy as np
 
 from relumax.core.affine import Array
-from relumax.core.batches import FLOATS_AT_ONCE
-from relumax.searching.symmetry import Group, symmetric
+from relumax.core.identity import MAX_LISTED, all_pairs
+from relumax.core.isomorphism import normal_form
+from relumax.searching.all_orders import pattern_names
+from relumax.searching.kinks import kinks
+from relumax.searching.symmetry import Group, symmetric, whole_group
 
 _GROWN = 2_000_000  # patterns times orders: only the simplest so many grow into the next size
 _NAME_LIMIT = 2**47  # a name sums at most 10 numbers below this, which float64 does exactly
 _SMALL = 2  # pairs a side. So small a hinge is kept even if it bends in no order: it is some M_S.
+# For many inputs, patterns with small orbits come first. These factors on the size keep the large
+# forests without loops among them, which alone suffice for nine inputs.
+_PER_LOOP, _PER_CYCLE = 2, 4
 
 
 @dataclass(frozen=True)
@@ -28,47 +33,92 @@ class Orbits:
     sizes: Array
 
 
-class Kinks:
-    """How each hinge with up to k pairs a side bends in each order of the inputs.
+def basic_size(n: int) -> int:
+    """Pairs a side that suffice for max of n, as Ruess et al. report up to n = 12."""
+    return max(2, (n - 1) // 2)
 
-    In one order, a hinge's argument is linear in the n - 1 gaps between neighbouring inputs, with
-    coefficients from -k to k. Its code has these, plus k, as its digits in base 2k + 1. The gaps
-    are not negative, so the hinge bends only if the coefficients have both signs.
+
+def loops_in(n: int, vectors: Array) -> Array:
+    return abs(vectors[:, [i == j for i, j in all_pairs(n)]]).sum(axis=1)
+
+
+def cycles_in(n: int, vectors: Array) -> Array:
+    """How many of its pairs depend on the others; a loop is an edge to one further vertex. Each
+    such pair costs the hinge a dimension, and max needs all of them."""
+    unit = np.eye(n)
+    edges = np.array([unit[i] - unit[j] * (i != j) for i, j in all_pairs(n)])
+    laplacians = np.tensordot(abs(vectors), edges[:, :, None] * edges[:, None, :], axes=1)
+    return abs(vectors).sum(axis=1) - np.linalg.matrix_rank(laplacians, hermitian=True)
+
+
+@cache
+def patterns(n: int, k: int, loops: bool) -> Array:
+    """One candidate of each pattern, the most promising first."""
+    units = np.eye(len(all_pairs(n)), dtype=np.int8)
+    if not loops:
+        units = units[loops_in(n, units) == 0]
+    level = np.zeros_like(units[:1])
+    found, scores = [], []
+    for size in range(1, k + 1):
+        level = _grown(n, _grown(n, level, units), -units)
+        if n > MAX_LISTED:
+            is_kept, score = np.ones(len(level), dtype=bool), _by_orbit(n, level)
+            growing = level
+        else:
+            is_kept, score, growing = _by_kinks(n, level, size)
+        is_kept &= np.gcd.reduce(level, axis=1) == 1
+        found.append(level[is_kept])
+        scores.append(score[is_kept])
+        level = growing
+    return np.concatenate(found)[np.argsort(np.concatenate(scores), kind="stable")]
+
+
+def _grown(n: int, level: Array, steps: Array) -> Array:
+    """One vector of each pattern that has one more pair. For many inputs there are too many, so
+    only forests are kept, and patterns with one cycle and no loop."""
+    grown = (level[:, None] + steps).reshape(-1, level.shape[1])
+    grown = grown[abs(grown).sum(axis=1) > abs(level[0]).sum()]
+    grown = grown[_first_of_each(pattern_names(n, grown))]
+    if n > MAX_LISTED:
+        grown = grown[cycles_in(n, grown) + (loops_in(n, grown) > 0) <= 1]
+    return grown
+
+
+def _by_orbit(n: int, level: Array) -> Array:
+    return (
+        _whole_sizes(n, level) * _PER_LOOP ** loops_in(n, level) * _PER_CYCLE ** cycles_in(n, level)
+    )
+
+
+def _by_kinks(n: int, level: Array, size: int) -> tuple[Array, Array, Array]:
+    """Which to keep, their numbers of kinks, and those that grow.
+
+    A hinge helps only if others can cancel its kinks. So past the basic size, which is known to
+    suffice, a candidate may bend only along directions as short as the basic ones do.
     """
-
-    def __init__(self, n: int, k: int) -> None:
-        everything = symmetric(n)
-        self._orders = len(everything.all)
-        base = 2 * k + 1
-        places = base ** np.arange(n - 1)
-        # A pair is the lowest input, which cancels, plus every gap below its higher input.
-        top = np.maximum(everything.all[:, everything.first], everything.all[:, everything.second])
-        self._encode = np.cumsum([0, *places])[top].T.astype(np.float64)
-        self._zero = int(k * places.sum())
-
-        gaps = np.indices((base,) * (n - 1), np.int8).reshape(n - 1, -1)[::-1] - k
-        bends = (gaps > 0).any(axis=0) & (gaps < 0).any(axis=0)
-        self.multiple = np.where(bends, np.gcd.reduce(gaps, axis=0), 0)
-        """By code: the multiple of a primitive normal, or 0 if there is no bend."""
-        divisor = np.maximum(self.multiple, 1)
-        primitive = abs(np.arange(gaps.shape[1]) - self._zero) // divisor
-        self.direction = np.where(bends, primitive, 0).astype(np.int32)
-        """By code: a number for the primitive normal up to sign, or 0 if there is no bend."""
-        on_inputs = np.diff(gaps, axis=0, prepend=np.int8(0), append=np.int8(0))
-        self.reach = np.where(bends, abs(on_inputs).sum(axis=0, dtype=np.int8) // 2 // divisor, 0)
-        """By code: the sum of the primitive normal's positive coordinates."""
-
-    def codes(self, vectors: Array) -> Iterator[Array]:
-        """[hinge, order], in batches of hinges."""
-        for batch in _batches(vectors, self._orders):
-            yield (batch @ self._encode + self._zero).astype(np.int32)
+    matrix, slopes = kinks(whole_group(n), level)
+    lengths = abs(np.diff(slopes, prepend=0, append=0)).sum(axis=1) // 2
+    counts = np.diff(matrix.indptr)
+    reach = np.zeros(len(level), dtype=int)
+    np.maximum.at(reach, np.repeat(np.arange(len(level)), counts), lengths[matrix.indices])
+    basic = basic_size(n)
+    is_kept = (reach <= basic) & ((counts > 0) | (size <= _SMALL))
+    growing = level[np.lexsort((counts, reach))]
+    if size >= basic:
+        growing = growing[: _GROWN // factorial(n)]
+    are_few = size <= basic <= _SMALL  # then they all come first
+    return is_kept, 0 * counts if are_few else counts, growing
 
 
-kinks = cache(Kinks)
+def _first_of_each(names: Array) -> Array:
+    """Where each name first occurs, in the order of the names."""
+    _, places = np.unique(names, return_index=True)
+    return places
 
 
-def _batches(vectors: Array, width: int) -> list[Array]:
-    return np.array_split(vectors, 1 + len(vectors) * width // FLOATS_AT_ONCE)
+def _whole_sizes(n: int, vectors: Array) -> Array:
+    pairs = all_pairs(n)
+    return np.array([normal_form(n, zip(pairs, v, strict=True))[1] for v in vectors.tolist()])
 
 
 @cache
@@ -79,85 +129,21 @@ def _hashing(n: int) -> Array:
     return names[everything.on_pairs].T.astype(np.float64)
 
 
-def pattern_names(n: int, vectors: Array) -> Array:
-    """Equal for vectors that differ by a permutation and a sign."""
-    table = _hashing(n)
-    batches = _batches(vectors, table.shape[1])
-    return np.concatenate([abs(batch @ table).min(axis=1) for batch in batches])
-
-
-def _first_of_each(names: Array) -> Array:
-    """Where each name first occurs, in the order of the names."""
-    _, places = np.unique(names, return_index=True)
-    return places
-
-
-@cache
-def patterns(n: int, k: int, loops: bool) -> Array:
-    """One candidate of each pattern: the basic ones, then those with the fewest kink directions.
-
-    A hinge helps only if others can cancel its kinks. So past the basic size, which is known to
-    suffice, a candidate may bend only along directions as short as the basic ones do.
-    """
-    everything = symmetric(n)
-    basic = basic_size(n)
-    units = np.eye(len(everything.pairs), dtype=np.int8)
-    if not loops:
-        units = units[everything.is_comparison]
-    steps = np.array([a - b for a, b in permutations(units, 2)])
-    level = np.zeros((1, len(everything.pairs)), dtype=np.int8)
-    found = []
-    scores = []
-    for size in range(1, k + 1):
-        level = _grown(n, level, steps, size)
-        reach, directions = _bending(kinks(n, k), level)
-        is_primitive = np.gcd.reduce(level, axis=1) == 1
-        kept = is_primitive & (reach <= basic) & ((directions > 0) | (size <= _SMALL))
-        found.append(level[kept])
-        if size <= basic <= _SMALL:  # these are few, and all come first
-            scores.append(np.zeros_like(directions[kept]))
-        else:
-            scores.append(directions[kept])
-        level = level[np.lexsort((directions, reach))]
-        if size >= basic:
-            level = level[: _GROWN // len(everything.all)]
-    return np.concatenate(found)[np.argsort(np.concatenate(scores), kind="stable")]
-
-
-def _grown(n: int, level: Array, steps: Array, size: int) -> Array:
-    """One vector of each pattern with `size` pairs a side that is a step away from the level."""
-    grown = (level[:, None] + steps).reshape(-1, level.shape[1])
-    grown = grown[abs(grown).sum(axis=1) == 2 * size]
-    grown = grown[_first_of_each(abs(grown @ _hashing(n)[:, 0]))]  # plain repeats go cheaply
-    return grown[_first_of_each(pattern_names(n, grown))]
-
-
-def basic_size(n: int) -> int:
-    """Pairs a side that suffice for max of n, as Ruess et al. report up to n = 12."""
-    return max(2, (n - 1) // 2)
-
-
-def _bending(table: Kinks, vectors: Array) -> tuple[Array, Array]:
-    """For each hinge, over all orders: its longest reach, and its number of kink directions."""
-    reaches = []
-    counts = []
-    for codes in table.codes(vectors):
-        reaches.append(table.reach[codes].max(axis=1))
-        directions = np.sort(table.direction[codes], axis=1)
-        counts.append((np.diff(directions, prepend=0) > 0).sum(axis=1))
-    return np.concatenate(reaches), np.concatenate(counts)
-
-
-def orbits(n: int, group: Group, listed: Array, unused: Array, most: int | None = None) -> Orbits:
+def orbits(group: Group, listed: Array, unused: Array, most: int | None = None) -> Orbits:
     """The group's orbits on the listed patterns, until there are at least `most`.
 
     `unused` marks the pairs that they may not read.
     """
+    n = group.n
+    listed = listed[np.sort(_first_of_each(pattern_names(n, listed)))]
+    if group.is_whole:
+        listed = listed[:most]
+        return Orbits(listed, pattern_names(n, listed), _whole_sizes(n, listed))
     everything = symmetric(n)
     cosets = everything.cosets(group, left=True)
     found = []
     count = 0
-    for vector in listed[np.sort(_first_of_each(pattern_names(n, listed)))]:
+    for vector in listed:
         images = abs(vector @ _hashing(n))[cosets]
         names, chosen = np.unique(images.min(axis=1), return_index=True)
         sizes = group.order // (images[chosen] == names[:, None]).sum(axis=1)
@@ -175,8 +161,12 @@ def orbits(n: int, group: Group, listed: Array, unused: Array, most: int | None 
     )
 
 
-def image_names(n: int, group: Group, larger: Group, vectors: Array) -> Array:
+def image_names(group: Group, larger: Group, vectors: Array) -> Array:
     """Names of the orbits of `group` into which the vectors' orbits under `larger` fall."""
-    cosets = symmetric(n).cosets(group, left=True)
-    inside = cosets[np.isin(cosets[:, 0], larger.elements)]
+    n = group.n
+    if group.is_whole:
+        return pattern_names(n, vectors)
+    everything = symmetric(n)
+    cosets = everything.cosets(group, left=True)
+    inside = cosets[np.isin(cosets[:, 0], everything.elements(larger))]
     return np.concatenate([abs(vector @ _hashing(n))[inside].min(axis=1) for vector in vectors])

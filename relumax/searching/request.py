@@ -10,7 +10,13 @@ from relumax.core.deadline import Deadline
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike
 from relumax.core.identity import Identity
-from relumax.core.permutations import Pair, Permutation, keeps_pairs, symmetric_generators
+from relumax.core.permutations import (
+    Pair,
+    Permutation,
+    generate_all,
+    keeps_pairs,
+    symmetric_generators,
+)
 from relumax.core.progress import Progress, silent
 from relumax.searching import space as defaults
 from relumax.searching.driver import Search, run_rounds
@@ -54,6 +60,11 @@ def search(
         files.check_outputs([target])
     deadline = Deadline(defaults.default_seconds(n) if time_limit is None else time_limit)
     generators, allowed = _generators(group, n), _pairs(pairs, n)
+    if n > defaults.LISTED_N and (allowed or (generators and not generate_all(n, generators))):
+        raise InputError(
+            f"past {defaults.LISTED_N} inputs, the search uses all permutations and all pairs.\n"
+            "Leave out --group and --pairs."
+        )
     for generator in generators:
         if allowed and not keeps_pairs(generator, allowed):
             raise InputError(

@@ -1,22 +1,16 @@
-"""Solutions of the system with few hinges, in floating point: a linear programme, then a walk."""
+"""A walk from one solution of the system to those with fewer hinges, in floating point."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg
 
 from relumax.core.affine import Array
 from relumax.searching.system import System
 
 _TINY = 1e-9  # relative sizes below this are rounding; columns are scaled to length 1
 _SINGULAR = _TINY / 1000  # a pivot this small means that the support's columns are dependent
-
-_REWEIGHTINGS = 5  # each makes the solution sparser, by less each time
-_LARGE_REWEIGHTINGS = 2  # from _LARGE_N on, where each programme is slow
-_LARGE_N = 7
-_COST_SPREAD = 0.5, 1.5  # random factors on the first costs, so that seeds find different solutions
-_WEIGHT_FLOOR = 0.03  # keeps the cost of an unused column finite, so that it can come back
 
 _SPARE = 12  # dimensions of the sketch beyond the support, in which to see dependencies
 _MOVES = 400  # that are priced in each step; half add one column, and half add two
@@ -65,34 +59,6 @@ class _FactoredSpan:
 
     def outside(self, vectors: Array) -> Array:
         return self._q[:, self._size :].T @ vectors
-
-
-def by_programme(system: System, columns: Array, rng: np.random.Generator) -> Array | None:
-    """The support of a solution of least reweighted L1 norm, by HiGHS; None if there is none."""
-    matrix = _independent_rows(system.matrix[:, [*columns, -1]].tocsr())
-    sizes = system.sizes[columns]
-    left = matrix[:, :-1] @ sparse.diags_array(sizes / system.group.order)  # weights per hinge
-    right = matrix[:, [-1]].toarray().ravel()
-    costs = sizes * rng.uniform(*_COST_SPREAD, len(columns))
-    support = None
-    for _ in range(_REWEIGHTINGS if system.n < _LARGE_N else _LARGE_REWEIGHTINGS):
-        # Each weight is the difference of two variables that are not negative.
-        found = optimize.linprog(np.tile(costs, 2), A_eq=sparse.hstack([left, -left]), b_eq=right)
-        if not found.success:
-            break
-        positive, negative = np.split(found.x, 2)
-        weights = abs(positive - negative)
-        support = columns[weights > _TINY * weights.max()]
-        costs = sizes / (weights / weights.max() + _WEIGHT_FLOOR)
-    return support
-
-
-def _independent_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Most rows repeat what others say, and they slow the simplex method down."""
-    matrix = matrix[np.diff(matrix.indptr) > 0].astype(np.float64)
-    _, r, pivots = linalg.qr(matrix.T.toarray(), mode="raw", pivoting=True)
-    rank = (abs(r.diagonal()) > _TINY * abs(r[0, 0])).sum()
-    return matrix[pivots[:rank]]
 
 
 def walk(

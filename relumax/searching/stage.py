@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import factorial
 from typing import NamedTuple
 
@@ -10,18 +11,21 @@ import numpy as np
 from relumax.core.affine import Array
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality, Proved
-from relumax.core.identity import Identity
+from relumax.core.identity import MAX_LISTED, Identity, all_pairs
 from relumax.proving import decide
 from relumax.searching import candidates
+from relumax.searching.kinks import SystemTooLarge
 from relumax.searching.space import Space
-from relumax.searching.sparsest import by_programme, walk
-from relumax.searching.symmetry import Group, symmetric
-from relumax.searching.system import System, SystemTooLarge, exact_identity, system
+from relumax.searching.sparsest import walk
+from relumax.searching.symmetry import Group, other_pairs, symmetric, whole_group
+from relumax.searching.system import System, exact_identity, first_solution, system
 
 PAIR_PRICE = 2
 """In hinges. A pair costs one neuron in the identity, but a whole network when it is fused."""
 _MAX_SUPPORT = 1500  # each step of the walk factorises the support, in cubic time
 _DROP_CHANCE = 0.7  # fusing pays for each pair, so most rounds do without a small orbit of them
+_LOOP_CHANCE = 0.7  # how often a first solution may have loops; for ten inputs that often fails
+_START_NOISE = 0.2  # on the logarithm of the kinks, by which a first solution prefers its columns
 _STAY_CHANCE = 0.3  # how often a stage keeps the group of the one before, for a second walk
 
 # In floating point, a weight passes for dyadic if this multiple of it is nearly whole.
@@ -34,7 +38,7 @@ _NOT_DYADIC_FACTOR = 100  # on the price: the walk may pass such solutions, but 
 _DESCENTS = range(4, 12)
 _DESCENTS_ON_CHOSEN_PAIRS = range(3)
 
-# The programme's size grows with the number of classes of orders that the group tells apart, and
+# The system's size grows with the number of classes of orders that the group tells apart, and
 # with the candidates, which multiply with n and are fewer on chosen pairs.
 _MOST_CLASSES = 120
 _MOST_CLASSES_ON_CHOSEN_PAIRS = 180
@@ -58,7 +62,7 @@ class Result(NamedTuple):
 
 @dataclass(frozen=True)
 class _Start:
-    """A system, and the columns of one solution; there are none if no solution is known."""
+    """A system, and the columns of one solution."""
 
     system: System
     support: Array
@@ -71,28 +75,29 @@ def price(identity: Identity) -> int:
 def run_stage(space: Space, stage: Stage) -> Result:
     rng = np.random.default_rng([stage.seed, stage.number])
     start = _refined(space, stage.start, rng) if stage.start else _fresh(space, rng)
-    if start is None or not 0 < len(start.support) <= _MAX_SUPPORT:
+    if start is None or len(start.support) > _MAX_SUPPORT:
         return Result(None, goes_on=False)
     walked = walk(start.system, start.support, _pricing(space, start.system), space.steps, rng)
     for support in walked, start.support:  # rounding may have misled the walk
         found = exact_identity(start.system, support, rng)
         if found and isinstance(decide(Equality.to_max(found), Deadline()), Proved):
-            return Result(found, goes_on=start.system.group.order > 1)
+            has_improved = not stage.start or price(found) < price(stage.start)
+            may_descend = space.n <= MAX_LISTED and start.system.group.order > 1
+            return Result(found, goes_on=has_improved or may_descend)
     return Result(None, goes_on=False)
 
 
 def _pricing(space: Space, problem: System) -> Callable[[Array, Array], float]:
     """`price` for the walk, which has only columns and their weights in floating point."""
-    everything = symmetric(space.n)
-    pair_orbit = everything.pair_orbits(problem.group)
-    reads = (problem.vectors != 0) & everything.is_comparison
+    pair_orbit = problem.group.pair_orbits
+    reads = (problem.vectors != 0) & other_pairs(space.n, ())
 
     def priced(columns: Array, weights: Array) -> float:
         sizes = problem.sizes[columns]
         comparisons = np.isin(pair_orbit, pair_orbit[reads[columns].any(axis=0)]).sum()
         cost = float(sizes.sum() + PAIR_PRICE * comparisons)
         if space.dyadic:
-            scaled = weights * problem.group.order / sizes * _DYADIC_SCALE
+            scaled = weights / sizes * _DYADIC_SCALE
             if abs(scaled - scaled.round()).max() > _NEARLY_WHOLE:
                 return cost * _NOT_DYADIC_FACTOR
         return cost
@@ -100,41 +105,53 @@ def _pricing(space: Space, problem: System) -> Callable[[Array, Array], float]:
     return priced
 
 
-def _fresh(space: Space, rng: np.random.Generator) -> _Start:
-    """The start of a round: a sparse solution on the basic candidates."""
-    n = space.n
-    group = _first_group(space, rng)
-    loops = space.loops and bool(space.pairs)  # on few pairs there is no solution without them
-    basic = candidates.patterns(n, min(space.k, candidates.basic_size(n)), loops)
-    problem = _system(space, group, basic, _unused_pairs(space, group, rng))
-    names = candidates.pattern_names(n, problem.vectors)
-    is_basic = np.isin(names, candidates.pattern_names(n, basic))
-    support = by_programme(problem, np.flatnonzero(is_basic), rng)
-    return _Start(problem, np.array([]) if support is None else support)
+def _fresh(space: Space, rng: np.random.Generator) -> _Start | None:
+    """The start of a round: a solution on the basic candidates.
+
+    Forests come first, and among them those with few kinks, which few others have to cancel. That
+    order alone makes the solution sparse. How much small orbits count varies with the round.
+    """
+    n, group = space.n, _first_group(space, rng)
+    loops = space.loops and (bool(space.pairs) or rng.random() < _LOOP_CHANCE)
+    k = min(space.k, candidates.basic_size(n))
+    unused = _unused_pairs(space, group, rng)
+    if group.is_whole:
+        problem = _whole_system(space)
+    else:
+        problem = _system(space, group, candidates.patterns(n, k, loops), unused)
+    is_basic = abs(problem.vectors).sum(axis=1) <= 2 * k
+    if not loops:
+        is_basic &= candidates.loops_in(n, problem.vectors) == 0
+    noise = rng.lognormal(sigma=_START_NOISE, size=len(is_basic))
+    burden = problem.kink_counts * problem.sizes ** rng.random() * noise
+    order = np.lexsort((burden, candidates.cycles_in(n, problem.vectors)))
+    support = first_solution(problem, order[is_basic[order]], rng)
+    return None if support is None else _Start(problem, support)
 
 
 def _unused_pairs(space: Space, group: Group, rng: np.random.Generator) -> Array:
     """Marks the pairs that this round does without."""
-    everything = symmetric(space.n)
     if space.pairs:
-        return everything.others(space.pairs)
-    orbit = everything.pair_orbits(group)
-    in_small_orbit = (np.bincount(orbit)[orbit] <= space.n // 2) & everything.is_comparison
+        return other_pairs(space.n, space.pairs)
+    orbit = group.pair_orbits
+    in_small_orbit = (np.bincount(orbit)[orbit] <= space.n // 2) & other_pairs(space.n, ())
     if in_small_orbit.any() and rng.random() < _DROP_CHANCE:
         return orbit == rng.choice(orbit[in_small_orbit])
     return np.zeros(len(orbit), dtype=bool)
 
 
 def _first_group(space: Space, rng: np.random.Generator) -> Group:
-    everything = symmetric(space.n)
     if space.generators is not None:
-        return everything.group(space.generators)
+        return Group(space.n, space.generators)
+    if space.n >= MAX_LISTED and not space.pairs:
+        return whole_group(space.n)
+    everything = symmetric(space.n)
     if space.pairs:
         group = everything.keeping(space.pairs)
         descents = _DESCENTS_ON_CHOSEN_PAIRS
         most_classes = _MOST_CLASSES_ON_CHOSEN_PAIRS
     else:
-        group = everything.whole()
+        group = whole_group(space.n)
         descents = _DESCENTS
         most_classes = _MOST_CLASSES
     most_classes = _MOST_CLASSES_FOR_LARGE_N.get(space.n, most_classes)
@@ -148,18 +165,20 @@ def _first_group(space: Space, rng: np.random.Generator) -> Group:
 def _refined(space: Space, start: Identity, rng: np.random.Generator) -> _Start | None:
     """The same identity, usually with its orbits split under a subgroup; None if that is too
     large to walk on."""
-    everything = symmetric(space.n)
-    larger = everything.group(start.generators)
-    group = everything.subgroup(larger, rng) if rng.random() > _STAY_CHANCE else larger
-    used = np.zeros((len(start.orbits), len(everything.pairs)), dtype=np.int8)
+    n, pairs = space.n, all_pairs(space.n)
+    larger = group = Group(n, start.generators)
+    if n <= MAX_LISTED and rng.random() > _STAY_CHANCE:
+        group = symmetric(n).subgroup(larger, rng)
+    used = np.zeros((len(start.orbits), len(pairs)), dtype=np.int8)
     for row, orbit in enumerate(start.orbits):
         for pair, coefficient in orbit.of:
-            used[row, everything.pairs.index(pair)] = int(coefficient)
-    wanted = np.unique(candidates.image_names(space.n, group, larger, used))
+            used[row, pairs.index(pair)] = int(coefficient)
+    wanted = np.unique(candidates.image_names(group, larger, used))
     if len(wanted) > _MAX_SUPPORT:
         return None
     try:
-        problem = _system(space, group, used, everything.others(start.pairs))
+        unused = other_pairs(n, start.pairs)
+        problem = _whole_system(space) if group.is_whole else _system(space, group, used, unused)
     except SystemTooLarge:
         return None
     return _Start(problem, np.flatnonzero(np.isin(problem.names, wanted)))
@@ -167,7 +186,14 @@ def _refined(space: Space, start: Identity, rng: np.random.Generator) -> _Start 
 
 def _system(space: Space, group: Group, needed: Array, unused: Array) -> System:
     """The system on all patterns in `needed`, and on others while there is room."""
-    least = len(candidates.orbits(space.n, group, needed, unused).vectors)
+    least = len(candidates.orbits(group, needed, unused).vectors)
     listed = np.concatenate([needed, candidates.patterns(space.n, space.k, space.loops)])
-    most = max(least, space.candidates)
-    return system(space.n, group, candidates.orbits(space.n, group, listed, unused, most))
+    return system(group, candidates.orbits(group, listed, unused, max(least, space.candidates)))
+
+
+@lru_cache(1)
+def _whole_system(space: Space) -> System:
+    """It is the same in each round, and for many inputs it takes longer than a walk."""
+    listed = candidates.patterns(space.n, space.k, space.loops)
+    group, unused = whole_group(space.n), np.zeros(listed.shape[1], dtype=bool)
+    return system(group, candidates.orbits(group, listed, unused, space.candidates))

@@ -20,7 +20,7 @@ from relumax.core.identity import Identity
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats.certificate_file import read_certificate
 from relumax.formats.statement import Json, equality_json, form_json
-from relumax.proving.identities import certificate_of as identity_certificate
+from relumax.proving.identities import statement_of
 from relumax.sources import Given, ReadOptions, Source, read_together
 from relumax.sources.lining_up import lined_up
 from relumax.verification.opaque import allowing_for_opaque_steps, refuse_tails
@@ -113,7 +113,7 @@ class _Matcher:
             if is_cut and certificate.keys() & {"domain", "margin"}:
                 return Undecided("", "")  # a step is cut out only for an equality on all inputs
             if isinstance(claim.left, Identity):
-                statement = identity_certificate(claim.left, self.deadline)
+                statement = statement_of(claim.left)
             else:
                 statement = equality_json(claim, self.deadline)
             ours = [statement[side] for side in (_SIDES[::-1] if sides.is_swapped else _SIDES)]

@@ -19,7 +19,6 @@ from relumax.core.identity import Identity
 from relumax.core.law import Law
 from relumax.core.rational import Q, fraction
 from relumax.formats.onnx.optimiser import what_it_changes
-from relumax.proving.identities import value_at
 from relumax.sources import Source
 from relumax.verification.equations import with_equations
 from relumax.verification.opaque import effect_of_roots, tail_may_hide
@@ -87,11 +86,8 @@ class Sides:
     def case_at(self, point: Values) -> Counterexample:
         """Its `actual` is the left side's value."""
         first, second = self._meanings[::-1] if self.is_swapped else self._meanings
-        assert not isinstance(first, Law) and not isinstance(second, Identity)
-        if isinstance(first, Identity):
-            known: Values = (value_at(first, point),)
-        else:
-            known = first.evaluate_exact(point)
+        assert not isinstance(first, Law)
+        known = first.evaluate_exact(point)
         other = farthest_values(second, point, known)
         left, right = (other, known) if self.is_swapped else (known, other)
         return Counterexample(point, right, left)

@@ -137,7 +137,7 @@ def _proved(identity: Identity, name: str, variables: Sequence[str]) -> Identity
     if not isinstance(outcome, Proved):
         raise InputError(
             f"{name} was not proved in {REQUIRED_PROOF_SECONDS} s.\n"
-            "Write it in orbit form, which is checked once per orbit of orders."
+            "Try `relumax verify` with a larger --time-limit, or write it in orbit form."
         )
     return identity
 
@@ -148,6 +148,6 @@ def identity_network(identity: Identity, file: str, progress: Progress = silent)
     neurons = sum(widths(plan)) if is_huge_identity(plan) else plan.estimate
     if neurons > DEFAULT_MAX_NEURONS:
         cause = f"it has {neurons:,} neurons, over the limit of {DEFAULT_MAX_NEURONS:,}"
-        raise Refusal("too large", cause, "`relumax verify` proves it without building it.")
+        raise Refusal("too large", cause, "`relumax identity` proves and prints it all the same.")
     _proved(identity, file, default_names(identity.n))
     return assemble(plan, progress)

@@ -22,6 +22,7 @@ from relumax.core.network import MAX_INPUTS, Network
 from relumax.core.progress import Progress, silent
 from relumax.formats import figures, input_files
 from relumax.formats.floats import in_floats
+from relumax.formats.identity_file import well_formed
 from relumax.formats.storage import Dtype, Layout, Storage
 from relumax.workflows.building import proved_identity
 
@@ -30,7 +31,7 @@ MAX_ROWS = 10_000  # each row is planned and counted, so a longer range would se
 
 @checked
 def stats(
-    subject: int | range | Network | PathLike,
+    subject: int | range | Network | Identity | PathLike,
     *,
     depth: Depth = None,
     weights: Weights = "auto",
@@ -42,7 +43,7 @@ def stats(
     progress: Progress = silent,
     plot: PathLike | None = None,
 ) -> list[Row]:
-    """A row for each n of a range, or the single row of one n, a Network or a file.
+    """A row for each n of a range, or the single row of one n, a Network, an Identity or a file.
 
     The options are those of `build` and `save`, and matter only for an n or a range. `plot` is
     a .png, .svg or .pdf file for a chart.
@@ -54,6 +55,8 @@ def stats(
     options = Options(depth, weights, method, max_neurons, tuple(map(proved_identity, identities)))
     if isinstance(subject, Network):
         rows = [counts.of_network(subject, subject.widths)]
+    elif isinstance(subject, Identity):
+        rows = [counts.of_identity(well_formed(subject))]
     elif isinstance(subject, range):
         rows = _of_range(subject, options, progress)
     elif is_huge_identity(plan := choose(subject, options)):
@@ -90,15 +93,16 @@ def _check_plot(plot: PathLike | None, inputs: object) -> None:
 
 
 def counted_file(path: Path, plot: PathLike | None) -> tuple[Row, sources.Source]:
-    """The row of a network's file, and how that was read."""
+    """The row of a file with a network or an identity, and how that was read."""
     _check_plot(plot, path)
     source = sources.read(path, any_bends=False)
     loaded = source.loaded
     if isinstance(source.meaning, Identity):
-        raise InputError(f"{path}: this is an identity.\n`relumax export` writes its network.")
-    if not loaded:
+        row = counts.of_identity(source.meaning)
+    elif loaded:
+        row = replace(counts.of_network(loaded.network, loaded.widths), skips=bool(loaded.skips))
+    else:
         raise InputError(f"{path}: no network yet.\n`relumax compile` makes and counts one.")
-    row = replace(counts.of_network(loaded.network, loaded.widths), skips=bool(loaded.skips))
     if plot:
         charts.depth_plot([row], Path(plot))
     return row, source

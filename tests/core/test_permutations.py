@@ -5,13 +5,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from relumax.core import permutations
-from relumax.core.permutations import closure, group, keeps_pairs, symmetric_generators
+from relumax.core.permutations import (
+    closure,
+    generate_all,
+    group,
+    keeps_pairs,
+    symmetric_generators,
+)
 
 
 @given(st.lists(st.permutations(range(5)).map(tuple), max_size=3).map(tuple))
 def test_a_group_is_the_closure_of_the_identity(generators):
     plain = closure([tuple(range(5))], generators, lambda p, g: tuple(p[i] for i in g))
-    assert list(map(tuple, group(5, generators).tolist())) == plain
+    assert sorted(map(tuple, group(5, generators).tolist())) == sorted(plain)
+    assert len(plain) == 120 or not generate_all(5, generators)
 
 
 def test_batches_do_not_change_a_group(monkeypatch):

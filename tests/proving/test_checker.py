@@ -3,8 +3,9 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 
 import pytest
 from hypothesis import given
@@ -53,6 +54,9 @@ A_ABOVE_B = {"0": "1", "1": "-1"}
 MEAN = side([], {"0": "1/2", "1": "1/2"})
 AVERAGE = FIRST | {"average_over": [[1, 0]]}
 SKEW = side([[{}, {"0": "1", "1": "-2"}]], C)
+# 2 ReLU(2a - b) and ReLU(3a - b) + ReLU(a - b) agree at every corner.
+TWICE_STEEP = side([[{}, {"0": "2", "1": "-1"}]], {"2": "2"})
+STEEPER_AND_FLAT = side([[{}, {"0": c, "1": "-1"}] for c in "31"], {"2": "1", "3": "1"})
 B_ABOVE_A, REGIONS = {"0": "-1", "1": "1"}, {"step": "regions"}
 NOWHERE, DIAGONAL = [{"bias": "-1"}], [A_ABOVE_B, B_ABOVE_A]
 
@@ -135,9 +139,11 @@ COMPLAINTS = [
     ("has a constant", proof(side([], A | {"bias": "1"}), FIRST, ORDERS)),
     ("has a constant", proof(side([[A, {"bias": "1"}]], C), FIRST, ORDERS)),
     ("the right has a hinge", proof(SKEW | {"average_over": [[1, 0]]}, SKEW, ORDERS)),
-    ("does not cancel", proof(SKEW, FIRST, ORDERS)),
+    ("does not cancel", proof(TWICE_STEEP, STEEPER_AND_FLAT, ORDERS)),
+    ("zeros and ones", proof(SKEW, FIRST, ORDERS)),
+    ("zeros and ones", proof(AVERAGE, MAX, ORDERS)),
     ("zeros and ones", proof(MAX, FIRST, ORDERS)),
-    ("zeros and ones", proof(AVERAGE, FIRST, ORDERS)),
+    ("not symmetric", proof(AVERAGE, FIRST, ORDERS)),
     ("zeros and ones", proof(MAX, side([[A, B, {}]], C), ORDERS)),
     ("neither a hinge", proof(WITH_MEAN, MAX, ORDERS)),
     ("reads a hinge", proof(side([[{}, A_ABOVE_B], [A, C]], {"3": "1"}), MAX, ORDERS)),
@@ -241,9 +247,15 @@ def test_lemmas_do_not_outlive_their_certificate():
 
 def test_too_many_orders_are_rejected_before_they_fill_the_memory(monkeypatch):
     monkeypatch.setattr(checker, "permutations", lambda _: pytest.fail("it lists 12! orders"))
-    wide = side([], A, variables=tuple("abcdefghijkl"))
-    with pytest.raises(Rejected):
-        Checker().check(proof(wide, wide, ORDERS))
+    for names, complaint in ("abcdefghijkl", "no symmetry"), ("abcdefghijklm", "more than 12"):
+        hinge = [{}, {"0": "2", "1": "-1", "2": "-1"}]
+        bent = [{}, {"0": "3", "1": "-2", "2": "-1"}], [{}, {"0": "1", "2": "-1"}]
+        # The three agree at every corner, so only their bends tell the sides apart.
+        first = len(names)
+        left = side([hinge], {str(first): "2"}, variables=tuple(names))
+        right = side(list(bent), {str(first): "1", str(first + 1): "1"}, variables=tuple(names))
+        with pytest.raises(Rejected, match=complaint):
+            Checker().check(proof(left, right, ORDERS))
 
 
 def test_a_maximum_that_does_not_bend():
@@ -412,17 +424,33 @@ def test_the_twin_agrees_on_bends(symmetry, data):
     size = st.sampled_from([1, 2, large, large + 1, Fraction(1, large + 2)]).map(Fraction)
     number = st.builds(lambda sign, c: sign * c, st.sampled_from([1, -1]), size)
     forms = st.dictionaries(st.integers(2, 2**numbers - 1), number, min_size=2, max_size=4)
-    hinges = []
-    for argument in data.draw(st.lists(forms, max_size=3)):
+    moves = list(map(checker.on_corners, symmetry))
+    weighted = []
+    for argument in data.draw(st.lists(forms, min_size=1, max_size=3)):
         checker.add(argument, {1: -sum(argument.values())})
-        weight, factor = data.draw(number), data.draw(number)
-        move = data.draw(st.sampled_from([(0, 1, 2), *symmetry]))
-        twin = {checker.moved_set(mask, move): c * factor for mask, c in argument.items()}
-        hinges += [(weight, argument), (-weight / abs(factor), twin)]
-    is_spoiled = hinges and data.draw(st.booleans())
-    if is_spoiled:
-        hinges[0] = (hinges[0][0] + data.draw(number), hinges[0][1])
-    orbits = checker.orbits_of_orders(numbers, symmetry)
-    plain = checker.bends_cancel(hinges, numbers, orbits, idle)
-    assert orders.bends_cancel(hinges, numbers, orbits, idle) == plain
-    assert plain or is_spoiled
+        unit, weight = checker.common_denominator(argument), data.draw(st.sampled_from([1, large]))
+        table = [int(sum(c * unit for s, c in argument.items() if s & at)) for at in range(16)]
+        move = data.draw(st.sampled_from([range(16), *moves]))
+        weighted += [(tuple(table), 2 * weight), (tuple(-2 * table[at] for at in move), -weight)]
+    is_spoiled = data.draw(st.booleans())
+    hinges = {}
+    for table, weight in weighted[is_spoiled:]:
+        hinges[table] = hinges.get(table, 0) + weight
+    classes = list(checker.orbits(map(checker.chain_of, permutations(range(numbers))), moves))
+    cancel = checker.first_bend(hinges, classes, idle) is None
+    assert (orders.first_bend(hinges, classes, idle) is None) == cancel
+    assert cancel or is_spoiled
+
+
+@given(st.data())
+def test_merged_orders_give_the_slopes_of_listed_ones(data):
+    n = data.draw(st.integers(1, 4))
+    above = data.draw(st.integers(0, n))
+    places = [range(n)] * above + [range(n, n + 1)] + [range(n)] * (n - above)
+    tables = st.tuples(*[st.integers(-1, 1)] * (2 << n))
+    hinges = data.draw(st.dictionaries(tables, st.integers(1, 9), min_size=1, max_size=3))
+    listed = Counter()
+    for order in permutations(range(n + 1)):
+        for table, weight in hinges.items() if order[above] == n else ():
+            listed[checker.moved(table, checker.chain_of(order))] += weight
+    assert dict(checker.all_slopes(hinges, places, idle)) == listed

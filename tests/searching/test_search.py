@@ -9,8 +9,8 @@ import pytest
 from relumax import load_identity, prove
 from relumax.core.equality import Undecided
 from relumax.core.identity import MAX_N
+from relumax.searching import kinks, stage
 from relumax.searching import space as defaults
-from relumax.searching import stage, system
 
 QUICK = "--steps 30 --candidates 500 --jobs 1 --out a.json --json"
 
@@ -61,8 +61,8 @@ def test_finding_nothing_is_undecided(run, tmp_path, words):
 
 
 def test_the_defaults_are_those_of_the_manual():
-    assert [defaults.default_k(n) for n in (6, 7, 8)] == [4, 4, 3]
-    assert [defaults.default_loops(n) for n in (6, 7)] == [True, False]
+    assert [defaults.default_k(n) for n in (6, 7, 8, 9)] == [4, 4, 3, 4]
+    assert [defaults.default_loops(n) for n in (6, 7, 9, 10)] == [True, False, True, False]
     assert [defaults.default_seconds(n) for n in (6, 7)] == [100, 1800]
     assert defaults.MAX_N <= MAX_N
 
@@ -98,7 +98,9 @@ def test_ctrl_c_keeps_the_best(tmp_path):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--n 9", "3<=x<=8"),
+        ("--n 11", "3<=x<=10"),
+        ("--n 9 --pairs 01,02", "all permutations and all pairs"),
+        ("--n 9 --group 1,0,2,3,4,5,6,7,8", "all permutations and all pairs"),
         ("--n 5 --group 1,2,0", "does not permute"),
         ("--n 5 --pairs 01,17", "(1, 7)"),
         ("--n 5 --pairs ab", "by their numbers"),
@@ -114,9 +116,9 @@ def test_a_system_past_the_limit_is_refused_or_ends_the_round(monkeypatch):
     space = defaults.Space(5, k=2, loops=True, candidates=50, steps=5)
     later = stage.Stage(0, 1, stage.run_stage(space, stage.Stage(0)).identity)
     assert stage.run_stage(space, later).identity
-    monkeypatch.setattr(system, "_MAX_ENTRIES", 1)
+    monkeypatch.setattr(kinks, "_MAX_ENTRIES", 1)
     assert stage.run_stage(space, later) == (None, False)
-    with pytest.raises(system.SystemTooLarge, match="larger --group"):
+    with pytest.raises(kinks.SystemTooLarge, match="larger --group"):
         stage.run_stage(space, stage.Stage(0))
 
 
