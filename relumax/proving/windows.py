@@ -64,7 +64,7 @@ class _Use:
 
 
 @dataclass(frozen=True)
-class _Value:
+class _StagedValue:
     step: FaninNode
     form: Form
     """As a certificate reads it."""
@@ -81,7 +81,9 @@ class _Cuts:
         """`node` is the number of the network's first row."""
         self._deadline, self._lemma, self._as_maximum = draft.deadline, lemma, cache(as_maximum)
         self._sign, self._may_be_inside = cache(self._sign_of), cache(self._is_plain)
-        self._values = [_Value(FaninNode((), False), {i: ONE}, 0) for i in range(network.inputs)]
+        self._values = [
+            _StagedValue(FaninNode((), False), {i: ONE}, 0) for i in range(network.inputs)
+        ]
         self._numbers = {i: i for i in range(CONSTANT, network.inputs)}
         self._arguments: dict[tuple[int, FaninNode], int] = {}
         for index, factor in enumerate(network.factors):
@@ -106,7 +108,7 @@ class _Cuts:
         return FaninNode(tuple(sorted((self._numbers[t], c) for t, c in row.items())), False)
 
     def _add(self, step: FaninNode, form: Form, stage: int) -> int:
-        self._values.append(_Value(step, form, stage))
+        self._values.append(_StagedValue(step, form, stage))
         return len(self._values) - 1
 
     def uses(self) -> Iterator[_Use]:

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from relumax import build, checker
+from relumax import build, checker, compile
 from relumax.coq import cells, coq_text
 from relumax.core.deadline import Deadline
 from relumax.core.domain import Domain
@@ -104,6 +104,15 @@ def test_cells(left, right, box, tmp_path):
     domain = Domain.box(box, 2) if box else None
     certificate = certificate_of(Equality(parse([left], None), parse([right], None), domain))
     assert certificate["steps"][-1] == {"step": "cells"}
+    assert_accepted(certificate, tmp_path)
+
+
+@pytest.mark.slow
+@needs_coq
+def test_rules_about_values_with_biases(tmp_path):
+    source = parse(["max(relu(a - b + 1) + relu(2b - c), abs(c) - 3, min(a, b)/3, d); a"], None)
+    certificate = certificate_of(Equality(compile(source, depth=99), source))
+    assert "instance" in {step["step"] for step in certificate["steps"]}
     assert_accepted(certificate, tmp_path)
 
 
