@@ -143,6 +143,8 @@ EXPRESSIONS = Language(
     unreserved={
         "median": Builtin(None, _median),
         "kth_largest": Builtin(None, _kth_largest),
+        # A polytope is written as its support function is, with hull for max.
+        "hull": Builtin(None, largest),
         "binom": Builtin(2, lambda _, n, k: constant(math.comb(_whole(n), _whole(k)))),
     },
 )
