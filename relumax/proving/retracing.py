@@ -35,7 +35,12 @@ def by_retracing(attempt: Attempt) -> Outcome | None:
     network = attempt.claim.left
     for plan in _plans_of(network) if isinstance(network, Network) else ():
         draft = attempt.new_draft()
-        (_induction_step if isinstance(plan, Paper) else _retrace)(draft, plan)
+        if isinstance(plan, Paper):
+            attempt.use("the paper's recursion")
+            _induction_step(draft, plan)
+        else:
+            attempt.use("retracing its plan")
+            _retrace(draft, plan)
         if proved := attempt.proved(draft):
             return proved
     return None

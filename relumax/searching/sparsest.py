@@ -14,7 +14,7 @@ _SINGULAR = _TINY / 1000  # a pivot this small means that the support's columns 
 
 _SPARE = 12  # dimensions of the sketch beyond the support, in which to see dependencies
 _MOVES = 400  # that are priced in each step; half add one column, and half add two
-_LOG_HEAT = 0.5, 2.3  # no one temperature suits every system: draw from 1.6 to 10 mean orbits
+_LOG_HEAT = 0, 2.3  # no one temperature suits every system: draw from 1 to 10 mean orbits
 _FIRST_HEAT = 1.2  # the share of it at the first step; it falls by 1, and so never freezes
 
 # Values that are equal in exact arithmetic, after rounding in one QR factorisation.

@@ -25,7 +25,6 @@ PAIR_PRICE = 2
 _MAX_SUPPORT = 1500  # each step of the walk factorises the support, in cubic time
 _DROP_CHANCE = 0.7  # fusing pays for each pair, so most rounds do without a small orbit of them
 _LOOP_CHANCE = 0.7  # how often a first solution may have loops; for ten inputs that often fails
-_START_NOISE = 0.2  # on the logarithm of the kinks, by which a first solution prefers its columns
 _STAY_CHANCE = 0.3  # how often a stage keeps the group of the one before, for a second walk
 
 # In floating point, a weight passes for dyadic if this multiple of it is nearly whole.
@@ -122,8 +121,7 @@ def _fresh(space: Space, rng: np.random.Generator) -> _Start | None:
     is_basic = abs(problem.vectors).sum(axis=1) <= 2 * k
     if not loops:
         is_basic &= candidates.loops_in(n, problem.vectors) == 0
-    noise = rng.lognormal(sigma=_START_NOISE, size=len(is_basic))
-    burden = problem.kink_counts * problem.sizes ** rng.random() * noise
+    burden = problem.kink_counts * problem.sizes ** rng.random()
     order = np.lexsort((burden, candidates.cycles_in(n, problem.vectors)))
     support = first_solution(problem, order[is_basic[order]], rng)
     return None if support is None else _Start(problem, support)

@@ -65,7 +65,7 @@ def test_equation_2_as_typed():
 @pytest.mark.slow
 def test_a_large_network_of_the_paper_is_proved_by_its_recursion():
     outcome = decide(Equality.to_max(build(13, depth=3, method="paper")), Deadline(120))
-    assert (type(outcome), outcome.method) == (Proved, "retracing its plan")
+    assert (type(outcome), outcome.method) == (Proved, "the paper's recursion")
 
 
 def test_a_disguise_needs_no_step():
