@@ -48,7 +48,7 @@ class Convex:
         on = {k: frozenset(w for w in self.walls if not dot(w, self._lifted[k])) for k in corners}
         # A corner of the triangulated boundary is a vertex only if no other lies on all its walls.
         extreme = [k for k in corners if sum(map(on[k].issubset, on.values())) == 1]
-        self.cone = Cone([], {self._lifted[k]: on[k] for k in extreme}, frozenset(self.walls))
+        self._rays = [self._lifted[k] for k in extreme]
         self._walls_at = {given[k]: on[k] for k in extreme}
         self.vertices = tuple(self._walls_at)
         self.corners = frozenset(self._walls_at)
@@ -59,17 +59,19 @@ class Convex:
         return {wall: frozenset(v for v in on if wall in on[v]) for wall in self.walls}
 
     @cached_property
-    def inequalities(self) -> list[Vector]:
-        """The walls, and each equation of the affine hull as two more."""
-        equations = null_space(list(self.cone.rays))
-        return [*equations, *map(negated, equations), *self.walls]
+    def cone(self) -> Cone:
+        """Each equation of the affine hull is two more walls: a cut counts them to find edges."""
+        flat = frozenset(wall for e in null_space(self._rays) for wall in (e, negated(e)))
+        rays = {lifted(vertex): on | flat for vertex, on in self._walls_at.items()}
+        return Cone([], rays, flat.union(self.walls))
 
     def contains(self, point: Point) -> bool:
         vector = lifted(point)
-        return all(dot(normal, vector) >= 0 for normal in self.inequalities)
+        return all(dot(normal, vector) >= 0 for normal in self.cone.walls)
 
     def intersection(self, other: "Convex", work: Budget) -> Corners:
-        common = within(self.cone, other.inequalities, work)
+        equations_first = sorted(other.cone.walls, key=other.walls.__contains__)
+        common = within(self.cone, equations_first, work)
         return frozenset(points_of(common) if common else ())
 
     def is_face(self, corners: Set[Point]) -> bool:
@@ -93,7 +95,7 @@ class Convex:
         """
         if len(axes) != self.dimension:
             return Fraction(0)
-        apex = next(iter(self.cone.rays))
+        apex = self._rays[0]
         total = Fraction(0)
         for facet in self._boundary:
             corners = [apex, *(self._lifted[corner] for corner in facet.corners)]
@@ -106,5 +108,5 @@ class Convex:
     def axes(self) -> list[int]:
         """Coordinates that tell its points apart."""
         # With the lifting coordinate in front, the other pivots span the affine hull's directions.
-        _, *others = pivots([(ray[-1], *ray[:-1]) for ray in self.cone.rays])
+        _, *others = pivots([(ray[-1], *ray[:-1]) for ray in self._rays])
         return [column - 1 for column in others]
