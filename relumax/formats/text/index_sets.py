@@ -73,6 +73,13 @@ class IndexSet:
             self._fail("this gives no range to a new index")
         return [each for each in found if all(self._holds(test, each) for test in tests)]
 
+    def check_apart_from(self, parameters: Indices) -> None:
+        """A condition on a parameter alone was probably meant to give a range to a new index."""
+        for left, _, right in self._conditions:
+            names = left.names | right.names
+            if names <= parameters.keys() and (name := left.name or right.name):
+                self._binder.fail(f"{name:.20} may be the parameter, or a new index", "Rename one")
+
     def _paired(self, chain: Phrase) -> list[_Condition]:
         """New names share the relations around them in i, j in S and in 1 <= i != j <= n."""
         groups, signs, conditions = [[chain.parts[0]]], [","], []
@@ -164,6 +171,10 @@ class IndexSet:
             first, last = phrase.parts
             low, high = self._integer(first, indices), self._integer(last, indices)
             if phrase.text == DOTS:
+                # 1, ..., n and i + 1, ..., 5 may be empty, but n, ..., 1 was meant to fall.
+                surely_rises = last.names or ("+" in spelled(first) and high > 1)
+                if high < low and not surely_rises:
+                    self._fail("these dots may fall, or stand for nothing")
                 check_step(phrase, first, last, high - low)
             return self._range(low, high)
         if phrase.text == "[":

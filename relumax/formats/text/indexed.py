@@ -144,6 +144,7 @@ class Writer:
         known = [*indices, *self.parameters]
         found = IndexSet(binder, known, self._integer, lambda n: self._check_size(binder, n, size))
         members = found.members(indices)
+        found.check_apart_from(self.parameters)
         self.bound.update(found.names)
         self.spend(binder, len(members), size)
         outer, self._copies = self._copies, self._copies * len(members)
@@ -337,7 +338,7 @@ def _is_side_by_side(index: Phrase, known: Indices) -> bool:
     if index.kind == "applied":
         return isinstance(known.get(index.parts[0].name), int)
     has_power = any(part.kind == "^" for part in index.parts)
-    is_implied = all(sign.kind == "implied" for sign in index.signs)
+    is_implied = all(sign.text not in ("*", "/") for sign in index.signs)
     return index.kind == "product" and is_implied and not has_power
 
 

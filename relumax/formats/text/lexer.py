@@ -241,7 +241,7 @@ class _Latex:
                 cause = "this may be a mixed number, or a product"
                 place.fail(cause, "Write + or \\cdot before the fraction")
             if last.kind == "name":  # which its bracket must not call
-                self._add("*", place)
+                self.tokens.append(place.here("implied", "*"))
         if word in _MACROS:
             self._expand(_MACROS[word], place)
         else:

@@ -95,9 +95,18 @@ class Parser:
         while sign := self._take("^+", "!", "^"):
             if sign.text == self._next.text == "!":
                 sign.fail("this may be a double factorial, or two", "Write (n!)!, or a product")
-            exponent = [_negated(self._minus(), self._factor())] if sign.text == "^" else []
+            exponent = [self._exponent(sign)] if sign.text == "^" else []
             factor = sign.here(sign.text, parts=[factor, *exponent])
         return factor
+
+    def _exponent(self, sign: Phrase) -> Phrase:
+        """A typeset one ends with its group, so 2^{n}! is the factorial of a power."""
+        if not (sign.source.is_latex and sign.source.plain[sign.at] == "^"):
+            return _negated(self._minus(), self._factor())
+        exponent = self._bracket()
+        if self._next.text == "^":
+            self._next.fail("this may raise the exponent, or the power", "Add brackets")
+        return exponent
 
     def _atom(self) -> Phrase:
         token = self._next
@@ -157,7 +166,8 @@ class Parser:
         conditions = self._conditions()
         self._leave(opening)
         if self._take("^"):
-            if not re.fullmatch(",*=", "".join(sign.text for sign in conditions.signs)):
+            signs = [sign.text for sign in conditions.signs]
+            if signs[-1:] != ["="] or signs.count("=") > 1:
                 name.fail("an upper limit needs a start", "Write it like _{i=1}^{n}")
             *before, start = conditions.parts
             limits = start.here("..", parts=[start, self._bracket()])
