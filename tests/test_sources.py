@@ -247,3 +247,12 @@ def test_a_compiled_network_keeps_its_names():
     assert relumax.prove(network, "max(b, 2a)", reading=relumax.ReadOptions(["b", "a"]))
     composed = relumax.compile("relu(u)")(relumax.compile("max(x2, 2x3)"))
     assert (relumax.Function.parse("x2") - composed)(1, 0) == 0
+
+
+def test_an_identity_is_written_out_only_with_its_true_sizes(run, tmp_path):
+    hinge = {"weight": "1/2", "of": [[0, 0, "1"], [1, 1, "-1"]], "size": 1}
+    identity = {"n": 2, "generators": [[1, 0]], "linear": [], "hinges": [hinge]}
+    (tmp_path / "a.json").write_text(json.dumps(identity))
+    assert run("prove", tmp_path / "a.json", "|x - y|/2").status == 0
+    (tmp_path / "a.json").write_text(json.dumps(identity | {"hinges": [hinge | {"size": 2}]}))
+    assert run("prove", tmp_path / "a.json", "|x - y|/2").refused('"size" 2')

@@ -373,6 +373,13 @@ def outputs_by(
     return [substitute(form, values) for form in function.outputs]
 
 
+def joined(functions: Sequence[Function]) -> Function:
+    """All the outputs of functions of the same variables, without gates that are unread or have
+    one argument."""
+    program = Program(functions[0].variables, as_written=True)
+    return program.function([form for f in functions for form in outputs_by(f, program.maximum)])
+
+
 class Program:
     """Builds a function. Equal maxima become one gate, and so does a maximum of maxima, unless
     the function is to stay `as_written`."""

@@ -3,10 +3,10 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from relumax.core.errors import InputError
-from relumax.core.rational import Q
+from relumax.core.rational import CONSTANT, ZERO, Form, Q
 
 _NAMES_COMMENT = re.compile(r'# names: (\{".*)')
 
@@ -24,6 +24,12 @@ def natural(name: str) -> tuple[list[tuple[str, int, str]], str]:
 
 def is_natural(names: Sequence[str]) -> bool:
     return list(names) == sorted(names, key=natural)
+
+
+def bare(name: str) -> str:
+    """Without letter case, underscores, and whatever follows the first word: Speed (rpm), speed:0
+    and speed are alike, and so are x_1 and x1. Such names were probably meant as one."""
+    return re.split(r"\W", name)[0].replace("_", "").casefold()
 
 
 def union(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
@@ -51,6 +57,12 @@ def unused_letter(letters: str, variables: Sequence[str], otherwise: str) -> str
     """The first that is no variable's name, with or without an index."""
     taken = {variable.rstrip("_0123456789") for variable in variables}
     return next((letter for letter in letters if letter not in taken), otherwise)
+
+
+def summands(form: Form, names: Mapping[int, str] | Sequence[str]) -> list[tuple[Q, str]]:
+    """For `sum_text`: in the order of the nodes, and then the constant."""
+    named = [(form[node], names[node]) for node in sorted(form) if node != CONSTANT]
+    return [*named, (form.get(CONSTANT, ZERO), "")]
 
 
 def sum_text(

@@ -10,7 +10,7 @@ from relumax.core.errors import InputError
 from relumax.core.function import Function
 from relumax.core.identity import MAX_LISTED, Combination, Identity, Orbit, combination
 from relumax.core.network import Network
-from relumax.core.notation import default_names, sum_text
+from relumax.core.notation import default_names, sum_text, summands
 from relumax.core.rational import CONSTANT, ONE, Form, add_to, substitute, subtract
 
 _LAYERS = 2
@@ -75,8 +75,7 @@ def _check_ends(inputs: int, outputs: int, most_inputs: int) -> None:
 
 
 def _text(form: Form, names: dict[int, str]) -> str:
-    constant_last = sorted(form, key=lambda node: (node == CONSTANT, node))
-    return _shortened(sum_text((form[node], names[node]) for node in constant_last))
+    return _shortened(sum_text(summands(form, names)))
 
 
 def _shortened(text: str) -> str:
@@ -89,7 +88,7 @@ class _PairHinges:
     def __init__(self, variables: tuple[str, ...]) -> None:
         self.n = len(variables)
         self.circuit = Circuit(self.n)
-        self.names = {CONSTANT: "", **dict(enumerate(variables))}
+        self.names = dict(enumerate(variables))
 
     def layer_of(self, form: Form) -> int:
         return self.circuit.layer_of([form])

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from relumax.core.errors import InputError
-from relumax.core.function import Function, Program, outputs_by
-from relumax.core.notation import is_natural, sum_text, unused_letter
-from relumax.core.rational import CONSTANT, ONE, Form, Q, scale
+from relumax.core.function import Function, joined
+from relumax.core.notation import is_natural, sum_text, summands, unused_letter
+from relumax.core.rational import ONE, Form, Q, scale
 
 _DEEPEST = 8  # brackets in one another; a deeper part gets a name, so that people can read it
 _MOST_TYPESET = 2000  # coefficients; a notebook takes seconds to typeset more
@@ -70,7 +70,7 @@ def expression(function: Function) -> str:
     variables = function.variables
     stand_in = _new_stem("v", variables)
     names = [name if _is_read(name) else f"{stand_in}{k}" for k, name in enumerate(variables, 1)]
-    function = _simplified(function)
+    function = joined([function])
     text = "; ".join(_lines(function, names, _PLAIN))
     read = _readers(function)
     are_evident = all(read[k] and re.fullmatch(r"[a-z][0-9]*", n) for k, n in enumerate(names))
@@ -82,7 +82,7 @@ def expression(function: Function) -> str:
 
 def latex(function: Function) -> str | None:
     """None if it is too long to show."""
-    function = _simplified(function)
+    function = joined([function])
     if _readers(function).total() > _MOST_TYPESET:
         return None
     lines = _lines(function, latex_symbols(function.variables), _LATEX)
@@ -108,12 +108,6 @@ def _new_stem(letter: str, variables: Sequence[str]) -> str:
     return unused_letter(letter + letter.upper(), variables, letter * (longest + 1))
 
 
-def _simplified(function: Function) -> Function:
-    """Without gates that are unread, or have one argument."""
-    program = Program(function.variables, as_written=True)
-    return program.function(outputs_by(function, program.maximum))
-
-
 def _is_absolute(gate: Sequence[Form]) -> bool:
     return len(gate) == 2 and gate[0] == scale(gate[1], -ONE)
 
@@ -129,14 +123,13 @@ def _readers(function: Function) -> Counter[int]:
 def _lines(function: Function, names: Sequence[str], style: _Style) -> list[str]:
     """A definition for each part that is shared or deep, and then the outputs."""
     stem, readers = _new_stem("t", function.variables), _readers(function)
-    texts = {CONSTANT: "", **dict(enumerate(names))}
+    texts = dict(enumerate(names))
     minima: set[int] = set()  # the text of these nodes stands for their negative
     depths: Counter[int] = Counter()
     lines: list[str] = []
 
     def signed(form: Form) -> list[tuple[Q, str]]:
-        order = sorted(form, key=lambda node: (node == CONSTANT, node))
-        return [(-form[node] if node in minima else form[node], texts[node]) for node in order]
+        return summands({node: -c if node in minima else c for node, c in form.items()}, texts)
 
     def total(form: Form) -> str:
         return sum_text(signed(form), number=style.number, times=style.times)

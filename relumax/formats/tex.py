@@ -12,9 +12,9 @@ from relumax.core import pair_form
 from relumax.core.errors import Refusal
 from relumax.core.identity import Combination, Identity
 from relumax.core.network import Network
-from relumax.core.notation import default_names, sum_text, unused_letter
+from relumax.core.notation import default_names, sum_text, summands, unused_letter
 from relumax.core.permutations import Pair, Permutation
-from relumax.core.rational import CONSTANT, Form, Q
+from relumax.core.rational import Q
 from relumax.formats import ruess
 from relumax.formats.formula import latex_number, latex_symbols
 from relumax.formats.statement import identity_json
@@ -23,7 +23,8 @@ from relumax.formats.storage import Storage, Written
 MAX_NEURONS = 500  # each takes a line or more, so this is already a dozen pages
 MAX_TERMS = 2500  # of an identity; LaTeX holds all their lines in memory at once
 _WRITTEN_OUT = 100  # hinges; more are printed by orbits, since they would fill several pages
-PAIR = r"\max(x_i, x_j)"
+PAIRS = r"$m_{ij} = \max(x_i, x_j)$ for $1 \le i < j"
+PERMUTED_PAIRS = r"$m_{i,j} = \max(x_{\sigma(i)}, x_{\sigma(j)})$ for $1 \le i \le j"
 _HEAD = r"""\documentclass{article}
 \usepackage{amsmath}
 \DeclareMathOperator{\relu}{ReLU}
@@ -72,7 +73,7 @@ def _doubts(identity: Identity) -> tuple[str, ...]:
 
 
 def opening(
-    variables: tuple[str, ...], generators: Sequence[Permutation] = (), has_pairs: bool = False
+    variables: tuple[str, ...], generators: Sequence[Permutation] = (), pairs: str = ""
 ) -> str:
     """All that stands before the equations. A comment spells the names for `tex_reader`."""
     words = f"% names: {json.dumps(variables)}\n{_HEAD}\\noindent\n"
@@ -81,8 +82,8 @@ def opening(
     if generators:
         lists = (", ".join(str(image + 1) for image in images) for images in generators)
         words += _ORBITS + "".join(f"$({each})$\\\\\n" for each in lists) + "\\end{center}\n"
-    if has_pairs:
-        words += f"With $m_{{ij}} = {PAIR}$ for $1 \\le i < j \\le {len(variables)}$,\n"
+    if pairs:
+        words += f"With {pairs} \\le {len(variables)}$,\n"
     return words
 
 
@@ -134,14 +135,7 @@ def compact_document(
     equations = {output: _sum(terms, gap="\n")}
     if is_proved:
         equations[""] = maximum(variables)
-    return _document(opening(variables, generators, has_pairs), equations)
-
-
-def sum_opening(n: int) -> str:
-    pair = r"\max(x_{\sigma(i)}, x_{\sigma(j)})"
-    return (
-        opening(default_names(n)) + f"With $m_{{i,j}} = {pair}$ for $1 \\le i \\le j \\le {n}$,\n"
-    )
+    return _document(opening(variables, generators, PAIRS if has_pairs else ""), equations)
 
 
 def sum_brackets(n: int) -> tuple[str, str]:
@@ -159,28 +153,23 @@ def _sum_document(identity: Identity) -> str:
     terms = []
     for c, left, right in ruess.terms_of(identity):
         terms.append((c, side(left) if left == right else rf"\max({side(left)}, {side(right)})"))
+    variables = default_names(identity.n)
     before, after = sum_brackets(identity.n)
     total = " ".join([before, _sum(terms, gap="\n"), after])
-    return _document(sum_opening(identity.n), {"y": total, "": maximum(default_names(identity.n))})
+    return _document(opening(variables, pairs=PERMUTED_PAIRS), {"y": total, "": maximum(variables)})
 
 
 def _neuron_by_neuron(network: Network, variables: tuple[str, ...]) -> Iterator[tuple[str, str]]:
     """Each neuron and output, with what it equals."""
     *hidden, last = network.factors
     sources = latex_symbols(variables)
-
-    def total(row: Form) -> str:
-        columns = sorted(row, key=lambda column: (column == CONSTANT, column))
-        return _sum(
-            (row[column], "" if column == CONSTANT else sources[column]) for column in columns
-        )
-
     for layer, factor in enumerate(hidden, 1):
         neurons = [f"h^{{({layer})}}_{{{k + 1}}}" for k in range(factor.outputs)]
         for neuron, row in zip(neurons, factor.rows(), strict=True):
-            yield neuron, rf"\relu\bigl({total(row)}\bigr)"
+            yield neuron, rf"\relu\bigl({_sum(summands(row, sources))}\bigr)"
         sources = neurons
-    yield from zip(output_symbols(last.outputs, variables), map(total, last.rows()), strict=True)
+    for output, row in zip(output_symbols(last.outputs, variables), last.rows(), strict=True):
+        yield output, _sum(summands(row, sources))
 
 
 def _sum(terms: Iterable[tuple[Q, str]], gap: str = " ") -> str:

@@ -5,13 +5,20 @@ The parser reads those. The words around them give them their meaning, so they m
 
 import json
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from relumax.core import pair_form
 from relumax.core.errors import InputError
 from relumax.core.files import read_text
-from relumax.core.identity import MAX_LISTED, MAX_N, Combination, Identity, Orbit, orbit_size
+from relumax.core.identity import (
+    MAX_LISTED,
+    MAX_N,
+    Combination,
+    Identity,
+    Orbit,
+    all_pairs,
+    orbit_size,
+)
 from relumax.core.notation import default_names
 from relumax.core.permutations import Permutation
 from relumax.core.rational import CONSTANT, ONE, Form
@@ -41,13 +48,14 @@ def read(path: Path) -> Identity | expression.ParsedText:
         tuple(int(image) - 1 for image in images.split(","))
         for images in re.findall(r"\$\((\d(?:, \d)*)\)\$", words)
     )
-    pairs = _PAIRS.search(words)
     is_sum = r"\sigma" in words and variables == default_names(len(variables))
-    expected = tex.opening(variables, generators, has_pairs=bool(pairs))
+    pairs = _PAIRS.search(words)
     if is_sum:
-        expected = tex.sum_opening(len(variables))
-    if pairs and not generators:
-        words = words.replace(pairs[0], f"$m_{{ij}} = {tex.PAIR}$")
+        expected = tex.opening(variables, pairs=tex.PERMUTED_PAIRS)
+    else:
+        expected = tex.opening(variables, generators, tex.PAIRS if pairs else "")
+    if pairs and not generators:  # the parser reads their definition, so it may have been changed
+        expected = _PAIRS.sub(lambda _: pairs[0], expected)
     if words.split() != re.sub("%.*", "", expected).split():
         raise InputError(
             "the text before the equations was changed, and it gives them their meaning.\n"
@@ -63,8 +71,9 @@ def read(path: Path) -> Identity | expression.ParsedText:
     lines = _statements(body, variables)
     if pairs:
         lines.insert(0, f"m_{{ij}} := {pairs[1]}")
-    found = expression.read(["; ".join(lines)], default_names(len(variables)))
-    return replace(found, function=replace(found.function, variables=variables))
+    inputs = default_names(len(variables))
+    names = json.dumps(dict(zip(inputs, variables, strict=True)))
+    return expression.read([f"{'; '.join(lines)}  # names: {names}"], inputs)
 
 
 def _statements(body: str, variables: tuple[str, ...]) -> list[str]:
@@ -120,7 +129,7 @@ def _of_orbits(
     is_sum = re.fullmatch(r"y =(([\d\s{}+-]|[xm]_|\\tfrac|S\\bigl\(|\\bigr\))*)", body)
     if not is_sum or variables != default_names(n):
         raise refusal
-    pairs = [(i, j) for i in range(n) for j in range(i, n)]
+    pairs = all_pairs(n)
     names = [f"x{i + 1}" if i == j else f"m{i + 1}{j + 1}" for i, j in pairs]
     function = expression.parse([is_sum[1].replace("S", r"\mathrm{abs}")], names, as_written=True)
 

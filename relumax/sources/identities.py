@@ -1,8 +1,6 @@
 """An identity as a function like any other, with each of its hinges written out."""
 
-from itertools import islice
-
-from relumax.core.errors import InputError, Refusal
+from relumax.core.errors import Refusal
 from relumax.core.function import Function, Program
 from relumax.core.identity import Combination, Identity
 from relumax.core.rational import ONE, Form, add_to, combine, scale
@@ -18,9 +16,7 @@ def written_out(identity: Identity, variables: tuple[str, ...]) -> Function:
             "written out",
             "Prove it against max, without a box.",
         )
-    hinges = list(islice(identity.hinges(), identity.hinge_count + 1))
-    if len(hinges) != identity.hinge_count:
-        raise InputError('a hinge\'s "size" is not the number of its images; correct that.')
+    identity.check_sizes()
     program = Program(variables)
     maxima = {(i, j): program.maximum([{i: ONE}, {j: ONE}]) for i, j in identity.pairs}
 
@@ -28,7 +24,7 @@ def written_out(identity: Identity, variables: tuple[str, ...]) -> Function:
         return combine((maxima[pair], c) for pair, c in combination)
 
     total = form(identity.linear)
-    for weight, of in hinges:
+    for weight, of in identity.hinges():
         argument = form(of)
         rival = scale(argument, -ONE) if identity.generators else {}  # orbits hold |of|
         add_to(total, program.maximum([rival, argument]), weight)

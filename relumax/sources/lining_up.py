@@ -11,10 +11,9 @@ from dataclasses import replace
 from relumax.core.errors import InputError
 from relumax.core.function import Function, moved
 from relumax.core.law import Law, LawCell
-from relumax.core.notation import default_names, is_natural, union
+from relumax.core.notation import bare, default_names, is_natural, union
 from relumax.formats.loaded import OnnxTensor
 from relumax.sources import graphs
-from relumax.sources.names import bare
 from relumax.sources.source import Source
 
 Names = tuple[str, ...]

@@ -143,7 +143,8 @@ def _source(found: Given | Loaded | ParsedText, how: ReadOptions, may_claim: boo
             return Source(found, _names_in(found), is_named=True)
         case Law():
             return Source(found, found.variables, _are_chosen(found.variables))
-        case ParsedText(function=function):  # a .tex file
+        case ParsedText():  # a .tex file
+            function = found.function if may_claim else found.function_alone()
             names = function.variables
             return Source(function, names, _are_chosen(names), equations=found.equations)
     assert not isinstance(found, os.PathLike)

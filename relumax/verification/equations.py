@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from relumax.core.equality import Counterexample
 from relumax.core.errors import InputError
-from relumax.core.function import Function, Program, outputs_by
+from relumax.core.function import Function, joined
 from relumax.sources import Source
 
 
@@ -49,8 +49,8 @@ def with_equations(sources: Sequence[Source]) -> tuple[Sequence[Source], list[st
     if any(equations.inequalities for equations in claimed):
         notes.append("An inequality a >= b is stated as max(b - a, 0) = 0.")
     second = sources[1] if sources[1:] else replace(first, notes=(), equations=None, workings=None)
-    first = replace(first, meaning=_joined(lefts), notes=(*first.notes, *notes))
-    return [first, replace(second, meaning=_joined(rights))], labels
+    first = replace(first, meaning=joined(lefts), notes=(*first.notes, *notes))
+    return [first, replace(second, meaning=joined(rights))], labels
 
 
 def with_own_sides(sources: Sequence[Source], case: Counterexample) -> Counterexample:
@@ -79,9 +79,3 @@ def _values(part: Function, sources: Sequence[Source], case: Counterexample) -> 
     """Of a part of a text, by name. The x that a constant is given may be no input."""
     inputs = dict(zip(sources[0].variables, case.input, strict=True))
     return part.evaluate_exact([inputs.get(name, 0) for name in part.variables])
-
-
-def _joined(functions: Sequence[Function]) -> Function:
-    """All the outputs of functions of the same variables."""
-    program = Program(functions[0].variables, as_written=True)
-    return program.function([form for f in functions for form in outputs_by(f, program.maximum)])

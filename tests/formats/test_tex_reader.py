@@ -14,13 +14,15 @@ KINDS = {
     "identity": ["export", FOLDER / "max5.json"],
     "bars": ["export", FOLDER / "max6-prism.json"],
     "orbits": ["export", FOLDER / "max6-prism.json"],
+    "sum": ["export", "sum.txt"],
     "neurons": ["build --n 5 --method paper"],
     "named pairs": ["compile", "max(a, b, speed)"],
 }
 
 
 def written(run, monkeypatch, kind):
-    if kind == "orbits":
+    Path("sum.txt").write_text("2 MAX_4 = 1/12 * T[ab | cd]")
+    if kind in ("orbits", "sum"):
         monkeypatch.setattr(tex, "_WRITTEN_OUT", 0)
     assert run(*KINDS[kind], "--out", "a.tex").status == 0
     return Path("a.tex")
@@ -37,7 +39,10 @@ def test_round_trip(run, monkeypatch, kind):
     path = written(run, monkeypatch, kind)
     path.write_text(path.read_text(), newline="\r\n")
     assert run("prove a.tex").status == 0
-    alter(path, "y &= ", "y &= 2 \\mathit{speed} + " if kind == "named pairs" else "y &= x_{1} + ")
+    if kind == "sum":
+        alter(path, "\\Bigl(", "\\Bigl( m_{1,1} +")
+    else:
+        alter(path, "y &= ", "y &= 2 \\mathit{speed} + " if "named" in kind else "y &= x_{1} + ")
     assert run("prove a.tex").status == 1
 
 
@@ -71,6 +76,9 @@ def test_an_altered_formula_is_refuted(run, monkeypatch, kind, old, new):
         ("orbits", "= \\max(x_{1}", "= \\min(x_{1}", "restore"),
         ("orbits", "y &= ", "y &= 1 + ", "restore"),
         ("orbits", "(2, 3,", "(3, 3,", "permutations"),
+        ("sum", "\\max(x_{\\sigma", "\\min(x_{\\sigma", "was changed"),
+        ("sum", "S_{4}", "S_{3}", "restore"),
+        ("sum", "\\Bigr)", "\\Bigr) + m_{1,1}", "restore"),
     ],
 )
 def test_other_changes_are_refused(run, monkeypatch, kind, old, new, cause):
@@ -93,6 +101,13 @@ def test_a_formula_is_compared_with_its_network(run):
     run("export a.onnx --out a.tex")
     assert run("prove a.tex a.onnx").status == 0
     assert run("prove a.tex", "max(a, b, c, d, e)").status == 0
+
+
+def test_a_false_link_is_not_passed_over(run, monkeypatch):
+    alter(written(run, monkeypatch, "named pairs"), "&= \\max(a", "&\\le \\min(a")
+    assert run("geometry newton a.tex").refused("may differ")
+    case = relumax.prove("a.tex").counterexample
+    assert (case.actual, case.expected) == ((max(case.input),), (min(case.input),))
 
 
 def test_the_picture_and_the_formula_count_alike(tmp_path):

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NoReturn
 
 from relumax.core.errors import InputError
 from relumax.core.notation import natural
 from relumax.formats.text import spelling
-from relumax.formats.text.declaration import declared
 from relumax.formats.text.language import EXPRESSIONS, MAX_OF_N, Language, is_name, may_be_listed
 from relumax.formats.text.phrases import Phrase, Text
 from relumax.formats.text.statements import Document
@@ -15,6 +15,12 @@ from relumax.formats.text.statements import Document
 # A Latin or small Greek letter, perhaps with an index. In other scripts two letters are a word.
 _SYMBOL = re.compile(r"[a-zA-Z\u03b1-\u03c9](?:_?\d+)?")
 _TWO_DIGITS = re.compile(r"(?P<stem>.*\D)(?P<row>[1-9])(?P<column>[1-9])")
+_VARIABLES = r"var\w{0,2}bl\w*|vars?"  # it takes in "varibles" and "Variablen"
+_KEYWORD = re.compile(rf"\b({_VARIABLES}|inputs?|order|args|arguments)\b", re.IGNORECASE)
+# Any few words before a colon or an arrow; without one, as in "the inputs are".
+_LEAD = re.compile(
+    rf"(\S+ +){{0,3}}?\S+? *(:|=|->)|(the +)?({_KEYWORD.pattern} *)+(are\b)?", re.IGNORECASE
+)
 
 
 def variables_of(
@@ -33,7 +39,7 @@ def variables_of(
     others = (word for word in words.keys() - parameters if is_name(word, language))
     used = [*parameters, *sorted(others, key=natural)]
     if listed is None:
-        listed = declared(texts, used)
+        listed = _declared(texts, used)
     for word in sorted(words.keys() - (listed or ())):
         _check_characters(words[word])
     if listed is None:
@@ -45,6 +51,45 @@ def variables_of(
     elif len({name for name in listed if may_be_listed(name, language)}) < len(listed):
         raise InputError("the variables must be distinct names, such as x,y,z.")
     return tuple(listed or used)
+
+
+def _declared(texts: Sequence[Text], used: Sequence[str]) -> list[str] | None:
+    """By a comment `# variables: y,x`, in any near spelling and wherever it stands. `used` has the
+    order without one."""
+    lists: list[tuple[int, list[str]]] = []
+    remarks: list[tuple[int, list[str]]] = []
+    for line, written in (each for text in texts for each in enumerate(text.plain.split("\n"), 1)):
+        comment = written.partition("#")[2].lstrip("# \t").partition("#")[0]
+        lead = _LEAD.match(comment)
+        if not _KEYWORD.search(spelling.appearance(lead[0] if lead else comment)):
+            continue
+        rest = re.sub(r"\band\b", ",", comment[lead.end() :]) if lead else comment
+        names = re.findall(r"\w+", rest)
+        is_list = lead and names and _is_list(lead[0], rest, names, used)
+        (lists if is_list else remarks).append((line, names))
+    for (line, names), (later, others) in pairwise(lists):
+        if names != others:
+            raise InputError(f"lines {line} and {later} list the variables differently.\nKeep one.")
+    if lists:
+        return lists[0][1]
+    for line, words in remarks:
+        mentioned = [word for word in dict.fromkeys(words) if word in used]
+        if mentioned != [name for name in used if name in mentioned]:
+            raise InputError(
+                f"line {line} seems to order the variables, but is not a plain list.\n"
+                f"Add a line such as `# variables: {','.join(mentioned):.40}`."
+            )
+    return None
+
+
+def _is_list(lead: str, rest: str, names: list[str], used: Sequence[str]) -> bool:
+    """As opposed to "variables: x is the price", or "slack variables: s,t"."""
+    if not re.fullmatch(r"[\w\s,;'\"`()\[\]{}]+", rest.strip(" \t:-.")):
+        return False
+    has_commas = not re.search(r"\w[^\w,;]+\w", rest)
+    are_symbols = all(name in used or re.fullmatch(r"\w_?\d*", name) for name in names)
+    is_explicit = bool(re.fullmatch(rf"({_VARIABLES}) *[:=]", lead, re.IGNORECASE))
+    return (has_commas or are_symbols) and (is_explicit or set(names) >= set(used))
 
 
 def check_exponents(lines: Sequence[Phrase], names: Sequence[str]) -> None:
