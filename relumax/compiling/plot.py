@@ -60,7 +60,7 @@ def check(function: Function | Law, path: Path) -> None:
         )
 
 
-def draw(function: Function | Law, path: Path) -> None:
+def draw(function: Function | Law, path: Path) -> figures.Notes:
     raster = _of_law(function) if isinstance(function, Law) else _of_function(function)
     count = output_count(function)
     is_curve = function.inputs == 1
@@ -77,8 +77,8 @@ def draw(function: Function | Law, path: Path) -> None:
             panels = [surface, flat]
         for panel in panels:
             for axis, text in zip((panel.xaxis, panel.yaxis), function.variables, strict=False):
-                axis.set_label_text(figures.printable(text), parse_math=False)
-    figures.save_figure(figure, path)
+                axis.set_label_text(text, parse_math=False, usetex=False)
+    return figures.save_figure(figure, path)
 
 
 def _of_function(function: Function) -> _Raster:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from relumax.core.arguments import checked
 from relumax.core.files import PathLike, extension, write_text
+from relumax.formats.figures import Notes
 from relumax.geometry.scene import Scene, Subject, scene_of
 
 PICTURES = ".svg", ".png", ".pdf", ".html", ".obj"
@@ -14,8 +15,9 @@ _OBJ_ELEMENTS = {1: "p", 2: "l"}
 
 
 @checked
-def draw(subject: Subject, path: PathLike, face: Sequence[int] | None = None) -> None:
-    """Write a picture; several named polytopes are set side by side.
+def draw(subject: Subject, path: PathLike, face: Sequence[int] | None = None) -> Notes:
+    """Write a picture; several named polytopes are set side by side. Returns notes on it, such
+    as that the font lacks a character of a name.
 
     With `face`, such as [1, 2, 3, 4], only the part is drawn where those coordinates have the
     largest sum. Of a simplex or its cover, that is the face with those vertices.
@@ -23,14 +25,12 @@ def draw(subject: Subject, path: PathLike, face: Sequence[int] | None = None) ->
     path = Path(path)
     suffix = extension(path, PICTURES, "draw")
     scene = scene_of(subject, face)
-    if suffix == ".obj":
-        write_text(path, _mesh(scene))
-    elif suffix == ".html":
-        write_text(path, _page(scene))
-    else:
-        from relumax.geometry import figure  # matplotlib is slow to load
+    if suffix in (".obj", ".html"):
+        write_text(path, _mesh(scene) if suffix == ".obj" else _page(scene))
+        return ()
+    from relumax.geometry import figure  # matplotlib is slow to load
 
-        figure.write(scene, path)
+    return figure.write(scene, path)
 
 
 def _mesh(scene: Scene) -> str:

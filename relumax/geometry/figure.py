@@ -10,8 +10,8 @@ from matplotlib.colors import to_rgb
 from scipy.spatial.transform import Rotation
 
 from relumax.core.affine import Array
-from relumax.core.files import staged
 from relumax.formats.drawing.sheet import FAINT, INK, UNREADABLE, WHITE, Sheet, half_size, new_sheet
+from relumax.formats.figures import Notes
 from relumax.geometry.scene import MAX_LABELS, Scene, Solid, in_grid
 
 _WIDTH, _ONE_POLYTOPE, _HEIGHT = 836, 620, 458  # with its margin, 16 to 9 or else 4 to 3
@@ -36,13 +36,13 @@ _CLEARLY_NEARER = 7  # to its own anchor than to any other
 _OFF_AIM = 0.2  # mostly breaks ties, in favour of the outside of a solid
 
 
-def write(scene: Scene, path: Path) -> None:
-    with new_sheet(path.suffix) as sheet, staged(path) as scratch:
-        draw(sheet, scene)
-        sheet.save(scratch)
+def write(scene: Scene, path: Path) -> Notes:
+    with new_sheet() as sheet:
+        _draw(sheet, scene)
+        return sheet.save(path)
 
 
-def draw(sheet: Sheet, scene: Scene) -> None:
+def _draw(sheet: Sheet, scene: Scene) -> None:
     view = np.eye(3) if scene.flat else _VIEW  # z then points at the reader
     solids = [replace(solid, points=solid.points @ view.T) for solid in scene.solids]
     width = _WIDTH if scene.explodes or len(solids) > 1 else _ONE_POLYTOPE

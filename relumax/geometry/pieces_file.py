@@ -9,7 +9,6 @@ from relumax.core.errors import InputError
 from relumax.core.files import PathLike, reading, write_text
 from relumax.formats.documents import check_version, read_json, whole_number
 from relumax.formats.text.expression import parse
-from relumax.formats.text.language import EXPRESSIONS, Builtin, Language
 from relumax.geometry.convex import MAX_DIMENSION
 from relumax.geometry.cover import Cover, NotInFacesError, Subdivision, check_count
 from relumax.geometry.newton import newton
@@ -19,9 +18,6 @@ from relumax.geometry.polytope import Polytope, point, simplex
 FORMAT = "relumax-subdivision"
 VERSION = 1
 MAX_BYTES = 1_000_000  # thousands of characters for each of the most pieces allowed
-# A polytope is written as its support function is, with hull for max.
-_HULL = Builtin(None, lambda program, *forms: program.maximum(forms))
-_POLYTOPES = Language({"hull": _HULL}, '"points"', unlisted=EXPRESSIONS.functions)
 
 
 @checked
@@ -72,8 +68,8 @@ def _polytope(name: str, value: Any, known: dict[str, Polytope]) -> Polytope:
     try:
         if isinstance(value, list):
             return point(value)
-        function = parse([value], list(known), _POLYTOPES)
-        found = newton(function, list(known.values()))
+        # A polytope is written as its support function is, with hull for max.
+        found = newton(parse([value], list(known)), list(known.values()))
     except InputError as error:
         raise InputError(f"in {name!r:.30}: {error}") from None
     if found.p.kind != "point":

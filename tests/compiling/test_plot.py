@@ -6,18 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from relumax.formats import figures
+from tests.figures import saved_figure
 
 
 @pytest.fixture
-def panels(run, monkeypatch):
-    def drawn(words):
-        saved = []
-        monkeypatch.setattr(figures, "save_figure", lambda figure, path: saved.append(figure))
-        assert run(f"compile {words} --plot a.png").status == 0
-        return saved[0].axes
-
-    return drawn
+def panels(run):
+    return lambda words: saved_figure(run, f"compile {words} --plot a.png").axes
 
 
 def test_a_curve_has_a_dot_at_each_bend(panels):

@@ -16,13 +16,7 @@ from matplotlib.lines import Line2D
 
 import relumax
 from relumax import InputError, Network, build, save
-from relumax.construct.assemble import assemble
-from relumax.construct.description import steps
-from relumax.construct.request import Options, choose
-from relumax.formats import drawing
-from relumax.formats.drawing import kinds
-from relumax.formats.drawing.sheet import new_sheet
-from relumax.formats.storage import Storage
+from tests.figures import saved_figure
 
 TERMS = {"P1", "P2", "P3", "P4", "Q", "R13", "R14", "R23", "R24"}
 HOSTILE = ["a_b^c", r"\input{x}%", "$x$ & #1~", "</text><b>", 'é"θ];', "速度", "a\nb", "w" * 99]
@@ -37,10 +31,9 @@ def labels(path):
     return [words("".join(text.itertext())) for text in texts]
 
 
-def figure_of(network, **storage):
-    with new_sheet(".png") as sheet:
-        drawing.draw(sheet, network, Storage(**storage))
-    return sheet.figure
+@pytest.fixture
+def figure_of(tmp_path):
+    return lambda network: saved_figure(save, network, tmp_path / "a.png")
 
 
 def lines_of(figure):
@@ -91,7 +84,7 @@ def test_the_papers_terms_through_the_commands(run):
         assert sorted(label for label in labels(name) if label in TERMS) == sorted(TERMS)
 
 
-def test_terms_are_known_by_what_they_compute():
+def test_terms_are_known_by_what_they_compute(figure_of):
     # The paper's own brackets, with the terms in reverse; each output weight marks its term.
     sides = {
         "R24": ("max(2x5, x2+x4)", "max(x1+x2, x3+x4)"),
@@ -117,20 +110,24 @@ def test_terms_are_known_by_what_they_compute():
 
 
 @pytest.mark.parametrize(
-    ("rows", "reader", "is_first", "expected"),
+    ("layers", "expected"),
     [
-        ([{0: 1}, {0: -2}], {0: 2, 1: -1}, True, {0, 1}),
-        ([{0: 1}, {0: -2}], {0: 1, 1: -1}, True, {1}),
-        ([{0: 1}, {0: -1, -1: 1}], {0: 1, 1: -1}, True, set()),
-        ([{0: 1, 1: 2}, {0: 1, -1: -1}], {0: 1, 1: 1}, False, {0}),
-        ([{0: 1, 1: 2}], {0: 1}, True, set()),
+        ([([[1], [-2]], None), ([[2, -1]], None)], {"x1", "-2x1"}),
+        ([([[1], [-2]], None), ([[1, -1]], None)], {"-2x1"}),
+        ([([[1], [-1]], [0, 1]), ([[1, -1]], None)], set()),
+        ([(np.eye(2), None), ([[1, 2], [1, 0]], [0, -1]), ([[1, 1]], None)], {"h1 + 2h2"}),
+        ([([[1, 2]], None), ([[1]], None)], set()),
     ],
 )
-def test_the_rule_for_carries(rows, reader, is_first, expected):
-    assert kinds.carries(rows, [reader], is_first) == expected
+def test_the_rule_for_carries(figure_of, layers, expected):
+    figure = figure_of(Network.from_dense(layers))
+    dashed = [box.get_path() for box in figure.artists if box.get_linestyle() == "--"]
+    centred = [text for text in figure.texts if text.get_horizontalalignment() == "center"]
+    inside = [t for t in centred if any(box.contains_point(t.get_position()) for box in dashed)]
+    assert {words(text.get_text()) for text in inside} == expected
 
 
-def test_lines_are_untangled():
+def test_lines_are_untangled(figure_of):
     network = Network.from_dense([(np.eye(3)[[2, 0, 1]], None), ([[1, 1, 1]], None)])
     assert all(start[1] == end[1] for start, end in lines_of(figure_of(network))[:3])
 
@@ -139,10 +136,10 @@ def test_lines_are_untangled():
     ("n", "options"),
     [(1, {}), (2, {}), (5, {}), (5, {"method": "paper"}), (6, {"depth": 2}), (11, {}), (29, {})],
 )
-def test_no_two_labels_overlap(n, options):
-    plan = choose(n, Options(**options))
-    network = assemble(plan)
-    for figure in figure_of(network), figure_of(network, steps=steps(plan)):
+def test_no_two_labels_overlap(run, figure_of, n, options):
+    flags = " ".join(f"--{name} {value}" for name, value in options.items())
+    with_plan = saved_figure(run, f"build --n {n} {flags} --out a.png")
+    for figure in with_plan, figure_of(build(n, **options)):
         boxes = [text.get_window_extent() for text in figure.texts if text.get_text()]
         boxes += [legend.get_window_extent() for legend in figure.legends]
         assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))

@@ -13,16 +13,25 @@ SHOWN = "a?????"
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def network(path):
-    relumax.save(relumax.build(2), path, variables=[NAME, "y"])
+def network(path, name=NAME):
+    return relumax.save(relumax.build(2), path, variables=[name, "y"]).notes
 
 
-def function(path):
-    plot.draw(relumax.Function.from_pieces([[1], [-1]], variables=[NAME]), path)
+def function(path, name=NAME):
+    """No source of the command can give a name such as NAME."""
+    return plot.draw(relumax.Function.from_pieces([[1], [-1]], variables=[name]), path)
 
 
-def polytope(path):
-    geometry.draw({NAME: geometry.simplex(2), "B": geometry.simplex(2)}, path)
+def polytope(path, name=NAME):
+    return geometry.draw({name: geometry.simplex(2), "B": geometry.simplex(2)}, path)
+
+
+@pytest.mark.parametrize("draw", [network, function, polytope])
+def test_a_character_that_the_font_lacks_is_noted(tmp_path, draw):
+    (note,) = draw(tmp_path / "a.pdf", "速度")
+    assert "lacks 度 速, drawn as ?" in note
+    assert not draw(tmp_path / "a.svg", "速度")
+    assert "速度" in (tmp_path / "a.svg").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("draw", [network, function, polytope])
@@ -30,7 +39,7 @@ def test_svg_and_pdf(tmp_path, draw):
     draw(tmp_path / "a.svg")
     assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
     assert SHOWN in (tmp_path / "a.svg").read_text(encoding="utf-8")
-    draw(tmp_path / "a.pdf")  # a missing glyph would warn
+    draw(tmp_path / "a.pdf")
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
 

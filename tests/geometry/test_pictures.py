@@ -6,9 +6,8 @@ import pytest
 from matplotlib.patches import Polygon
 from matplotlib.path import Path as Line
 
-from relumax.formats.drawing.sheet import new_sheet
-from relumax.geometry import Cover, draw, figure, hull, newton, paper_subdivision, point, simplex
-from relumax.geometry.scene import scene_of
+from relumax.geometry import Cover, draw, hull, newton, paper_subdivision, point, simplex
+from tests.figures import saved_figure
 
 
 def rhombi():
@@ -29,15 +28,14 @@ def rhombi():
         (point([1, 2]), None, 2),
     ],
 )
-def test_labels_are_large_and_clear_of_each_other_and_of_edges(subject, face, count):
-    with new_sheet(".png") as sheet:
-        figure.draw(sheet, scene_of(subject, face))
-        texts = sheet.figure.texts
-        boxes = [text.get_window_extent() for text in texts]
-        assert sheet.figure.get_tightbbox().width < 12.5  # inches: a slide
+def test_labels_are_large_and_clear_of_each_other_and_of_edges(tmp_path, subject, face, count):
+    figure = saved_figure(draw, subject, tmp_path / "a.png", face)
+    texts = figure.texts
+    boxes = [text.get_window_extent() for text in texts]
+    assert figure.get_tightbbox().width < 12.5  # inches: a slide
     assert len(boxes) == count and min(text.get_size() for text in texts) >= 16
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    _, *sides = sheet.figure.findobj(Polygon)  # the first is the slide
+    _, *sides = figure.findobj(Polygon)  # the first is the slide
     outlines = [Line(side.get_xy()) for side in sides]
     assert not any(line.intersects_bbox(box, filled=False) for line in outlines for box in boxes)
 
@@ -57,11 +55,12 @@ def test_the_base_of_the_four_simplex_is_figure_one(run):
 
 
 def test_a_face_of_a_newton_polytope(run):
-    assert run("geometry newton max(a,b,c,d,e) --face 5,2,3 --out a.html").status == 0
+    assert run("geometry newton max(a,b,c,d,e) --face 5,2,3 --out a.html --out a.obj").status == 0
     page = Path("a.html").read_text()
     assert "(0, 0, 0, 0, 1)" in page and "(1, 0, 0, 0, 0)" not in page
-    (solid,) = scene_of(simplex(4), [5, 2, 3]).solids
-    sides = [np.linalg.norm(a - b) for a, b in combinations(solid.points, 2)]
+    lines = Path("a.obj").read_text().splitlines()
+    corners = np.array([line.split()[1:] for line in lines if line.startswith("v ")], dtype=float)
+    sides = [np.linalg.norm(a - b) for a, b in combinations(corners, 2)]
     assert sides == pytest.approx([2, 2, 2], abs=0.01)
 
 

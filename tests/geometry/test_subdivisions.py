@@ -154,4 +154,4 @@ def test_two_pieces_of_one_name_and_an_unknown_function(run):
     Path("p.json").write_text(Path("p.json").read_text().replace('"b"', '"a"'))
     assert run("geometry subdivide p.json").refused("'a' occurs twice")
     write({"a": "conv(x1, x2, x3)"})
-    assert run("geometry subdivide p.json").refused("Use hull.")
+    assert run("geometry subdivide p.json").refused("no function")

@@ -6,7 +6,6 @@ from decimal import Context
 
 from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, Form, Q, scale
-from relumax.formats.figures import printable
 
 MINUS = "\N{MINUS SIGN}"
 _LONGEST_NAME = 24
@@ -22,8 +21,8 @@ def name(text: str) -> str:
         return text.translate(_LOWERED)
     if len(text) > _LONGEST_NAME:
         kept = _LONGEST_NAME // 2
-        text = f"{text[:kept]}…{text[-kept:]}"
-    return printable(text)
+        return f"{text[:kept]}…{text[-kept:]}"
+    return text
 
 
 def maximum(i: int, j: int, variables: tuple[str, ...]) -> str:

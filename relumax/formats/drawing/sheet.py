@@ -1,9 +1,7 @@
 """A sheet to draw on, which grows to hold the drawing. Lengths are points, and y runs up."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +9,14 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from matplotlib.textpath import text_to_path
 
 from relumax.core.affine import Array
 from relumax.formats.drawing import tikz
-from relumax.formats.figures import save_figure
+from relumax.formats.figures import Notes, font_has, replace_lacking, save_figure
 
 INK, FAINT, WHITE = "#222222", "#666666", "#ffffff"
 SIZE, SMALL = 13, 10.5  # of text
@@ -29,8 +27,6 @@ _LINE_HEIGHT, _CLEARANCE = 1.2, 0.2  # in sizes of the text; the second is at bo
 _SETTINGS: dict[Any, Any] = {
     "savefig.bbox": "tight",
     "savefig.pad_inches": 0.2,
-    "svg.fonttype": "none",  # labels stay text, which a browser sets in any font that has them
-    "svg.hashsalt": "relumax",
     "text.color": INK,
     "text.parse_math": False,
     "patch.linewidth": 0.8,
@@ -39,13 +35,9 @@ _SETTINGS: dict[Any, Any] = {
 
 
 class Sheet:
-    def __init__(self, suffix: str) -> None:
+    def __init__(self) -> None:
         # It starts as one point by one, so that its own coordinates are points.
         self.figure = Figure((1 / _POINTS_PER_INCH,) * 2, dpi=_POINTS_PER_INCH)
-        self.lacking: set[str] = set()
-        """The characters that were drawn as ?."""
-        self._suffix = suffix
-        self._can_set = {".svg": str.isprintable, ".tikz": tikz.spelling}.get(suffix, _font_has)
         self._obstacles: list[list[float]] = []
 
     def shape(self, corners: Any, **style: Any) -> None:
@@ -65,9 +57,7 @@ class Sheet:
 
     def text(self, x: float, y: float, words: str, size: float = SIZE, **style: Any) -> None:
         """Plain text, never markup. It is centred unless the style says otherwise."""
-        self.lacking |= {each for each in words if not self._can_set(each)}
-        shown = "".join("?" if each in self.lacking else each for each in words)
-        self.figure.text(x, y, shown, size=size, va="center_baseline", **{"ha": "center", **style})
+        self.figure.text(x, y, words, size=size, va="center_baseline", **{"ha": "center", **style})
 
     def legend(self, x: float, y: float, keys: Sequence[Artist]) -> None:
         """One row, from x on."""
@@ -96,39 +86,27 @@ class Sheet:
             self.text(x, y, words, size, **style)
             self.avoid((x, y), half, UNREADABLE)
 
-    def svg(self) -> str:
-        """The element alone, which shrinks to fit a page."""
-        file = StringIO()
-        self.figure.savefig(file, format="svg", metadata={"Date": None})
-        return '<svg style="max-width:100%;height:auto"' + file.getvalue().partition("<svg")[2]
-
-    def save(self, path: Path) -> None:
-        if self._suffix == ".svg":
-            path.write_text(self.svg(), encoding="utf-8")
-        elif self._suffix == ".tikz":
-            path.write_text(tikz.markup(self.figure), encoding="ascii")
-        else:
-            save_figure(self.figure, path)
+    def save(self, path: Path) -> Notes:
+        if path.suffix.lower() != ".tikz":
+            return save_figure(self.figure, path)
+        notes = replace_lacking(self.figure, tikz.spelling)
+        path.write_text(tikz.markup(self.figure), encoding="ascii")
+        return notes
 
 
 @contextmanager
-def new_sheet(suffix: str) -> Iterator[Sheet]:
-    """For a file of that kind. A user's settings might send the labels through LaTeX."""
-    with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # an SVG does not need them
-        yield Sheet(suffix.lower())
+def new_sheet() -> Iterator[Sheet]:
+    """Without a user's settings, which might send the labels through LaTeX."""
+    with matplotlib.style.context(["default", _SETTINGS]):
+        yield Sheet()
 
 
 def width_of(words: str, size: float = SIZE, weight: str | None = None) -> float:
     """In matplotlib's font, which is wider than those that a browser or LaTeX puts for it."""
-    known = "".join(each if _font_has(each) else "W" for each in words)  # square, as Chinese is
+    known = "".join(each if font_has(each) else "W" for each in words)  # square, as Chinese is
     font = FontProperties(size=size, weight=weight)
     return text_to_path.get_text_width_height_descent(known, font, ismath=False)[0]
 
 
 def half_size(words: str, size: float, weight: str | None) -> Array:
     return np.array([width_of(words, size, weight) + _CLEARANCE * size, _LINE_HEIGHT * size]) / 2
-
-
-def _font_has(character: str) -> bool:
-    return bool(get_font(findfont(FontProperties())).get_char_index(ord(character)))
