@@ -1,12 +1,9 @@
 """The first node at which two models part."""
 
-from fractions import Fraction
-
 import numpy as np
 import pytest
 
-from relumax.sources import read_together
-from relumax.verification.parting import Parting, where_they_part
+from relumax import prove
 from tests.formats.onnx_texts import saved
 
 f32 = np.float32
@@ -21,9 +18,10 @@ CONSTANTS = {
     "zero": f32([0, 0]),
     "one": f32([1, 1]),
     "big": f32(1e5),
+    "nearly_one": np.nextafter(f32(1), f32(2)),
+    "mask": f32([-1e9, 0, 0, 0]),
     "pads": [0, 0, 1, 1, 0, 0, 1, 1],
 }
-POINT = tuple(map(Fraction, f32(_random.uniform(0.5, 1, 32)).tolist()))
 NORMED = "c = Conv(x, W) n = BatchNormalization<epsilon=0.0>(c, scale, zero, zero, one) "
 NORMED += "r = Abs(n) y = Conv(r, V)"
 POOL = "MaxPool<kernel_shape=[3,3], strides=[2,2]"
@@ -34,7 +32,9 @@ def part(tmp_path):
     def part(*bodies):
         graphs = [f"(float[N,2,4,4] x) => (float[N,2,A,B] y) {{ {body} }}" for body in bodies]
         paths = [saved(tmp_path / f"{i}.onnx", g, **CONSTANTS) for i, g in enumerate(graphs)]
-        return where_they_part(read_together(paths, may_claim=True), POINT)
+        decision = prove(*paths, box=(0.5, 1))
+        assert decision.verdict == "refuted" and decision.parting
+        return decision.parts_at
 
     return part
 
@@ -42,7 +42,7 @@ def part(tmp_path):
 def test_padding_that_moved_into_a_pool_parts_them_there(part):
     padded = f"n = Neg(x) p = Pad(n, pads) pool = {POOL}>(p) y = Neg(pool)"
     folded = f"n = Neg(x) pool = {POOL}, pads=[1,1,1,1]>(n) y = Neg(pool)"
-    assert part(padded, folded) == part(folded, padded) == Parting("pool", "MaxPool node 'pool'")
+    assert part(padded, folded) == part(folded, padded) == "pool"
 
 
 @pytest.mark.parametrize(
@@ -56,16 +56,22 @@ def test_padding_that_moved_into_a_pool_parts_them_there(part):
     ],
 )
 def test_values_are_paired_though_renamed_or_dropped(part, other, node):
-    assert part(NORMED, other).node == node
+    assert part(NORMED, other) == node
 
 
 def test_rounding_that_a_cancellation_magnifies_is_still_rounding(part):
-    assert part("a = Add(x, big) y = Sub(a, big)", "y = Identity(x)") == Parting()
+    magnified = "a = Add(x, big) b = Mul(a, nearly_one) y = Sub(b, big)"
+    assert part(magnified, "y = Identity(x)") is None
+
+
+def test_a_mask_does_not_make_a_fault_pass_for_rounding(part):
+    masked = "h = {}(x) m = Add(h, mask) y = MaxPool<kernel_shape=[1,4]>(m)"
+    assert part(masked.format("Neg"), masked.format("Abs")) == "h"
 
 
 def test_a_node_is_called_by_its_name_and_found_before_a_shared_tail(part):
-    assert part("[flip] h = Neg(x) y = Tanh(h)", "h = Abs(x) y = Tanh(h)").node == "flip"
+    assert part("[flip] h = Neg(x) y = Tanh(h)", "h = Abs(x) y = Tanh(h)") == "flip"
 
 
 def test_a_formula_has_no_nodes():
-    assert where_they_part(read_together(["x", "2*x"]), (Fraction(1),)) is None
+    assert prove("x", "2*x").parting is None
