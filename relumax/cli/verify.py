@@ -149,8 +149,13 @@ def _print(file: str, report: "Report") -> None:
             f"times max(|x|, 1). That is {'only' if report.rounded else 'not'} rounding."
         )
     elif report.rounded:
-        output.say("It is not exactly the source, but is close, and rounding could explain that.")
+        output.say("It is not exactly the source, but is proved to be close to it.")
         output.say(proofs.WITHIN_ADVICE)
+    elif report.verdict == "undecided":
+        output.say(
+            "It is not exactly the source. Rounding explains the difference below, but was not "
+            "proved to explain all others. Give a larger --time-limit, or only test: --no-prove."
+        )
     proofs.print_counterexample(report, _LABELS)
     if report.rounds_badly:
         output.say(

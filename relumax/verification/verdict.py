@@ -7,7 +7,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from relumax import proving
 from relumax.compiling.compiler import direct_network
 from relumax.compiling.laws import checked_tolerance, fitted
 from relumax.compiling.sampled_law import SampledLaw
@@ -15,7 +14,7 @@ from relumax.construct.request import Options
 from relumax.core.affine import Array
 from relumax.core.arguments import checked
 from relumax.core.closeness import AsRun
-from relumax.core.deadline import Deadline, GaveUp
+from relumax.core.deadline import Deadline
 from relumax.core.defaults import (
     DEFAULT_TOLERANCE,
     LONGEST_PROOF_SECONDS,
@@ -23,7 +22,7 @@ from relumax.core.defaults import (
     PROOF_SECONDS,
     REQUIRED_PROOF_SECONDS,
 )
-from relumax.core.equality import Counterexample, Equality, Proved
+from relumax.core.equality import Counterexample
 from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function
 from relumax.core.law import Law
@@ -34,7 +33,6 @@ from relumax.formats.floats import in_floats
 from relumax.formats.kinds import kind_of
 from relumax.formats.loaded import Loaded
 from relumax.formats.storage import Dtype, Storage
-from relumax.proving.bounding import relative_distance
 from relumax.sampling.check import as_run
 from relumax.sampling.networks import FloatNetwork
 from relumax.sampling.points import reach
@@ -45,12 +43,9 @@ from relumax.verification import decision
 from relumax.verification.certificate import Check, check_certificate
 from relumax.verification.decision import Decision, ProofReport, decide
 from relumax.verification.opaque import unlike_rounding
+from relumax.verification.rounding import Inexact
 from relumax.verification.sides import Sides
-from relumax.verification.twins import unrounded
 
-# The bound on a rounded network's error that still counts as rounding. These leave room for the
-# deepest default build to n = 250, whose bounds are 1e-11 in float64 and 1.5e-3 in float32.
-_ROUNDED_LIMITS = {"float64": 2.0**-30, "float32": 2.0**-8, "float16": 2.0**-4}
 # Fitting a large law is slow, so it is not asked to explain a gap of more than so many tolerances.
 _FIT_REACH = 1000
 
@@ -59,7 +54,8 @@ _FIT_REACH = 1000
 class Report:
     """It is true only if the verdict is "proved"."""
 
-    verdict: Literal["proved", "tested", "refuted"]
+    verdict: Literal["proved", "tested", "refuted", "undecided"]
+    """Undecided: it is not exactly its source, and rounding was not proved to explain that."""
     inputs: int
     widths: tuple[int, ...]
     """The file's own ReLUs in each hidden layer."""
@@ -70,10 +66,10 @@ class Report:
     proof: ProofReport | None = None
     """None if none was tried."""
     rounded: bool = False
-    """It is not exact, but differs only by rounding. Against max, a network within one unit in the
-    last place is then proved, and `rounding_bound` is small."""
+    """It is not exact, but differs only by rounding, and that is proved."""
     rounding_bound: Fraction | None = None
-    """If there is such a network: this one is within so many times max(|x|, 1) of max."""
+    """If a network within one unit in the last place is proved to be max: this one is within so
+    many times max(|x|, 1) of max."""
     as_run: AsRun | None = None
     """Against a source: the worst error on the source's own points, beside its outputs."""
     sources: tuple[Source, ...] = field(default=(), repr=False, compare=False)
@@ -166,14 +162,18 @@ def verify(
         report = replace(report, proof=decided.proof, counterexample=case)
         if not case:
             return replace(report, verdict="proved" if decided else "tested")
-        # It is not exactly its source. It is a rounded one if it runs right on the source's own
-        # points, and rounded weights can explain the gap at its own bends.
-        if run and run.is_close and (has_floats or wanted.slack):
-            fault = tester.beyond_rounding(case, tests.tolerance)
-            report = replace(report, counterexample=fault or case, rounded=not fault)
-        elif loaded.dtype and not against:
-            report = _as_rounded_max(report, network, loaded.dtype, deadline, progress)
-        return replace(report, verdict="tested" if report.rounded and not prove else "refuted")
+        report = replace(report, verdict="refuted")
+        inexact = Inexact(network, file.dtype, limit or Deadline(LONGEST_PROOF_SECONDS), progress)
+        if loaded.dtype and not against:
+            rounded, bound = replace(inexact, dtype=loaded.dtype).from_max()
+            report = replace(report, rounded=rounded, rounding_bound=bound)
+        elif against and run and run.is_close and (has_floats or wanted.slack):
+            if fault := tester.beyond_rounding(case, tests.tolerance):
+                return replace(report, counterexample=fault)
+            meaning = against.law or against.network or against.function
+            rounded = inexact.is_close(meaning, wanted, tests.tolerance, run.allowed)
+            report = replace(report, verdict="refuted" if prove else "undecided", rounded=rounded)
+        return replace(report, verdict="tested") if report.rounded and not prove else report
 
     if is_python:
         function = cast(Callable[[Array], Array], reference)
@@ -226,18 +226,3 @@ def _slack(law: Law, case: Counterexample, tolerance: Q, progress: Progress) -> 
             fit = fitted(law, tolerance, Options(), progress)
             return float(fit.distance_on(reach(SampledLaw(law))))
     return 0.0
-
-
-def _as_rounded_max(
-    report: Report, network: Network, dtype: str, deadline: Deadline, progress: Progress
-) -> Report:
-    """For a network that is not exactly max. It is a rounded one if a network within one unit in
-    the last place is proved to be max, and the two are near."""
-    with suppress(GaveUp):
-        for other in unrounded(network, dtype):
-            if isinstance(proving.decide(Equality.to_max(other), deadline, progress), Proved):
-                bound = fraction(relative_distance(other, network, deadline))
-                return replace(
-                    report, rounded=bound <= _ROUNDED_LIMITS[dtype], rounding_bound=bound
-                )
-    return report

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from relumax import Affine, Network, build, compile, formats, load, save
+from relumax import Affine, Network, build, compile, formats, load, save, verify
 from relumax.core.compose import combined
 from relumax.core.deadline import Deadline
 from relumax.core.rational import exact
@@ -21,6 +21,7 @@ from relumax.verification import verdict as verdicts
 from tests.helpers import networks, points, small_fractions, with_weight
 
 TINY = Fraction(1, 2**70)
+SUM = Affine.from_dense([[1, 1]])
 
 
 def test_proved_skipped_and_undecided(run):
@@ -142,7 +143,7 @@ def test_a_size_cap_does_not_ask_for_more_time(run, monkeypatch):
             ([[1]], None),
         ]
     )
-    save(combined([build(4), bump], Affine.from_dense([[1, 1]])), "a.json")
+    save(combined([build(4), bump], SUM), "a.json")
     result = run("verify a.json --samples 5")
     assert "more time will not help" in result.text and "--time-limit" not in result.text
     assert "--time-limit" in run("verify a.json --samples 5 --time-limit 0").text
@@ -181,6 +182,31 @@ def test_a_narrow_bump_is_not_rounding(run, name, source):
     result = run(f"verify {name} --json --against", source)
     assert (result.status, result.json["verdict"]) == (1, "refuted")
     assert result.json["counterexample"]["input"] == pytest.approx([12.345, -7.77], abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_bump_that_no_sample_meets_is_not_rounding(run, monkeypatch):
+    """Twelve walls meet at its top, and the rounded weights differ everywhere else."""
+    centre, eye = np.arange(12) + 1.5, np.eye(12)
+    walls = np.vstack([eye, -eye]), np.hstack([-centre, centre])
+    bump = Network.from_dense([walls, (-np.ones((1, 24)), [0.5]), ([[1]], None)])
+    source = Network.from_dense([(eye[:1], None), ([[1]], None), ([[1]], None)]) * "0.123456789"
+    save(source, "source.json")
+    for name, network in ("right", source), ("wrong", combined([source, bump], SUM)):
+        save(network, f"{name}.onnx", dtype="float32")
+    right = run("verify right.onnx --against source.json --samples 5 --json")
+    assert (right.status, right.json["verdict"], right.json["rounded"]) == (0, "tested", True)
+    monkeypatch.setattr(verdicts, "LONGEST_PROOF_SECONDS", 3)
+    wrong = run("verify wrong.onnx --against source.json --samples 5 --json")
+    assert wrong.status in (1, 3) and not wrong.json["rounded"]
+
+
+def test_a_rounded_network_that_relumax_would_not_build_is_proved_close(tmp_path):
+    hidden = [[0.123456789, -1 / 3], [0, 1 / 3], [0, -1 / 3], [1, 1]]
+    network = Network.from_dense([(hidden, None), ([[1, 1, -1, 0]], None)])
+    save(network, tmp_path / "a.onnx", dtype="float32")
+    report = verify(tmp_path / "a.onnx", "max(0.123456789x, y/3)", samples=5)
+    assert (report.verdict, report.rounded) == ("tested", True)
 
 
 def test_close_is_measured_against_the_outputs(run):
