@@ -3,8 +3,6 @@
 import pytest
 
 from relumax import Function, InputError, load_identity
-from relumax.formats.text.expression import parse
-from relumax.formats.text.language import EXPRESSIONS, Language
 
 
 def meaning(text):
@@ -128,13 +126,12 @@ def test_names_in_other_scripts_and_with_subscripts():
     assert Function.parse("x - \u0445", ["x", "\u0445"]).evaluate_exact([3, 1]) == (2,)
 
 
-def test_another_table_of_functions():
-    language = Language({"top": EXPRESSIONS.functions["max"]}, "the list")
-    assert parse(["top(max, 2)"], None, language).evaluate_exact([1]) == (2,)
-    with pytest.raises(InputError, match="Use top"):
-        parse(["min(x)"], None, language)
-    with pytest.raises(InputError, match="Add it to the list"):
-        parse(["y"], ["x"], language)
+def test_a_hull_is_read_as_its_support_function():
+    assert Function.parse("hull(hull, 2) + hull(hull)").evaluate_exact([1]) == (3,)
+    with pytest.raises(InputError, match=r"Use max, .*hull"):
+        Function.parse("conv(x, y)")
+    with pytest.raises(InputError, match="Use x, or add it"):
+        Function.parse("y", ["x"])
 
 
 def identity(folder, text):

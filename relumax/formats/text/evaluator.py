@@ -7,7 +7,7 @@ from relumax.core.errors import InputError
 from relumax.core.function import Program, constant, has_variables
 from relumax.core.rational import ONE, Form
 from relumax.formats.text import spelling
-from relumax.formats.text.language import MAX_BITS, NOT_FINITE, OPERATORS, Language, bits
+from relumax.formats.text.language import FUNCTIONS, MAX_BITS, NOT_FINITE, OPERATORS, bits, builtin
 from relumax.formats.text.phrases import Phrase
 from relumax.formats.text.statements import Definition
 
@@ -20,13 +20,9 @@ Arguments = Mapping[str, Form]
 
 class Evaluator:
     def __init__(
-        self,
-        program: Program,
-        language: Language,
-        definitions: Mapping[str, Definition],
-        misprint: str | None = None,
+        self, program: Program, definitions: Mapping[str, Definition], misprint: str | None = None
     ) -> None:
-        self.program, self._language = program, language
+        self.program = program
         self._definitions, self._misprint = definitions, misprint
         self._variables = {name: {node: ONE} for node, name in enumerate(program.variables)}
         self._expanded = 0
@@ -93,19 +89,19 @@ class Evaluator:
             if is_called:
                 name.fail(f"{name.text:.20} is a parameter", "Write * for a product")
             return arguments[name.text]
-        if builtin := self._language.call(name.text, is_called):
-            _check_count(name, builtin.arguments)
+        if function := builtin(name.text, is_called):
+            _check_count(name, function.arguments)
             forms = [self.value(part, arguments) for part in name.parts]
-            return self._apply(name, builtin.build, forms)
+            return self._apply(name, function.build, forms)
         if name.text in self._definitions:
             return self._defined(name, self._definitions[name.text], arguments)
         if name.text in self._variables and not is_called:
             return self._variables[name.text]
         shown = name.text[:20] if name.text.isascii() else spelling.quoted(name.text)
         if not is_called:
-            remedy = f"Add it to {self._language.variables_from}"
+            remedy = f"Use {', '.join(self._variables):.40}, or add it to their list"
             name.fail(f"{shown} is not among the variables", remedy)
-        remedy = f"Use {', '.join(self._language.functions)}"
+        remedy = f"Use {', '.join(FUNCTIONS)}"
         if self._misprint:
             remedy = f"Is it a misprint? {self._misprint}"
         name.fail(f"{shown} is no function", remedy)

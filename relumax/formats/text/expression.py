@@ -12,7 +12,6 @@ from relumax.core.notation import renamed
 from relumax.core.rational import subtract
 from relumax.formats.text.evaluator import Evaluator
 from relumax.formats.text.families import WrittenOut
-from relumax.formats.text.language import EXPRESSIONS, Language
 from relumax.formats.text.parser import MAX_NESTING, Parser
 from relumax.formats.text.phrases import INEQUALITIES, Phrase, Text, spelled
 from relumax.formats.text.statements import Document
@@ -62,12 +61,9 @@ class ParsedText:
 
 
 def parse(
-    sources: Sequence[str],
-    variables: Sequence[str] | None,
-    language: Language = EXPRESSIONS,
-    as_written: bool = False,
+    sources: Sequence[str], variables: Sequence[str] | None, as_written: bool = False
 ) -> Function:
-    return read(sources, variables, language, as_written).function_alone()
+    return read(sources, variables, as_written).function_alone()
 
 
 @contextmanager
@@ -84,7 +80,6 @@ def _within_the_stack() -> Iterator[None]:
 def read(
     sources: Sequence[str],
     listed: Sequence[str] | None,
-    language: Language = EXPRESSIONS,
     as_written: bool = False,
     given: Mapping[str, int] | None = None,
 ) -> ParsedText:
@@ -92,17 +87,17 @@ def read(
     if sum(map(len, sources)) > MAX_LENGTH:
         raise InputError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters.")
     texts = [Text(source) for source in sources]
-    parsed = [list(Parser(text, language).lines()) for text in texts]
+    parsed = [list(Parser(text).lines()) for text in texts]
     names: tuple[str, ...] | None = None
     # Ranks and cyclic sums run over the variables, so they are written out once those are known.
     for _ in "without the variables", "with them":
         written = [WrittenOut(lines, given or {}, listed or (), names) for lines in parsed]
         writers = [each.writer for each in written]
         lines = [line for each in written for line in each.lines]
-        document = Document(lines, listed or (), language)
+        document = Document(lines, listed or ())
         defined = [*document.definitions, *(name for w in writers for name in w.parameters)]
         indices = {index for writer in writers for index in writer.bound}
-        names = variables_of(document, texts, listed, language, defined, indices)
+        names = variables_of(document, texts, listed, defined, indices)
         if not any(writer.needs_variables for writer in writers):
             break
     assert names is not None
@@ -115,7 +110,7 @@ def read(
             raise InputError(f"expression {number} is empty; write it, or leave it out.")
 
     program = Program(names or ("x",), as_written)  # even a constant needs an input
-    evaluator = Evaluator(program, language, document.definitions, document.misprint)
+    evaluator = Evaluator(program, document.definitions, document.misprint)
     outputs = [evaluator.value(line.parts[0], {}) for line in results]
     if len(outputs) > 1 and not names:
         raise InputError("these are only numbers. If it is a table of pieces, name it .csv.")

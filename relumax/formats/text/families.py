@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from relumax.formats.text.indexed import Writer
-from relumax.formats.text.language import EXPRESSIONS
+from relumax.formats.text.language import builtin
 from relumax.formats.text.phrases import Phrase, spelled
 from relumax.formats.text.statements import as_definition
 
@@ -73,7 +73,7 @@ class WrittenOut:
             numbered = re.fullmatch(r"([a-z])_?\d", name)
             is_fit = numbered[1] not in self._families if numbered else name.isalpha()
             is_fit = name in self._given or (is_fit and name not in listed)
-            if is_fit and len(line.signs) == 1 and _defines(line) and not EXPRESSIONS.call(name):
+            if is_fit and len(line.signs) == 1 and _defines(line) and not builtin(name):
                 waiting.setdefault(name, line)
         settings, parameters = {}, self.writer.parameters
         needs = {name: line.parts[2].names for name, line in waiting.items()}
@@ -134,7 +134,7 @@ def _families(lines: Sequence[Phrase]) -> dict[str, _Family]:
     families: dict[str, _Family] = {}
     for line in filter(_defines, lines):
         head = _HEAD.fullmatch(spelled(line.parts[0]))
-        if not head or EXPRESSIONS.call(head["stem"]):
+        if not head or builtin(head["stem"]):
             continue
         letters = re.findall(_LETTER, head["letters"])
         read = set(line.parts[2].names)
@@ -150,7 +150,7 @@ def _as_one_name(family: _Family, others: list[Phrase]) -> Phrase:
     left, to be reported as unused."""
     line = family.line
     is_used = any(family.name in other.names for other in others)
-    if is_used or all(as_definition(other, EXPRESSIONS) for other in others):
+    if is_used or all(map(as_definition, others)):
         return line
     name = line.here("name", family.name.partition("[")[0])
     return line.holding([name, line.signs[0], line.here("number", "0")])

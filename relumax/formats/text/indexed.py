@@ -14,7 +14,7 @@ from relumax.core.rational import CONSTANT, ZERO
 from relumax.formats.text import dots
 from relumax.formats.text.evaluator import Evaluator
 from relumax.formats.text.index_sets import IndexSet, Indices
-from relumax.formats.text.language import EXPRESSIONS, MAX_OF_N
+from relumax.formats.text.language import MAX_OF_N, builtin
 from relumax.formats.text.phrases import DOTS, Phrase
 
 MAX_ADDED = 500_000  # symbols; a few seconds of reading
@@ -41,7 +41,7 @@ class Writer:
         self._variables = variables
         self._names = {name for line in lines for name in line.names}
         self._stems = {name.rstrip(digits) for name in self._names if name[-1] in digits}
-        self._constants = Evaluator(Program(("x",)), EXPRESSIONS, {})
+        self._constants = Evaluator(Program(("x",)), {})
         self._added = 0
         self._copies = 1
         """How often the binders around the present phrase repeat it."""
@@ -158,7 +158,7 @@ class Writer:
         if self._variables is None:
             return list(body.parts)
         cycle = list(self._variables)
-        moving = {name for name in body.names if not EXPRESSIONS.call(name, is_called=True)}
+        moving = {name for name in body.names if not builtin(name, is_called=True)}
         if not _are_one_run(cycle) or not moving <= {*cycle, *self.parameters}:
             cause = f"this may rotate all of {', '.join(cycle):.30}, or other names"
             remedy = "Use only variables, and list three or more, as in `# variables: a,b,c`"

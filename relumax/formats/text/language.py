@@ -5,8 +5,8 @@ Each takes the program, then its arguments. The evaluator adds the place to thei
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from relumax.core.errors import InputError
 from relumax.core.function import (
@@ -34,26 +34,6 @@ class Builtin:
     arguments: int | None
     """None for any number of them."""
     build: Callable[..., Form]
-
-
-@dataclass(frozen=True)
-class Language:
-    functions: Mapping[str, Builtin]
-    """By their names in lower case."""
-    variables_from: str
-    """Where the user adds a variable, for messages."""
-    unlisted: Mapping[str, Builtin] = field(default_factory=dict)
-    """More functions, which are read but which no message suggests."""
-    unreserved: Mapping[str, Builtin] = field(default_factory=dict)
-    """Functions only before a bracket, so that a variable may have the same name."""
-
-    def call(self, name: str, is_called: bool = False) -> Builtin | None:
-        if is_called and name.lower() in self.unreserved:
-            return self.unreserved[name.lower()]
-        sized = MAX_OF_N.fullmatch(name)
-        if is_called and sized and "max" in self.functions:
-            return Builtin(int(sized["n"]), OPERATORS[sized["function"].lower()])
-        return self.functions.get(name.lower()) or self.unlisted.get(name.lower())
 
 
 def _several(forms: Sequence[Form]) -> Sequence[Form]:
@@ -131,31 +111,33 @@ OPERATORS: dict[str, Callable[..., Form]] = {
     "!": lambda _, form: constant(math.factorial(_whole(form))),
     "^+": lambda program, form: program.maximum([{}, form]),
 }
-EXPRESSIONS = Language(
-    {
-        "max": Builtin(None, lambda program, *forms: program.maximum(_several(forms))),
-        "min": Builtin(None, lambda program, *forms: program.minimum(_several(forms))),
-        "abs": Builtin(1, lambda program, form: program.maximum([form, scale(form, -ONE)])),
-        "relu": Builtin(1, OPERATORS["^+"]),
-        "clip": Builtin(3, _clip),
-    },
-    "--vars or `# variables:`",
-    unreserved={
-        "median": Builtin(None, _median),
-        "kth_largest": Builtin(None, _kth_largest),
-        # A polytope is written as its support function is, with hull for max.
-        "hull": Builtin(None, largest),
-        "binom": Builtin(2, lambda _, n, k: constant(math.comb(_whole(n), _whole(k)))),
-    },
-)
+FUNCTIONS = {
+    "max": Builtin(None, lambda program, *forms: program.maximum(_several(forms))),
+    "min": Builtin(None, lambda program, *forms: program.minimum(_several(forms))),
+    "abs": Builtin(1, lambda program, form: program.maximum([form, scale(form, -ONE)])),
+    "relu": Builtin(1, OPERATORS["^+"]),
+    "clip": Builtin(3, _clip),
+    "median": Builtin(None, _median),
+    "kth_largest": Builtin(None, _kth_largest),
+    "binom": Builtin(2, lambda _, n, k: constant(math.comb(_whole(n), _whole(k)))),
+    "hull": Builtin(None, largest),  # a polytope is written as its support function is
+}
+_RESERVED = "max", "min", "abs", "relu", "clip"
+"""The others are functions only before a bracket, so that a variable may have the same name."""
 
 
-def is_name(text: str, language: Language = EXPRESSIONS) -> bool:
-    return may_be_listed(text, language) and not spelling.stray_character(text)
+def builtin(name: str, is_called: bool = False) -> Builtin | None:
+    if is_called and (sized := MAX_OF_N.fullmatch(name)):
+        return Builtin(int(sized["n"]), OPERATORS[sized["function"].lower()])
+    return FUNCTIONS.get(name.lower()) if is_called or name.lower() in _RESERVED else None
 
 
-def may_be_listed(name: str, language: Language) -> bool:
+def is_name(text: str) -> bool:
+    return may_be_listed(text) and not spelling.stray_character(text)
+
+
+def may_be_listed(name: str) -> bool:
     """Listing a word among the variables settles that it is a name, even one with a square."""
     if not re.fullmatch(spelling.NAME, name) or re.match(spelling.FRACTION, name):
         return False
-    return language.call(name) is None and name.lower() not in NOT_FINITE
+    return builtin(name) is None and name.lower() not in NOT_FINITE

@@ -9,7 +9,7 @@ from itertools import accumulate
 from typing import NoReturn
 
 from relumax.formats.text import lexer, spelling
-from relumax.formats.text.language import Language
+from relumax.formats.text.language import builtin
 from relumax.formats.text.lexer import BINDERS, CLOSING, OPENING
 from relumax.formats.text.phrases import DOTS, RELATIONS, Phrase, Text
 
@@ -22,8 +22,7 @@ _DIGITS = re.compile("[0-9]+")
 
 
 class Parser:
-    def __init__(self, text: Text, language: Language) -> None:
-        self._language = language
+    def __init__(self, text: Text) -> None:
         self._tokens = list(lexer.tokens(text))
         self._closing_bars = _closing_bars(self._tokens)
         self._tokens.reverse()  # those still to be read, with the next one last
@@ -156,8 +155,8 @@ class Parser:
             items.append(self._conditions())
         self._leave(opening)
         if function:
-            builtin = self._language.call(function.text, is_called=True)
-            _check_commas(commas, items, is_counted=not builtin or bool(builtin.arguments))
+            known = builtin(function.text, is_called=True)
+            _check_commas(commas, items, is_counted=not known or bool(known.arguments))
         return opening.here("bracket", opening.text, items)
 
     def _typeset_binder(self, name: Phrase) -> Phrase:

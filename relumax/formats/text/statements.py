@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from graphlib import CycleError, TopologicalSorter
 from typing import NoReturn
 
-from relumax.formats.text.language import Language
+from relumax.formats.text.language import builtin
 from relumax.formats.text.phrases import Phrase
 
 
@@ -37,10 +37,10 @@ class Definition:
 
 
 class Document:
-    def __init__(self, lines: Sequence[Phrase], listed: Collection[str], language: Language):
+    def __init__(self, lines: Sequence[Phrase], listed: Collection[str]) -> None:
         self.expressions: list[Phrase] = []
         self.claims: list[Phrase] = []
-        heads = [as_definition(line, language) for line in lines]
+        heads = list(map(as_definition, lines))
         lines_with: Counter[str] = Counter()
         for line, found in zip(lines, heads, strict=True):
             lines_with.update(line.names.difference(found.parameters if found else ()))
@@ -64,9 +64,7 @@ class Document:
         """In a text of definitions alone, the one that the others lead up to."""
 
         known = {*definitions, *(found.vector for found in self.definitions.values())}
-        undefined = [
-            name for name in lines_with if not (name in known or language.call(name, True))
-        ]
+        undefined = [name for name in lines_with if not (name in known or builtin(name, True))]
         self.misprint: str | None = None
         """What a definition that no line uses suggests."""
         for found in [] if self.subject else unused:
@@ -112,13 +110,13 @@ class Document:
             yield f"The text stands for {self.subject.name}, which no other line uses."
 
 
-def as_definition(line: Phrase, language: Language) -> Definition | None:
+def as_definition(line: Phrase) -> Definition | None:
     """If it starts like `P =` or `m(a, b) :=`."""
     head = line.parts[0]
     if not (line.signs and line.signs[0].text in ("=", ":=") and head.is_named):
         return None
     parameters = tuple(part.name for part in head.parts)
-    if language.call(head.text, head.kind == "call") or any(map(language.call, parameters)):
+    if builtin(head.text, head.kind == "call") or any(map(builtin, parameters)):
         return None
     if not all(parameters) or len(set(parameters)) < len(parameters):
         return None

@@ -8,13 +8,14 @@ from typing import NoReturn
 from relumax.core.errors import InputError
 from relumax.core.notation import natural
 from relumax.formats.text import spelling
-from relumax.formats.text.language import EXPRESSIONS, MAX_OF_N, Language, is_name, may_be_listed
+from relumax.formats.text.language import MAX_OF_N, is_name, may_be_listed
 from relumax.formats.text.phrases import Phrase, Text
 from relumax.formats.text.statements import Document
 
 # A Latin or small Greek letter, perhaps with an index. In other scripts two letters are a word.
 _SYMBOL = re.compile(r"[a-zA-Z\u03b1-\u03c9](?:_?\d+)?")
 _TWO_DIGITS = re.compile(r"(?P<stem>.*\D)(?P<row>[1-9])(?P<column>[1-9])")
+_LISTING = "--vars or `# variables:`"
 _VARIABLES = r"var\w{0,2}bl\w*|vars?"  # it takes in "varibles" and "Variablen"
 _KEYWORD = re.compile(rf"\b({_VARIABLES}|inputs?|order|args|arguments)\b", re.IGNORECASE)
 # Any few words before a colon or an arrow; without one, as in "the inputs are".
@@ -27,7 +28,6 @@ def variables_of(
     document: Document,
     texts: Sequence[Text],
     listed: Sequence[str] | None,
-    language: Language,
     defined: Collection[str],
     indices: Collection[str],
 ) -> tuple[str, ...]:
@@ -36,7 +36,7 @@ def variables_of(
     parameters = document.subject.parameters if document.subject else ()
     uses = list(document.uses())
     words = {name.text: name for name in reversed(uses)}  # with the first use of each
-    others = (word for word in words.keys() - parameters if is_name(word, language))
+    others = (word for word in words.keys() - parameters if is_name(word))
     used = [*parameters, *sorted(others, key=natural)]
     if listed is None:
         listed = _declared(texts, used)
@@ -48,7 +48,7 @@ def variables_of(
         for name in uses:
             if name.text not in parameters and name.text in known:
                 _check_one_reading(name, known, defined, indices)
-    elif len({name for name in listed if may_be_listed(name, language)}) < len(listed):
+    elif len({name for name in listed if may_be_listed(name)}) < len(listed):
         raise InputError("the variables must be distinct names, such as x,y,z.")
     return tuple(listed or used)
 
@@ -119,7 +119,7 @@ def _check_one_reading(
     plain, word = name.source.plain, spelling.appearance(name.text)
 
     def refuse(other: str, how: str) -> NoReturn:
-        remedy = f"{how}, or list the variables with {EXPRESSIONS.variables_from}"
+        remedy = f"{how}, or list the variables with {_LISTING}"
         name.fail(f"{name.text:.20} may be {other}, or a variable", remedy)
 
     if word.lower() in ("pi", "\N{GREEK SMALL LETTER PI}"):
@@ -142,7 +142,7 @@ def _check_one_reading(
     if indices and (has_letter or name.text in indices):
         cause = f"{name.text:.20} may need a value for its index, or be a variable"
         remedy = "Bracket it with its binder's term, define a family like d_i = ..., or list it"
-        name.fail(cause, f"{remedy} with {EXPRESSIONS.variables_from}")
+        name.fail(cause, f"{remedy} with {_LISTING}")
 
 
 def _is_product(word: str, known: Collection[str]) -> bool:
