@@ -11,7 +11,7 @@ inputs, of the larger of the two sums of words.
 import re
 from math import factorial
 
-from relumax.core.errors import InputError
+from relumax.core.errors import InputError, fail
 from relumax.core.identity import MAX_N, Identity
 from relumax.core.permutations import Pair
 from relumax.core.rational import exact
@@ -47,7 +47,11 @@ def parse_certificate(text: str) -> Identity:
         raise InputError("no term follows the =.\nAdd terms like `1/90 * T[aa ab | cd ef]`.")
     summands: list[Term] = []
     while at < len(text):
-        summand, at = _read_summand(text, at, n, is_first=not summands)
+        try:
+            summand, at = _read_summand(text, at, n, is_first=not summands)
+        except InputError as error:
+            line = 1 + text.removesuffix(text[at:].lstrip()).count("\n")
+            raise InputError(f"line {line}: {error}") from None
         summands.append(summand)
     source = "In the notation of Wang and Basu."
     return from_terms(n, summands, source, factor=1 / exact(head["factor"] or 1))
@@ -55,24 +59,17 @@ def parse_certificate(text: str) -> Identity:
 
 def _read_summand(text: str, at: int, n: int, is_first: bool) -> tuple[Term, int]:
     """The summand at position `at`, and the position after it."""
-    expected = f"expected a term like `1/90 * T[aa ab | cd ef]`, with at most {n} letters"
     match = _TERM.match(text, at)
-    if not match:
-        raise _error(text, at, expected)
-    left = match["left"].split()
-    right = match["right"].split()
+    left, right = (match["left"].split(), match["right"].split()) if match else ([], [])
     letters = sorted(set("".join(left + right)))
-    if len(letters) > n:
-        raise _error(text, at, expected)
+    if not match or len(letters) > n:
+        raise InputError(f"expected a term like `1/90 * T[aa ab | cd ef]`, of at most {n} letters.")
     if len({letter.lower() for letter in letters}) < len(letters):
-        raise _error(text, at, "a letter stands in both cases.\nUse lower case alone")
+        fail("a letter stands in both cases", "Use lower case alone")
     if not is_first and _STRAY_FACTOR.match(text, at):
         cause = "a number after a term may belong to it or to the next"
-        raise _error(text, at, f"{cause}.\nWrite each factor before its term, after + or -")
-    try:
-        factor = exact(match["sign"] + (match["factor"] or "1"))
-    except InputError as error:
-        raise _error(text, at, str(error).rstrip(".")) from None
+        fail(cause, "Write each factor before its term, after + or -")
+    factor = exact(match["sign"] + (match["factor"] or "1"))
 
     def pairs(words: list[str]) -> list[Pair]:
         return [(letters.index(min(word)), letters.index(max(word))) for word in words]
@@ -92,10 +89,3 @@ def _without_comments(text: str) -> str:
             )
         lines.append(" ".join(code.split()))
     return "\n".join(lines).rstrip()
-
-
-def _error(text: str, at: int, message: str) -> InputError:
-    """About the first thing that follows position `at`."""
-    start = len(text) - len(text[at:].lstrip())
-    line = 1 + text.count("\n", 0, start)
-    return InputError(f"line {line}: {message}.")

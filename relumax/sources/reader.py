@@ -93,8 +93,6 @@ def _path_of(given: Given) -> Path | None:
 def _in_file(
     path: Path, how: ReadOptions, any_bends: bool, any_tail: bool
 ) -> Given | Loaded | ParsedText:
-    if not os.path.exists(path):
-        raise InputError("no such file. Check the path.")
     if path.suffix.lower() == ".json":
         return _in_json(path)
     match kind_of(path):
@@ -113,8 +111,6 @@ def _in_json(path: Path) -> Law | Identity | Loaded:
     """It is parsed once, within the largest limit. Its own kind's limit applies before any work."""
     document = read_json(path, exact_json.MAX_BYTES)
     match kind_of_json(document):
-        case "certificate":
-            raise InputError("this is the certificate of a proof.\n`relumax verify` checks it.")
         case "law":
             checked_size(path, _MAX_LAW_BYTES)
             return Law.from_regions(document["regions"])
@@ -122,7 +118,7 @@ def _in_json(path: Path) -> Law | Identity | Loaded:
             checked_size(path, identity_file.MAX_BYTES)
             with reading(path, "an identity"):
                 return identity_file.parse_identity(document)
-    with reading(path, "a network file"):
+    with reading(path, "a network file"):  # which also says so if it is a certificate
         return exact_json.parse_network(document)
 
 

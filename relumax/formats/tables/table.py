@@ -40,9 +40,8 @@ class Table:
         self._separator = sheet.separator
         self.header_line = sheet.header[0].line if sheet.header else None
         self.lines = [row[0].line for row in sheet.rows]
-        self._skipped = _in_words(list(sheet.comments), "comment") + _in_words(
-            sheet.titles, "title"
-        )
+        self._skipped = _in_words(list(sheet.comments), "comment")
+        self._skipped += _in_words(sheet.titles, "title")
         headings = [cell.text for cell in sheet.header]
         if headings and headings[0].strip("#"):
             headings[0] = headings[0].lstrip("#")  # NumPy's mark, without its space

@@ -41,9 +41,7 @@ class WrittenOut:
         self._wanted: dict[str, tuple[_Family, list[int]]] = {}
         settings = self._settings(lines, listed)
         writer.arities = {stem: len(family.letters) for stem, family in self._families.items()}
-        special = {id(each.line) for each in self._families.values()} | {
-            *map(id, settings.values())
-        }
+        special = {*map(id, settings.values()), *(id(f.line) for f in self._families.values())}
         own = [self._line(line, {}) for line in lines if id(line) not in special]
         members = self._members(own)
         for stem, family in list(self._families.items()):

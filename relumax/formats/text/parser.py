@@ -17,6 +17,7 @@ MAX_NESTING = 100
 _LATTICE = {"\N{LOGICAL OR}": "max", "\N{LOGICAL AND}": "min"}
 _SET_WORDS = "in", "notin", "subseteq", "setminus"
 _CONDITION_SIGNS = *RELATIONS, "!=", "in", "notin", "subseteq", ",", ":", "for"
+_OPERAND_ENDS = *CLOSING, "!", "^+"
 _CONDITIONS = "conditions"
 _DIGITS = re.compile("[0-9]+")
 
@@ -252,11 +253,7 @@ def _closing_bars(tokens: list[Phrase]) -> list[int]:
             is_between = _is_operand(after) and before.text != "|"
             changes.append(1 if follows_operand and not is_between else -1)
         else:
-            follows_operand = token.kind in ("name", "number") or token.text in (
-                *CLOSING,
-                "!",
-                "^+",
-            )
+            follows_operand = token.kind in ("name", "number") or token.text in _OPERAND_ENDS
             changes.append(-len(tokens) if token.text == ";" else 0)
     return list(accumulate(reversed(changes), lambda count, more: max(count + more, 0), initial=0))
 
