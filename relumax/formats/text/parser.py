@@ -101,11 +101,15 @@ class Parser:
 
     def _exponent(self, sign: Phrase) -> Phrase:
         """A typeset one ends with its group, so 2^{n}! is the factorial of a power."""
-        if not (sign.source.is_latex and sign.source.plain[sign.at] == "^"):
-            return _negated(self._minus(), self._factor())
-        exponent = self._bracket()
-        if self._next.text == "^":
-            self._next.fail("this may raise the exponent, or the power", "Add brackets")
+        if sign.source.is_latex and sign.source.plain[sign.at] == "^":
+            exponent = self._bracket()
+            is_unclear = self._next.text == "^"
+        else:
+            exponent = _negated(self._minus(), self._factor())
+            last = exponent.unsigned
+            is_unclear = last.kind in ("!", "^+") and last.parts[0].kind != "applied"
+        if is_unclear:
+            sign.fail("the next sign may act on the exponent, or on the power", "Add brackets")
         return exponent
 
     def _atom(self) -> Phrase:
