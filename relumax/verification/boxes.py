@@ -14,10 +14,10 @@ from relumax.core.affine import Array
 from relumax.core.domain import BOX_FILES, Box, Domain
 from relumax.core.errors import InputError
 from relumax.core.files import PathLike, extension
+from relumax.core.notation import bare
 from relumax.core.rational import Q, exact
 from relumax.formats.bounds import Shapes, read_ranges, read_sample
 from relumax.sources import Source
-from relumax.sources.names import bare
 from relumax.verification.tensors import models_in
 
 _Named = tuple[str | None, Any]
