@@ -1,47 +1,34 @@
 """relumax build"""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from relumax.cli import options, output
 
-if TYPE_CHECKING:
-    from relumax.workflows.building import BuildReport
-
 
 @click.command("build")
-@click.option("--n", "n", type=options.Count(1), required=True, help="The number of inputs.")
+@options.option("--n N", "The number of inputs.", required=True)
 @options.out
 @options.planning()
 @options.identity
 @options.storage
-@options.as_json
-def command(n: int, out: Path | None, as_json: bool, **given: Any) -> None:
+@output.reports
+def command(n: int, out: Path | None, identities: tuple[str, ...], **given: Any) -> None:
     """Build a network that computes the maximum of n numbers exactly."""
+    from relumax.construct.request import Options
     from relumax.formats.storage import Storage
     from relumax.workflows.building import build_file
 
     def announce(note: str) -> None:
         click.echo(f"note: {note}", err=True)
 
-    request, storage = options.planning_options(given), Storage(given["dtype"], given["layout"])
+    request, storage = options.taken(Options, given), options.taken(Storage, given)
     with output.progress() as progress:
-        built, written = build_file(
-            n, out, request, given["identities"], storage, progress, announce
-        )
-    if as_json:
-        size = output.size_json(n, built.widths)
-        output.print_json(size | asdict(built) | output.written_json(out, written))
-    else:
-        _print_report(n, built)
-        output.say_saved(out, written, f"max{n}.onnx")
-
-
-def _print_report(n: int, built: "BuildReport") -> None:
+        built, written = build_file(n, out, request, identities, storage, progress, announce)
     output.say_size("Max of ", n, built.widths)
+    output.record(**vars(built))
     for line in built.plan:
         output.say(f"  {line}", "    ")
     if uses := built.claims_used:
@@ -60,9 +47,9 @@ def _print_report(n: int, built: "BuildReport") -> None:
     ]
     output.say()
     output.table(["", ">Layers", ">Neurons", "Weights", "Source"], rows)
-    output.say()
     if built.smaller:
         output.say(
             f"{built.smaller.flags} gives {built.smaller.neurons:,} neurons in "
             f"{output.plural(built.smaller.hidden_layers, 'layer')}, with one final division."
         )
+    output.say_written(out, written)

@@ -1,12 +1,11 @@
 """relumax compile"""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from relumax.cli import as_run, options, output
-from relumax.core.defaults import DEFAULT_TOLERANCE
+from relumax.cli import options, output
+from relumax.cli.options import option
 
 if TYPE_CHECKING:
     from relumax.compiling.depths import DepthVerdict
@@ -22,37 +21,17 @@ _RINGS = {"integer": "integers", "dyadic": "dyadic: binary fractions", "rational
 @options.source
 @options.planning("what its largest term needs")
 @options.storage
-@click.option(
-    "--box",
-    metavar="[NAME=]LO..HI",
-    multiple=True,
-    help="Where a float file is run, and its error bounded: once for all inputs, or once for each. "
-    "[default: -1..1, or a lookup table's range]",
+@options.box(
+    "Where a float file is run, and its error bounded: once for all inputs, or once for each. "
+    "[default: -1..1, or a lookup table's range]"
 )
-@click.option(
-    "--tolerance",
-    metavar="NUMBER",
-    default=f"{DEFAULT_TOLERANCE:g}",
-    show_default=True,
-    help="For regions: the gaps, jumps and error that are accepted.",
-)
-@click.option(
-    "--as-written", is_flag=True, help="Keep the brackets: a binary tree for each maximum."
-)
-@click.option("--show-terms", is_flag=True, help="Print the decomposition into signed maxima.")
-@click.option("--terms", type=options.PATH, metavar="FILE.txt", help="Save it, as an expression.")
-@click.option(
-    "--plot", type=options.PATH, metavar="FILE", help="Draw 1 or 2 variables: .png, .svg, .pdf."
-)
-@options.as_json
-def command(
-    sources: tuple[str, ...],
-    out: Path | None,
-    terms: Path | None,
-    plot: Path | None,
-    as_json: bool,
-    **given: Any,
-) -> None:
+@options.tolerance("For regions: the gaps, jumps and error that are accepted.")
+@option("--as-written", "Keep the brackets: a binary tree for each maximum.")
+@option("--show-terms", "Print the decomposition into signed maxima.")
+@option("--terms FILE.txt", "Save it, as an expression.")
+@option("--plot FILE", "Draw 1 or 2 variables: .png, .svg, .pdf.")
+@output.reports
+def command(sources: tuple[str, ...], **given: Any) -> None:
     """Compile a piecewise linear function into few layers.
 
     The depth depends only on the number of variables: two layers for up to four. SOURCE is one of:
@@ -69,104 +48,76 @@ def command(
       deep.onnx                       a network, or a piecewise linear graph
     """
     from relumax.cli import distances
+    from relumax.construct.request import Options
     from relumax.formats.storage import Storage
-    from relumax.workflows.outputs import Targets, compile_to_files
+    from relumax.sources import ReadOptions
+    from relumax.workflows.outputs import compile_to_files
 
     options.check_words(sources)
+    how, planning = options.taken(ReadOptions, given), options.taken(Options, given)
+    storage = options.taken(Storage, given)
     with output.progress() as progress:
-        compiled = compile_to_files(
-            list(sources),
-            options.reading(given),
-            options.planning_options(given),
-            Targets(out, terms, plot, Storage(given["dtype"], given["layout"])),
-            box=options.box_ranges(given["box"]),
-            tolerance=given["tolerance"],
-            needs_terms=given["show_terms"],
-            progress=progress,
-        )
-    saved, distance = compiled.saved, compiled.distance
-    run = saved.as_run if saved else None
-    if as_json:
-        report = _json(compiled, given["show_terms"]) | output.written_json(out, saved)
-        report |= distances.as_json(distance) if distance else {}
-        output.print_json(report | as_run.as_json(run))
-        return
-    _print(compiled, given["show_terms"])
-    for path in terms, plot:
-        if path:
-            output.say(f"Wrote {path}.")
-    output.say_saved(out, saved, "f.onnx")
-    as_run.say(run)
-    if distance:
-        distances.say(distance, compiled.network.source.variables)
-
-
-def _print_affine(formulas: list[str]) -> None:
-    if set(formulas) == {"0"}:
-        output.say("The function is zero, exactly.")
-    elif len(formula := "; ".join(formulas)) <= _QUOTED_FORMULA:
-        output.say(f"The function is affine: it equals {formula}, exactly.")
-    else:
-        output.say("The function is affine, exactly; --json gives its formula.")
-
-
-def _json(compiled: "Compilation", shows_terms: bool) -> dict[str, Any]:
-    network = compiled.network
-    found = compiled.decomposition
-    verdict, affinity = network.depth_verdict, network.affinity
-    report = output.size_json(network.inputs, network.widths) | {
-        **output.reading_json(network.source),
-        "outputs": network.outputs,
-        "depth_bound": compiled.depth_bound,
-        "weights": verdict.weights,
-        "least_depth": verdict.is_least,
-        "lower_bound": verdict.lower.depth,
-        "lower_bound_weights": verdict.lower.weights,
-        "lower_bound_source": verdict.lower.source,
-        "upper_bound": verdict.upper,
-        "terms": found.terms if found else None,
-        "largest_term": found.largest if found else None,
-        "direct_layers": compiled.direct.depth,
-        "direct_neurons": compiled.direct.neurons,
-        "affine": affinity.is_affine,
-        "zero": affinity.is_affine and set(affinity.formulas) == {"0"},
-        "affine_outputs": affinity.formulas or None,
-    }
-    if shows_terms:
-        report["decomposition"] = str(found)
-    return report
-
-
-def _print(compiled: "Compilation", shows_terms: bool) -> None:
-    network = compiled.network
-    found = compiled.decomposition
+        compiled = compile_to_files(list(sources), how, planning, storage, progress, **given)
+    network, saved = compiled.network, compiled.saved
     outputs = output.plural(network.outputs, "output")
     output.say_size(f"{outputs} of ", network.inputs, network.widths)
+    output.record(outputs=network.outputs)
     output.say_reading(network.source)
-    if network.affinity.is_affine is None and not network.fit:
+    _say_form(compiled)
+    if given["show_terms"]:
+        output.record(decomposition=str(compiled.decomposition))
+        output.show(f"\n{compiled.decomposition}")
+    _say_depths(compiled)
+    for path in filter(None, [given["terms"], given["plot"]]):
+        output.say(f"Wrote {path}.")
+    output.say_written(given["out"], saved)
+    output.say_as_run(saved.as_run if saved else None)
+    if compiled.distance:
+        distances.say(compiled.distance, network.source.variables)
+
+
+def _say_form(compiled: "Compilation") -> None:
+    affinity, found = compiled.network.affinity, compiled.decomposition
+    is_zero = affinity.is_affine and set(affinity.formulas) == {"0"}
+    output.record(affine=affinity.is_affine, zero=is_zero, affine_outputs=affinity.formulas or None)
+    output.record(terms=found and found.terms, largest_term=found and found.largest)
+    if affinity.is_affine is None and not compiled.network.fit:
         output.say("It may be affine: no bend was found, nor a proof. `relumax prove` has longer.")
-    if network.affinity.is_affine:
-        _print_affine(network.affinity.formulas)
+    if is_zero:
+        output.say("The function is zero, exactly.")
+    elif affinity.is_affine and len(formula := "; ".join(affinity.formulas)) <= _QUOTED_FORMULA:
+        output.say(f"The function is affine: it equals {formula}, exactly.")
+    elif affinity.is_affine:
+        output.say("The function is affine, exactly; --json gives its formula.")
     elif found:
         output.say(
             f"It is a signed sum of {output.plural(found.terms, 'term')}, each the maximum of at "
             f"most {output.plural(found.largest, 'affine piece')}."
         )
-    if shows_terms:
-        click.echo(f"\n{found}")
-    output.say()
-    variables = output.plural(network.inputs, "variable")
-    output.table(
-        ["", ">Layers", ">Neurons"],
-        [
-            ["This network", network.depth, network.neurons],
-            ["Direct translation", compiled.direct.depth, compiled.direct.neurons],
-            [f"Any function of {variables}", compiled.depth_bound, ""],
-        ],
+
+
+def _say_depths(compiled: "Compilation") -> None:
+    network, direct, verdict = compiled.network, compiled.direct, compiled.network.depth_verdict
+    output.record(
+        depth_bound=compiled.depth_bound,
+        weights=verdict.weights,
+        least_depth=verdict.is_least,
+        lower_bound=verdict.lower.depth,
+        lower_bound_weights=verdict.lower.weights,
+        lower_bound_source=verdict.lower.source,
+        upper_bound=verdict.upper,
+        direct_layers=direct.depth,
+        direct_neurons=direct.neurons,
     )
+    rows = [
+        ["This network", network.depth, network.neurons],
+        ["Direct translation", direct.depth, direct.neurons],
+        [f"Any function of {output.plural(network.inputs, 'variable')}", compiled.depth_bound, ""],
+    ]
     output.say()
-    output.say(_depth_text(network.depth_verdict, is_law=network.fit is not None))
-    output.say(f"Its weights and biases are {_RINGS[network.depth_verdict.weights]}.")
+    output.table(["", ">Layers", ">Neurons"], rows)
+    output.say(_depth_text(verdict, is_law=network.fit is not None))
+    output.say(f"Its weights and biases are {_RINGS[verdict.weights]}.")
 
 
 def _depth_text(verdict: "DepthVerdict", is_law: bool) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from relumax.cli import options, output
+from relumax.cli.options import option
 
 
 @click.group("geometry")
@@ -23,57 +24,46 @@ def _pictures(out: str, face: str) -> options.Decorator:
     """Takes the help for each option."""
     out += ": .svg, .png, .pdf, .html or .obj. May be repeated."
     return options.together(
-        click.option("--out", "outs", type=options.PATH, metavar="FILE", multiple=True, help=out),
-        click.option("--face", metavar="1,2,3,4", callback=_face_numbers, help=face),
+        option("--out FILE", out, "outs", multiple=True),
+        option("--face 1,2,3,4", face, callback=_face_numbers),
     )
 
 
 @command.command(context_settings=options.TAKES_EXPRESSIONS)
 @click.argument("source", metavar="EXPRESSION|FILE", required=False)
-@click.option("--equation-2", is_flag=True, help="Take the paper's equation (2) as the function.")
+@option("--equation-2", "Take the paper's equation (2) as the function.")
 @options.variables
 @_pictures("A picture", "Draw only the face where these coordinates have the largest sum.")
-@options.as_json
-def newton(
-    source: str | None, outs: tuple[Path, ...], face: list[int] | None, as_json: bool, **given: Any
-) -> None:
+@output.reports
+def newton(source: str | None, equation_2: bool, **given: Any) -> None:
     """The Newton polytope of a homogeneous function.
 
     For a difference or a small network it gives the pair with X + P = Q (Lemma 8), and X if the
     function is convex.
     """
-    if (source is None) != given["equation_2"]:
+    if (source is None) != equation_2:
         raise click.UsageError("Give an EXPRESSION, a FILE or --equation-2.")
     from relumax.cli import polytopes
+    from relumax.sources import ReadOptions
     from relumax.workflows import geometry
 
     options.check_words([source] if source else [])
+    how = options.taken(ReadOptions, given)
     with output.progress() as progress:
-        read, found = geometry.newton(source, options.reading(given), outs, face, progress)
-    if as_json:
-        report = output.reading_json(read) | polytopes.newton_json(found)
-        output.print_json(report | {"files": list(map(str, outs))})
-        return
+        read, found = geometry.newton(source, how, progress=progress, **given)
+    output.record_reading(read)
     if read.path:
         output.say_reading(read)
     polytopes.say_newton(found, read.function.variables)
-    _say_wrote(outs)
+    _say_wrote(given["outs"])
 
 
 @command.command()
 @click.argument("file", type=options.PATH, required=False)
-@click.option(
-    "--dim", type=options.Count(3), help="The paper's subdivision in this dimension, 3 to 11."
-)
+@option("--dim N", "The paper's subdivision in this dimension, 3 to 11.", type=options.Count(3))
 @_pictures("The pieces (.json), or a picture", "Draw only the face that has these vertices.")
-@options.as_json
-def subdivide(
-    file: Path | None,
-    dim: int | None,
-    outs: tuple[Path, ...],
-    face: list[int] | None,
-    as_json: bool,
-) -> None:
+@output.reports
+def subdivide(file: Path | None, dim: int | None, **given: Any) -> None:
     """Check and draw a subdivision or a cover of the simplex.
 
     --dim 3 gives the four rhombic pyramids, 4 their lift, and 5 and up one step of Claim 5. FILE
@@ -86,25 +76,22 @@ def subdivide(
     from relumax.workflows import geometry
 
     with output.progress() as progress:
-        found = geometry.subdivide(source, outs, face, progress)
-    if as_json:
-        output.print_json(polytopes.cover_json(found) | {"files": list(map(str, outs))})
-        return
+        found = geometry.subdivide(source, progress=progress, **given)
     polytopes.say_cover(found)
     if dim and dim > 4:
         output.say(
             f"This is one step of Claim 5: each piece joins a rhombus and {dim - 2} points, "
             f"where the simplex joins {dim + 1} points."
         )
-    _say_wrote(outs)
+    _say_wrote(given["outs"])
 
 
 @command.command()
 @click.argument("file", type=options.PATH)
 @options.out
 @options.storage
-@options.as_json
-def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
+@output.reports
+def derive(file: Path, out: Path | None, **given: Any) -> None:
     """Turn a subdivision or a cover into a network for max (Lemma 10)."""
     from relumax.cli import polytopes
     from relumax.formats.storage import Storage
@@ -112,16 +99,13 @@ def derive(file: Path, out: Path | None, as_json: bool, **given: Any) -> None:
 
     with output.progress() as progress:
         found, network, written = geometry.derive(file, out, Storage(**given), progress)
-    if as_json:
-        report = polytopes.cover_json(found) | output.size_json(network.inputs, network.widths)
-        output.print_json(report | output.written_json(out, written))
-        return
     polytopes.say_cover(found)
     output.say()
     output.say_size("Max of ", network.inputs, network.widths)
-    output.say_saved(out, written, "net.onnx")
+    output.say_written(out, written)
 
 
 def _say_wrote(outs: tuple[Path, ...]) -> None:
+    output.record(files=outs)
     if outs:
         output.say(f"Wrote {', '.join(map(str, outs))}.")

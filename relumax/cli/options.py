@@ -1,19 +1,19 @@
-"""Options that several commands share."""
+"""How options are declared and passed on, and those that several commands share.
+
+An option has the name of the library's parameter, or of a field of a record that `taken` makes.
+"""
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import click
 
-from relumax.core.defaults import DEFAULT_MAX_NEURONS
+from relumax.core.defaults import DEFAULT_MAX_NEURONS, DEFAULT_TOLERANCE
 
-if TYPE_CHECKING:
-    from relumax.construct.request import Options
-    from relumax.core.domain import Box
-    from relumax.sources import ReadOptions
-
+Record = TypeVar("Record")
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path, readable=False)
 _MAX_DIGITS = 29  # past every limit of ours, and still short enough to quote in a refusal
@@ -85,56 +85,66 @@ def together(*decorators: Decorator) -> Decorator:
     return decorated
 
 
-def choice(name: str, values: str, text: str) -> Decorator:
+_TYPES = {"FILE": PATH, "N": Count(1), "SECONDS": float}
+
+
+def option(usage: str, text: str, *name: str, **settings: Any) -> Decorator:
+    """From its line in --help: "--out FILE.txt" takes a path, and "--strict" is a flag."""
+    flag, _, value = usage.partition(" ")
+    kind = {"metavar": value, "type": _TYPES.get(value.partition(".")[0])}
+    settings = (kind if value else {"is_flag": True}) | settings
+    return click.option(flag, *name, help=text, show_default=True, **settings)
+
+
+def choice(flag: str, values: str, text: str, *name: str) -> Decorator:
     """An option whose first value is the default."""
-    kind = click.Choice(values.split(), case_sensitive=False)
-    return click.option(name, type=kind, default=values.split()[0], show_default=True, help=text)
+    words = values.split()
+    kind = click.Choice(words, case_sensitive=False)
+    return click.option(flag, *name, type=kind, default=words[0], show_default=True, help=text)
+
+
+def taken(record: type[Record], given: dict[str, Any]) -> Record:
+    """The library's record, from the options that are named as its fields. They leave `given`."""
+    names = given.keys() & {field.name for field in fields(record)}  # type: ignore[arg-type]
+    return record(**{name: given.pop(name) for name in names})
 
 
 def planning(default_depth: str = "the paper's depth") -> Decorator:
+    depth = "At most K hidden layers; min is the fewest within the size limit."
+    weights = (
+        "auto keeps binary fractions unless they miss the depth or cost over four times the "
+        "neurons."
+    )
+    method = "paper is equation (2) and Claims 5 to 7 alone; tree is the binary tree."
+    size = "Refuse a network whose estimate is larger."
     return together(
-        click.option(
-            "--depth",
-            type=Count(0, "min"),
-            metavar="K|min",
-            help="At most K hidden layers; min is the fewest within the size limit. "
-            f"[default: {default_depth}]",
-        ),
-        choice(
-            "--weights",
-            "auto integer dyadic rational",
-            "auto keeps binary fractions unless they miss the depth or cost over four times the "
-            "neurons.",
-        ),
-        choice(
-            "--method",
-            "auto paper tree",
-            "paper is equation (2) and Claims 5 to 7 alone; tree is the binary tree.",
-        ),
-        click.option(
-            "--max-neurons",
-            type=Count(0),
-            default=DEFAULT_MAX_NEURONS,
-            show_default=True,
-            help="Refuse a network whose estimate is larger.",
-        ),
+        option("--depth K|min", f"{depth} [default: {default_depth}]", type=Count(0, "min")),
+        choice("--weights", "auto integer dyadic rational", weights),
+        choice("--method", "auto paper tree", method),
+        option("--max-neurons N", size, type=Count(0), default=DEFAULT_MAX_NEURONS),
     )
 
 
-def planning_options(given: dict[str, Any]) -> "Options":
-    """The library's options, from the values of those above."""
-    from relumax.construct.request import Options
-
-    return Options(given["depth"], given["weights"], given["method"], given["max_neurons"])
+def tolerance(text: str) -> Decorator:
+    return option("--tolerance NUMBER", text, default=f"{DEFAULT_TOLERANCE:g}")
 
 
-identity = click.option(
-    "--identity",
+def box(text: str, takes_files: bool = False) -> Decorator:
+    usage, read = ("|FILE", _box_parts) if takes_files else ("", _box_ranges)
+    return option(f"--box [NAME=]LO..HI{usage}", text, multiple=True, callback=_by(read))
+
+
+def _by(read: Callable[[Any], Any]) -> Callable[..., Any]:
+    """A callback that reads the value, if one is given."""
+    return lambda context, parameter, value: read(value) if value else None
+
+
+identity = option(
+    "--identity SOURCE",
+    "Prove this identity, and let the planner use it beside its own. It may be an expression or a "
+    "network of two layers, whose first compares pairs.",
     "identities",
-    metavar="SOURCE",
     multiple=True,
-    help="Prove this identity, and let the planner use it beside its own. It may be an expression "
-    "or a network of two layers, whose first compares pairs.",
 )
 layout = choice(
     "--layout",
@@ -143,59 +153,29 @@ layout = choice(
     "no final Div.",
 )
 storage = together(choice("--dtype", "float64 float32", "The type of the stored numbers."), layout)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
-out = click.option(
-    "--out",
-    type=PATH,
-    metavar="FILE",
-    help="The extension picks the format, as in export. Without it, nothing is written.",
-)
-variables = click.option(
-    "--vars", metavar="X,Y,...", help="The inputs in order. [default: natural order of names]"
+as_json = option("--json", "Print JSON and nothing else.", "as_json")
+out = option("--out FILE", "The extension picks the format, as in export. [default: write nothing]")
+variables = option(
+    "--vars X,Y,...",
+    "The inputs in order. [default: natural order of names]",
+    "variables",
+    callback=_by(lambda text: re.split(r"\s*[,;\s]\s*", text.strip())),
 )
 source = together(
     variables,
-    click.option("--min", is_flag=True, help="A table means the minimum of its pieces."),
-    click.option("--no-constant", is_flag=True, help="A table of pieces has gradients alone."),
-    click.option(
-        "--interpolate", is_flag=True, help="A table holds points: coordinates, then a value."
+    option("--min", "A table means the minimum of its pieces.", "minimum"),
+    option(
+        "--no-constant",
+        "A table of pieces has gradients alone.",
+        "has_constant",
+        callback=lambda context, parameter, is_given: not is_given,
     ),
-    click.option(
-        "--extrapolate",
-        is_flag=True,
-        help="Continue a lookup table's slopes. [default: hold its end values]",
-    ),
-    click.option(
-        "--cells",
-        type=PATH,
-        metavar="FILE",
-        help="The simplices between the points, as row numbers. [default: Delaunay's]",
-    ),
+    option("--interpolate", "A table holds points: coordinates, then a value."),
+    option("--extrapolate", "Continue a lookup table's slopes. [default: hold its end values]"),
+    option("--cells FILE", "The simplices between points, as row numbers. [default: Delaunay's]"),
 )
 TAKES_EXPRESSIONS = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 """So that an expression may start with a minus sign."""
-
-
-def reading(given: dict[str, Any]) -> "ReadOptions":
-    """The library's options, from the values of `source`."""
-    from relumax.sources import ReadOptions
-
-    return ReadOptions(
-        variables=re.split(r"\s*[,;\s]\s*", given["vars"].strip()) if given["vars"] else None,
-        minimum=given.get("min", False),
-        has_constant=not given.get("no_constant"),
-        interpolate=given.get("interpolate", False),
-        extrapolate=given.get("extrapolate", False),
-        cells=given.get("cells"),
-        as_written=given.get("as_written", False),
-    )
-
-
-def check_no_source_options(given: dict[str, Any]) -> None:
-    """For a command that was given no --against."""
-    for name in "vars", "min", "no_constant", "interpolate", "extrapolate", "cells":
-        if given[name]:
-            raise click.UsageError(f"--{name.replace('_', '-')} describes the SOURCE of --against.")
 
 
 def check_words(sources: Sequence[str]) -> None:
@@ -209,8 +189,7 @@ def check_words(sources: Sequence[str]) -> None:
             raise click.NoSuchOption(text, ctx=context)
 
 
-def box_parts(texts: Sequence[str]) -> "Box | None":
-    """The values of a --box that may also name files."""
+def _box_parts(texts: Sequence[str]) -> object:
     from relumax.core.domain import BOX_FILES
 
     files: list[Any] = []
@@ -221,11 +200,10 @@ def box_parts(texts: Sequence[str]) -> "Box | None":
             ranges.append(text)
         else:
             files.append({name: path} if path and not Path(text).exists() else text)
-    return [*files, box_ranges(ranges)] if files else box_ranges(ranges)
+    return [*files, _box_ranges(ranges)] if files else _box_ranges(ranges)
 
 
-def box_ranges(texts: Sequence[str]) -> "Box | None":
-    """The values of --box."""
+def _box_ranges(texts: Sequence[str]) -> object:
     names, ranges = [], []
     for text in texts:
         name, _, ends = text.rpartition("=")

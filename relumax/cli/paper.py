@@ -1,13 +1,13 @@
 """relumax paper"""
 
 import shlex
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import click
 
 from relumax.cli import options, output
+from relumax.cli.options import Count, option
 
 _IN_THE_PAPER = "\n\nThe paper has a = 3^(n-1) and b = 2."
 _HELP = {
@@ -18,15 +18,10 @@ _HELP = {
     "claim7": "T_{a,b} as one layer and then the maximum of a + b." + _IN_THE_PAPER,
 }
 _sizes = options.together(
-    click.option(
-        "--a", type=options.Count(0), required=True, help="Items max(., .) + max(., .) in T_{a,b}."
-    ),
-    click.option("--b", type=options.Count(0), required=True, help="Plain items in T_{a,b}."),
+    option("--a N", "Items max(., .) + max(., .) in T_{a,b}.", type=Count(0), required=True),
+    option("--b N", "Plain items in T_{a,b}.", type=Count(0), required=True),
 )
-_outputs = options.together(
-    click.option("--out", type=options.PATH, metavar="FILE", help="Write the text, as .txt."),
-    options.as_json,
-)
+_out = options.together(option("--out FILE", "Write the text, as .txt."), output.reports)
 
 
 @click.group("paper")
@@ -39,25 +34,23 @@ def command() -> None:
     """
 
 
-def _report(name: str, out: Path | None, as_json: bool, **sizes: int) -> None:
+def _report(name: str, out: Path | None, **sizes: int) -> None:
     """Without --out and --json the text stands alone, so that it can be redirected to a file."""
     from relumax.construct.claims import paper_text
     from relumax.core import files
 
     statement = paper_text(name, **sizes)
-    if out:
-        files.extension(out, [".txt"], "write")
-        files.write_text(out, statement.text)
-    if as_json:
-        output.print_json(asdict(statement) | {"file": str(out) if out else None})
-    elif out:
-        reader = "compile" if name == "term" else "prove"
-        output.say(f"{statement.title}, on {output.plural(statement.inputs, 'input')}.", "  ")
-        output.say(f"Wrote {out}. Next: relumax {reader} {shlex.quote(str(out))}", "  ")
-    else:
-        click.echo(statement.text, nl=False)
+    output.record(**vars(statement), file=out)
+    if not out:
+        output.show(statement.text.removesuffix("\n"))
+        return
+    files.extension(out, [".txt"], "write")
+    files.write_text(out, statement.text)
+    reader = "compile" if name == "term" else "prove"
+    output.say(f"{statement.title}, on {output.plural(statement.inputs, 'input')}.", "  ")
+    output.say(f"Wrote {out}. Next: relumax {reader} {shlex.quote(str(out))}", "  ")
 
 
 for _name, _help in _HELP.items():
-    _options = _outputs if _name == "claim4" else options.together(_sizes, _outputs)
+    _options = _out if _name == "claim4" else options.together(_sizes, _out)
     command.command(_name, help=_help)(_options(partial(_report, _name)))

@@ -15,29 +15,23 @@ def _json(polytope: Polytope) -> dict[str, Any]:
     return {"dimension": polytope.dimension, "level": polytope.level, "vertices": vertices}
 
 
-def newton_json(found: Newton) -> dict[str, Any]:
-    terms = [
-        {"name": paper_name(term) or str(number), "coefficient": str(coefficient)} | _json(term)
-        for number, (coefficient, term) in enumerate(found.terms, 1)
-    ]
-    return {
-        "convex": bool(found.polytope),
-        "is_max": found.polytope == simplex(found.q.ambient - 1),
-        "X": _json(found.polytope) if found.polytope else None,
-        "P": _json(found.p),
-        "Q": _json(found.q),
-        "terms": terms,
-        "levels_are_upper_bounds": True,
-    }
-
-
 def say_newton(found: Newton, variables: tuple[str, ...]) -> None:
     """One table: the terms with their factors, then X, P and Q."""
+    terms = [(paper_name(p) or str(number), c, p) for number, (c, p) in enumerate(found.terms, 1)]
+    is_max = found.polytope == simplex(len(variables) - 1)
+    output.record(
+        convex=bool(found.polytope),
+        is_max=is_max,
+        X=_json(found.polytope) if found.polytope else None,
+        P=_json(found.p),
+        Q=_json(found.q),
+        terms=[{"name": name, "coefficient": str(c)} | _json(p) for name, c, p in terms],
+        levels_are_upper_bounds=True,
+    )
     shown: list[tuple[str, Any, Polytope]] = [("X", "", found.polytope)] if found.polytope else []
     is_difference = found.p.kind != "point"  # else P and Q say no more than X does
     if is_difference:
-        terms = enumerate(found.terms if len(found.terms) <= _LISTED else (), 1)
-        named = [(f"term {paper_name(p) or number}", c, p) for number, (c, p) in terms]
+        named = [(f"term {name}", c, p) for name, c, p in terms if len(terms) <= _LISTED]
         shown = [*named, *shown, ("P", "", found.p), ("Q", "", found.q)]
     rows = []
     for name, factor, polytope in shown:
@@ -45,18 +39,19 @@ def say_newton(found: Newton, variables: tuple[str, ...]) -> None:
         listed = ", ".join(texts) if len(texts) <= _LISTED else f"{len(texts):,} of them"
         rows.append([name, factor, polytope.dimension, polytope.level, listed])
     output.say(f"Coordinates, in order: {', '.join(variables)}", "  ")
-    _table(["Polytope", ">Factor", ">Dimension", ">Level\nat most", "Vertices"], rows)
+    output.say()
+    output.table(["Polytope", ">Factor", ">Dimension", ">Level\nat most", "Vertices"], rows)
     output.say("Levels are upper bounds, as written; `relumax compile` looks for the least depth.")
     if not found.polytope:
         output.say("The function is h_Q - h_P. It is not convex, so no polytope X has X + P = Q.")
     elif is_difference:
         level = max(found.p.level, found.q.level)
         output.say(f"Checked exactly: X + P = Q, so h_X needs at most {level} hidden layers.")
-    if found.polytope == simplex(len(variables) - 1):
+    if is_max:
         output.say(f"X is the simplex: the function is max of {len(variables)}.")
 
 
-def cover_json(found: Cover) -> dict[str, Any]:
+def _record_cover(found: Cover) -> None:
     pieces = [
         {"name": name, "volume": str(found.volumes[name])} | _json(piece)
         for name, piece in found.pieces.items()
@@ -67,21 +62,19 @@ def cover_json(found: Cover) -> dict[str, Any]:
         | _json(term.polytope)
         for term in found.terms
     ]
-    return {
-        "kind": "subdivision" if isinstance(found, Subdivision) else "cover",
-        "dimension": found.dimension,
-        "level": found.level,
-        "equal_volumes": len(set(found.volumes.values())) == 1,
-        "pieces": pieces,
-        "terms": terms,
-        "interior_faces": terms if isinstance(found, Subdivision) else None,
-    }
+    is_subdivision = isinstance(found, Subdivision)
+    output.record(kind="subdivision" if is_subdivision else "cover", dimension=found.dimension)
+    output.record(level=found.level, pieces=pieces, terms=terms)
+    output.record(interior_faces=terms if is_subdivision else None)
 
 
 def say_cover(found: Cover) -> None:
+    _record_cover(found)
+    are_equal = len(set(found.volumes.values())) == 1
+    output.record(equal_volumes=are_equal)
     pieces = output.plural(len(found.pieces), "piece")
     if isinstance(found, Subdivision):
-        volumes = "equal" if len(set(found.volumes.values())) == 1 else "unequal"
+        volumes = "equal" if are_equal else "unequal"
         output.say(
             f"The {found.dimension}-simplex in {pieces}. Checked exactly: they cover it, meet in "
             f"faces, have {volumes} volumes and lie in P_{found.level}."
@@ -100,7 +93,8 @@ def say_cover(found: Cover) -> None:
         volume = polytope.volume(found.simplex) or ""
         corners = " ".join(map(label, polytope.vertices))
         rows.append([factor, name, polytope.dimension, polytope.level, volume, corners])
-    _table(["Factor", "Intersection", ">Dim", ">Level", ">Volume", "Vertices"], rows)
+    output.say()
+    output.table(["Factor", "Intersection", ">Dim", ">Level", ">Volume", "Vertices"], rows)
     total = " ".join(f"{factor} {name}" for factor, name, *_ in rows).removeprefix("+ ")
     output.say(f"In support functions: max of {found.dimension + 1} = {total}", "  ")
 
@@ -115,9 +109,3 @@ def _levels_text(found: Cover) -> str:
         f"The pieces lie in P_{of_pieces}, and their intersections in P_{found.level}; "
         "a lower level was not found, but may exist."
     )
-
-
-def _table(columns: list[str], rows: list[list[Any]]) -> None:
-    output.say()
-    output.table(columns, rows)
-    output.say()

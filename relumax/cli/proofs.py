@@ -4,15 +4,14 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import is_dataclass
 from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context
 from fractions import Fraction
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from relumax.cli import output
+from relumax.cli.output import exact_text, json_float
 from relumax.cli.status import SUCCESS, UNDECIDED, WRONG
 from relumax.cli.supervisor import Parent
 from relumax.core.deadline import OutOfTime
@@ -27,7 +26,6 @@ COLOURS = {"proved": "green", "refuted": "red", "rejected": "red", "undecided": 
 WITHIN_ADVICE = (
     "If numbers were rounded, `relumax prove --within` bounds the gap on a box or cells."
 )
-_LARGEST_FLOAT = 1e308  # just inside float64, so that converting cannot overflow
 # A proof that sees its limit needs a moment to stop and to report, and even a small job needs some
 # seconds to load its libraries and read its files.
 _WINDING_UP_SECONDS = 1
@@ -38,56 +36,21 @@ _LISTED_RANGES = 12  # of a box; more would bury the verdict
 
 
 @contextmanager
-def working(seconds: float | None, as_json: bool, known: dict[str, Any]) -> Iterator[Progress]:
+def working(seconds: float | None) -> Iterator[Progress]:
     """Proofs watch the clock themselves, but reading and onnxruntime cannot be interrupted. So if
     the block overruns, the supervisor ends it and gives this verdict in its place, in JSON
-    with the keys that are `known` beforehand."""
+    with the keys that were recorded beforehand."""
     parent = click.get_current_context().find_object(Parent)
     with ExitStack() as stack:
         if parent and seconds is not None and seconds >= 0:
             reason = str(OutOfTime())
             stop = {"outcome": "undecided", "method": "none", "seconds": seconds, "reason": reason}
-            report = {"verdict": "undecided", "reason": reason, "counterexample": None, **known}
-            report["proof"] = stop | {"certified": False}
-            words = json.dumps(report, indent=1) if as_json else f"UNDECIDED: {reason}"
+            report = output.record() | {"verdict": "undecided", "reason": reason}
+            report |= {"counterexample": None, "proof": stop | {"certified": False}}
+            words = json.dumps(report, indent=1) if output.is_json() else f"UNDECIDED: {reason}"
             parent.set_alarm(max(seconds + _WINDING_UP_SECONDS, _LEAST_SECONDS), words)
             stack.callback(parent.clear_alarm)
         yield stack.enter_context(output.progress())
-
-
-def report_json(report: "Decision | Report", keys: str = "") -> dict[str, Any]:
-    """What every report has, and these of its own members."""
-    found = members(report, f"verdict proof notes {keys}") | output.reading_json(*report.sources)
-    found["counterexample"] = None
-    if case := report.counterexample:
-        exact = {"input": case.input, "expected": case.expected, "actual": case.actual}
-        floats = {name: list(map(json_float, values)) for name, values in exact.items()}
-        found["counterexample"] = as_json(floats | {"onnxruntime": case.runtime, "exact": exact})
-    return found
-
-
-def members(record: object, keys: str) -> dict[str, Any]:
-    return {key: as_json(getattr(record, key)) for key in keys.split()}
-
-
-def as_json(value: Any) -> Any:
-    """A record is its fields, and a fraction is its exact text."""
-    if is_dataclass(value):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        return {key: as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(as_json, value))
-    if isinstance(value, float):
-        return json_float(value)
-    if isinstance(value, Fraction):
-        return _exact_text(value)
-    return str(value) if isinstance(value, Path) else value
-
-
-def json_float(value: Fraction | float) -> float | None:
-    """None where JSON has no number for it."""
-    return float(value) if -_LARGEST_FLOAT < value < _LARGEST_FLOAT else None
 
 
 def json_bound(bound: Fraction | None, is_upper: bool = True) -> float | None:
@@ -99,7 +62,13 @@ def json_bound(bound: Fraction | None, is_upper: bool = True) -> float | None:
     return near
 
 
-def print_verdict(report: "Decision | Report", claim: str, box: bool = False) -> None:
+def record_report(report: "Decision | Report", keys: str = "") -> None:
+    """What every report has, and these of its own members."""
+    output.record(**output.members(report, f"verdict proof notes {keys}"))
+    output.record_reading(*report.sources)
+
+
+def say_verdict(report: "Decision | Report", claim: str, box: bool = False) -> None:
     verdict, proof = report.verdict, report.proof
     where = "the box" if box else "all real inputs"
     if any(source.law for source in report.sources):
@@ -115,15 +84,19 @@ def print_verdict(report: "Decision | Report", claim: str, box: bool = False) ->
             output.say(f"This proof has no certificate: it rests on {proof.method}.")
     else:
         stop = f": the proof stopped after {proof.seconds:.1f} s, in {proof.method}. {proof.reason}"
-        output.say(f"{verdict.upper()}, NOT PROVED{stop if proof.reason else ''}", colour="yellow")
+        output.warn(f"{verdict.upper()}, NOT PROVED{stop if proof.reason else ''}")
 
 
-def print_counterexample(
+def say_counterexample(
     report: "Decision | Report", labels: Sequence[str], right_run: Sequence[float] | None = None
 ) -> None:
     """Of several outputs, the worst. `labels` are for the left side and the right one."""
+    output.record(counterexample=None)
     if not (case := report.counterexample):
         return
+    exact = output.members(case, "input expected actual")
+    floats = {name: list(map(json_float, values)) for name, values in exact.items()}
+    output.record(counterexample=floats | {"onnxruntime": case.runtime, "exact": exact})
     is_named = any(source.is_named for source in report.sources)
     names = report.sources[0].variables if is_named else ()
     _say_values("input", names, case.input, _LONGEST_INPUT)
@@ -139,7 +112,8 @@ def print_counterexample(
         _say_field("onnxruntime", "; ".join(ran))
 
 
-def print_terms(terms: Mapping[str, Fraction]) -> None:
+def say_terms(terms: Mapping[str, Fraction]) -> None:
+    output.record(terms=terms or None)
     if terms:
         _say_values("terms", [*terms], [*terms.values()], _LONGEST_TERMS)
 
@@ -180,13 +154,7 @@ def number(value: Fraction) -> str:
     """Exactly: as a short decimal where there is one, and otherwise as a fraction."""
     near = json_float(value)
     is_decimal = value.denominator > 1 and near is not None and Fraction(repr(near)) == value
-    return repr(near) if is_decimal else _exact_text(value)
-
-
-def _exact_text(value: Fraction) -> str:
-    from relumax.core.rational import exact
-
-    return str(exact(value))  # Python's own integers refuse to print thousands of digits
+    return repr(near) if is_decimal else exact_text(value)
 
 
 def box_text(variables: Sequence[str], box: Sequence[tuple[Fraction, Fraction]]) -> str:

@@ -8,66 +8,35 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from relumax.cli import options, output, proofs
+from relumax.cli.options import option
 from relumax.cli.status import UNDECIDED
 from relumax.core.defaults import REQUIRED_PROOF_SECONDS
 
 if TYPE_CHECKING:
     from relumax.verification.decision import Decision
 
-_UNKNOWN_IF_CUT_SHORT = "certificate", "lower", "upper", "parts_at"
-_PASSED_ON = "radius within distance as_run certificate counterexample time_limit"
 _LIKE_ROUNDING = Fraction(1, 10**4)  # a relative gap that float32 weights may well explain
 
 
 @click.command("prove", context_settings=options.TAKES_EXPRESSIONS)
 @click.argument("sides", metavar="LEFT [RIGHT]", nargs=-1, required=True)
-@click.option(
-    "--box",
-    metavar="[NAME=]LO..HI|FILE",
-    multiple=True,
-    help="Limit the inputs: once for all, or once for each input or tensor. FILE is a .vnnlib "
-    "property, or a sample in .npy; further ranges clip it. [default: all real inputs]",
+@options.box(
+    "Limit the inputs: once for all, or once for each input or tensor. FILE is a .vnnlib property, "
+    "or a sample in .npy; further ranges clip it. [default: all real inputs]",
+    takes_files=True,
 )
-@click.option("--radius", metavar="R", help="How far each input may be from the sample.")
-@click.option("--within", metavar="EPS", help="On the box or cells, allow a difference up to EPS.")
-@click.option(
-    "--distance",
-    is_flag=True,
-    help="On the box or cells, narrow the largest difference to 10%, as far as time allows.",
-)
-@click.option(
-    "--as-run",
-    is_flag=True,
-    help="With --within or --distance: allow for each float file's rounding as it runs.",
-)
-@click.option(
-    "--certificate",
-    type=options.PATH,
-    metavar="FILE",
-    help="Write the proof: .json for verify and checker.py, or .v for Coq.",
-)
-@click.option(
-    "--counterexample",
-    type=options.PATH,
-    metavar="FILE.npz",
-    help="Save the input at which they differ, as the model takes it.",
-)
-@click.option(
-    "--time-limit",
-    type=float,
-    metavar="SECONDS",
-    help=f"For the whole command. [default: {REQUIRED_PROOF_SECONDS}]",
-)
-@click.option(
-    "--for",
-    "cases",
-    metavar="NAME=LO..HI",
-    help="Prove the text for each value of a parameter, and name the first that fails.",
-)
-@click.option("--expand", is_flag=True, help="Show each text with its indices written out.")
+@option("--radius R", "How far each input may be from the sample.")
+@option("--within EPS", "On the box or cells, allow a difference up to EPS.")
+@option("--distance", "On the box or cells, narrow the largest difference to 10%, if time allows.")
+@option("--as-run", "With --within or --distance: allow for each float file's rounding as it runs.")
+@option("--certificate FILE", "Write the proof: .json for verify and checker.py, or .v for Coq.")
+@option("--counterexample FILE.npz", "Save the input at which they differ, as the model takes it.")
+@option("--time-limit SECONDS", f"For the whole command. [default: {REQUIRED_PROOF_SECONDS}]")
+@option("--for NAME=LO..HI", "Prove a text for each value of a parameter, until one fails.", "each")
+@option("--expand", "Show each text with its indices written out.")
 @options.source
-@options.as_json
-def command(sides: tuple[str, ...], as_json: bool, **given: Any) -> int:
+@output.reports
+def command(sides: tuple[str, ...], each: str | None, expand: bool, **given: Any) -> int:
     """Prove two functions equal, or show where they differ.
 
     LEFT alone may be an equation or an inequality, typed or in a file:
@@ -89,97 +58,93 @@ def command(sides: tuple[str, ...], as_json: bool, **given: Any) -> int:
     if len(sides) > 2:
         raise click.UsageError(f"Got {len(sides)} sides; give two, with each expression in quotes.")
     from relumax.core.rational import exact, fraction
+    from relumax.sources import ReadOptions
     from relumax.verification.decision import prove, prove_each
 
-    named: dict[str, Any] = {"left": sides[0], "right": sides[1] if len(sides) > 1 else None}
-    unknown = dict.fromkeys(_UNKNOWN_IF_CUT_SHORT)
-    passed = {key: given[key] for key in _PASSED_ON.split()}
-    passed |= {"box": options.box_parts(given["box"]), "reading": options.reading(given)}
-    with proofs.working(given["time_limit"], as_json, named | unknown) as progress:
-        passed["progress"] = progress
-        if given["cases"] is None:
-            decision = prove(*sides, **passed)
+    given["reading"] = options.taken(ReadOptions, given)
+    output.record(left=sides[0], right=sides[1] if len(sides) > 1 else None)
+    output.record(certificate=None, lower=None, upper=None, parts_at=None)  # if it is cut short
+    with proofs.working(given["time_limit"]) as progress:
+        if each is None:
+            decision = prove(*sides, progress=progress, **given)
         else:
-            parameter, values = _cases(given["cases"])
-            cases = prove_each(*sides, parameter=parameter, values=values, **passed)
+            name, values = _parameter(each)
+            cases = prove_each(*sides, parameter=name, values=values, progress=progress, **given)
             decision = cases[max(cases)]
-            verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
-            failure = None if decision else max(cases)
-            named["for"] = {"parameter": parameter, "cases": verdicts, "first_failure": failure}
-    if given["expand"]:
-        named["expanded"] = decision.expanded
-    within = fraction(exact(given["within"] or 0)) or None
-    if as_json:
-        output.print_json(_json(decision, within) | named | {"as_run": given["as_run"]})
-    else:
-        if "for" in named:
-            for value, case in cases.items():
-                output.say(f"{parameter} = {value}: {case.verdict}")
-            output.say(f"The last case that was tried is {parameter} = {max(cases)}:")
-        for text in named.get("expanded", ()):
+    if each is not None:
+        _say_cases(name, cases)
+    if expand:
+        output.record(expanded=decision.expanded)
+        for text in decision.expanded:
             output.say("Written out:")
             for line in text.splitlines():
                 output.say(f"  {line}", "  ")
-        _print(decision, within, given["as_run"])
-        _say_written("certificate", given["certificate"], decision.certificate)
-        _say_written("counterexample", given["counterexample"], decision.counterexample_file)
+    _say(decision, fraction(exact(given["within"] or 0)) or None, given["as_run"])
+    _say_written("certificate", given["certificate"], decision.certificate)
+    _say_written("counterexample", given["counterexample"], decision.counterexample_file)
     if decision and given["certificate"] and not decision.certificate:
         return UNDECIDED
     return proofs.STATUSES[decision.verdict]
 
 
-def _cases(text: str) -> tuple[str, range]:
+def _parameter(text: str) -> tuple[str, range]:
     match = re.fullmatch(r"([^\W\d_]+)=(-?\d{1,4})(?:\.\.(-?\d{1,4}))?", text.replace(" ", ""))
     if not match:
         raise click.UsageError(f"--for is {text!r:.40}; write it like n=3..8.")
     return match[1], range(int(match[2]), int(match[3] or match[2]) + 1)
 
 
+def _say_cases(parameter: str, cases: dict[int, "Decision"]) -> None:
+    last = max(cases)
+    verdicts = [{"value": value, "verdict": case.verdict} for value, case in cases.items()]
+    failure = None if cases[last] else last
+    output.record()["for"] = {"parameter": parameter, "cases": verdicts, "first_failure": failure}
+    for value, case in cases.items():
+        output.say(f"{parameter} = {value}: {case.verdict}")
+    output.say(f"The last case that was tried is {parameter} = {last}:")
+
+
 def _say_written(noun: str, asked: object, written: object) -> None:
     if written:
         output.say(f"Wrote {written}.")
     elif asked:
-        output.say(f"No {noun} was written to {asked}.", colour="yellow")
+        output.warn(f"No {noun} was written to {asked}.")
 
 
-def _json(decision: "Decision", within: Fraction | None) -> dict[str, Any]:
-    case = decision.counterexample
+def _say(decision: "Decision", within: Fraction | None, as_run: bool) -> None:
+    case, parting = decision.counterexample, decision.parting
     own = "box parts_at certificate counterexample_file on_cells roots_rounded"
-    derived = {
-        "within": within,
-        "distance": decision.upper,
-        "lower": proofs.json_bound(decision.lower, is_upper=False),
-        "upper": proofs.json_bound(decision.upper),
-        "ends_meet": None if decision.lower is None else decision.ends_meet,
-        "inputs": case and dict(zip(decision.variables, case.input, strict=True)),
-        "terms": decision.terms or None,
-        "only_rounding": decision.parting and not decision.parts_at,
-        "replay": dict(zip(("left", "right"), decision.replay, strict=True)),
-    }
-    return proofs.report_json(decision, own) | proofs.as_json(derived)
-
-
-def _print(decision: "Decision", within: Fraction | None, as_run: bool) -> None:
+    proofs.record_report(decision, own)
+    output.record(
+        within=within,
+        as_run=as_run,
+        distance=decision.upper,
+        lower=proofs.json_bound(decision.lower, is_upper=False),
+        upper=proofs.json_bound(decision.upper),
+        ends_meet=None if decision.lower is None else decision.ends_meet,
+        inputs=case and dict(zip(decision.variables, case.input, strict=True)),
+        only_rounding=parting and not parting.node,
+        replay=dict(zip(("left", "right"), decision.replay, strict=True)),
+    )
     output.say_variables(decision.variables)
     if decision.box:
         output.say(f"Box: {proofs.box_text(decision.variables, decision.box)}", "  ")
     for note in decision.notes:
         output.say(note, "  ")
     output.say()
-    case, parting = decision.counterexample, decision.parting
     is_exact = not within and decision.lower is None
     if parting and not parting.node and is_exact:
         output.say("REFUTED, but only rounding separates them at this input.", colour="red")
     else:
-        proofs.print_verdict(decision, _claim(decision, within, as_run), bool(decision.box))
-        _print_ends(decision, as_run)
+        proofs.say_verdict(decision, _claim(decision, within, as_run), bool(decision.box))
+        _say_ends(decision, as_run)
         if parting and parting.node:
             output.say(f"They first part by more than rounding at the left side's {parting.label}.")
         elif parting:
             output.say("Only rounding separates them at this input.")
     labels = "left", "max" if len(decision.sources) == 1 else "right"
-    proofs.print_counterexample(decision, labels, decision.replay[1])
-    proofs.print_terms(decision.terms)
+    proofs.say_counterexample(decision, labels, decision.replay[1])
+    proofs.say_terms(decision.terms)
     size = max(abs(value) for value in case.expected) if case else 0
     is_tiny = case and case.gap < _LIKE_ROUNDING * max(size, Fraction(1))
     if is_exact and (not parting.node if parting else is_tiny):
@@ -204,7 +169,7 @@ def _claim(decision: "Decision", within: Fraction | None, as_run: bool) -> str:
     return f"{'as they run, ' if as_run else ''}{verb} by at most {bound}"
 
 
-def _print_ends(decision: "Decision", as_run: bool) -> None:
+def _say_ends(decision: "Decision", as_run: bool) -> None:
     if decision.lower:
         exactly = ", in exact arithmetic," if as_run else ""
         least = proofs.decimal(decision.lower, 3, ROUND_FLOOR)

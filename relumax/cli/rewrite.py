@@ -1,13 +1,13 @@
 """relumax rewrite"""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from relumax.cli import as_run, options, output, status
+from relumax.cli import options, output
+from relumax.cli.options import option
 
 if TYPE_CHECKING:
     from relumax.rewriting.driver import Rewrite
@@ -17,35 +17,27 @@ if TYPE_CHECKING:
 
 @click.command("rewrite")
 @click.argument("file", type=options.PATH)
-@click.option(
-    "--out", type=options.PATH, metavar="FILE.onnx", required=True, help="Where to write."
-)
+@option("--out FILE.onnx", "Where to write.", required=True)
 @options.choice(
     "--ops", "max all", "all adds Clip, Abs, LeakyRelu, PRelu, HardSigmoid and the values of TopK."
 )
-@click.option(
-    "--plain",
-    is_flag=True,
-    help="Write the whole model as one chain of Gemm and Relu, for Marabou, OMLT and the like.",
-)
+@option("--plain", "Write it all as one chain of Gemm and Relu, for Marabou, OMLT and the like.")
 @options.planning("the fewest neurons")
-@click.option(
+@option(
     "--groups/--no-groups",
+    "Use grouped convolutions. Marabou needs --no-groups, which makes a larger file.",
     default=True,
-    show_default=True,
-    help="Use grouped convolutions. Marabou needs --no-groups, which makes a larger file.",
 )
-@click.option(
-    "--floor",
+@option(
+    "--floor L",
+    "Rewrite nodes that a mask can reach too. Real values must lie above -L, and below L in a "
+    "minimum.",
     type=float,
-    metavar="L",
-    help="Rewrite nodes that a mask can reach too. Real values must lie above -L, and below L in "
-    "a minimum.",
 )
-@click.option("--strict", is_flag=True, help="Write nothing if a node cannot be rewritten.")
-@click.option("--check/--no-check", default=True, show_default=True, help="Run both models first.")
-@options.as_json
-def command(file: Path, out: Path, as_json: bool, **given: Any) -> int:
+@option("--strict", "Write nothing if a node cannot be rewritten.")
+@option("--check/--no-check", "Run both models first.", default=True)
+@output.reports
+def command(file: Path, out: Path, **given: Any) -> None:
     """Replace the max operators of an ONNX model by ReLU layers.
 
     These are MaxPool, GlobalMaxPool, ReduceMax, ReduceMin, Max and Min. The rest of the model
@@ -55,45 +47,35 @@ def command(file: Path, out: Path, as_json: bool, **given: Any) -> int:
 
     with output.progress() as progress:
         result = rewrite(file, out, progress=progress, **given)
-    if as_json:
-        output.print_json(_report(result, out))
-    elif result.chain:
-        _describe_chain(result, result.chain, file, out)
+    done = [node for node in result.nodes if not node.reason]
+    output.record(file=out, rewritten=len(done), left=len(result.nodes) - len(done), chain=None)
+    output.record(**output.members(result, "nodes difference warnings"))
+    output.record(remaining=[output.members(node, "name operator") for node in result.remaining])
+    if not result.chain:
+        _say_nodes(result, done)
+    for warning in result.warnings:
+        output.warn(f"Warning: {warning}", "  ")
+    output.say_as_run(result.as_run)
+    if result.chain:
+        _say_chain(result.chain, file, out)
     else:
-        _describe(result, out, given["ops"])
-    return status.SUCCESS
+        noun = "max operator" if given["ops"] == "max" else "operator"
+        counts = f"{len(done):,} of {output.plural(len(result.nodes), noun)}"
+        unit = " Neurons are per window." if done else ""
+        output.say(f"Wrote {out}, with {counts} rewritten.{unit}")
 
 
-def _report(result: "Rewrite", out: Path) -> dict[str, Any]:
-    left = [node for node in result.nodes if node.reason]
-    return {
-        "file": str(out),
-        "rewritten": len(result.nodes) - len(left),
-        "left": len(left),
-        "nodes": [asdict(node) for node in result.nodes],
-        "difference": result.difference,
-        "warnings": result.warnings,
-        "remaining": [{"name": node.name, "operator": node.operator} for node in result.remaining],
-        "chain": _chain_report(result.chain) if result.chain else None,
-        **as_run.as_json(result.as_run),
-    }
-
-
-def _chain_report(chain: "Chain") -> dict[str, Any]:
-    return {"hidden_layers": len(chain.widths), "neurons": sum(chain.widths), **asdict(chain)}
-
-
-def _describe_chain(result: "Rewrite", chain: "Chain", file: Path, out: Path) -> None:
-    _say_checks(result)
+def _say_chain(chain: "Chain", file: Path, out: Path) -> None:
+    size = {"hidden_layers": len(chain.widths), "neurons": sum(chain.widths)}
+    output.record(chain=size | vars(chain))
     layers = output.plural(len(chain.widths), "hidden layer")
     neurons = output.plural(sum(chain.widths), "neuron")
     output.say(f"Wrote {out}, a {chain.layout} chain of {layers} and {neurons}.")
     prove = shlex.join(["relumax", "prove", str(file), str(out)])
     if chain.rounded_numbers:
-        output.say(
+        output.warn(
             f"Rounded: {output.plural(chain.rounded_numbers, 'weight')}, by a relative "
-            f"{chain.largest_relative_rounding:.1e} at most. To bound the error:",
-            colour="yellow",
+            f"{chain.largest_relative_rounding:.1e} at most. To bound the error:"
         )
         output.say(f"  {prove} --box=-1..1 --within 1e-3")
     elif chain.rounded_numbers == 0:
@@ -102,13 +84,7 @@ def _describe_chain(result: "Rewrite", chain: "Chain", file: Path, out: Path) ->
         from relumax.formats import plain_command
 
         output.say("gurobi-machinelearning refuses its Constant. It loads the flat result of:")
-        click.echo(f"  {plain_command(out)}")
-
-
-def _say_checks(result: "Rewrite") -> None:
-    for warning in result.warnings:
-        output.say(f"Warning: {warning}", "  ", colour="yellow")
-    as_run.say(result.as_run)
+        output.show(f"  {plain_command(out)}")
 
 
 def _row(node: "Node") -> list[Any]:
@@ -119,14 +95,12 @@ def _row(node: "Node") -> list[Any]:
     return [node.name, node.operator, window, node.hidden_layers, node.neurons, difference]
 
 
-def _describe(result: "Rewrite", out: Path, ops: str) -> None:
+def _say_nodes(result: "Rewrite", done: list["Node"]) -> None:
     from relumax.rewriting.windows import ON_REQUEST
 
-    done = [node for node in result.nodes if not node.reason]
     if done:
         rows = map(_row, done)
         output.table(["Node", "Operator", "Window", ">Layers", ">Neurons", ">Difference"], rows)
-        output.say()
     for node in result.nodes:
         if node.reason:
             output.say(f"Left in place: {node.operator} {node.name!r}: {node.reason}.", "  ")
@@ -136,8 +110,3 @@ def _describe(result: "Rewrite", out: Path, ops: str) -> None:
     offered = sorted(ON_REQUEST & {node.operator for node in result.remaining})
     if offered:
         output.say(f"--ops all also replaces {', '.join(offered)}.", "  ")
-    _say_checks(result)
-    noun = "max operator" if ops == "max" else "operator"
-    counts = f"{len(done):,} of {output.plural(len(result.nodes), noun)}"
-    unit = " Neurons are per window." if done else ""
-    output.say(f"Wrote {out}, with {counts} rewritten.{unit}")

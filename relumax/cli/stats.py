@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from dataclasses import asdict
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from relumax.cli import options, output
+from relumax.cli.options import option
 
 if TYPE_CHECKING:
     from relumax.construct.counts import Point, Row
@@ -30,14 +30,14 @@ def _range(context: click.Context, option: click.Parameter, text: str | None) ->
 
 @click.command("stats")
 @click.argument("file", type=options.PATH, required=False)
-@click.option("--range", "span", callback=_range, metavar="A..B", help="Every n from A to B.")
-@click.option("--n", "n", type=options.Count(1), help="One n, layer by layer.")
-@click.option("--frontier", is_flag=True, help="With --n: the fewest neurons at each depth.")
+@option("--range A..B", "Every n from A to B.", "span", callback=_range)
+@option("--n N", "One n, layer by layer.")
+@option("--frontier", "With --n: the fewest neurons at each depth.")
 @options.planning()
 @options.identity
 @options.storage
-@click.option("--plot", type=options.PATH, metavar="FILE", help="Also draw: .png, .svg, .pdf.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV and nothing else.")
+@option("--plot FILE", "Also draw: .png, .svg, .pdf.")
+@option("--csv", "Print CSV and nothing else.", "as_csv")
 @options.as_json
 def command(file: Path | None, span: range | None, n: int | None, **given: Any) -> None:
     """Count layers and neurons, for some n or in a file."""
@@ -52,34 +52,34 @@ def command(file: Path | None, span: range | None, n: int | None, **given: Any) 
 
     rows: list[Row] = []
     points: list[Point] = []
-    reading = {}
     with output.progress() as progress:
         if file:
             row, source = counted_file(file, given["plot"])
-            rows, reading = [row], output.reading_json(source)
+            rows = [row]
+            output.record_reading(source)
         elif n and by_depth:
             del given["depth"], given["dtype"], given["layout"]  # it has every depth, and no file
             points = frontier(n, progress=progress, **given)
         elif subject := span or n:
             rows = stats(subject, progress=progress, **given)
-    records = [*map(asdict, rows), *map(asdict, points)]
+    records = [*map(vars, rows), *map(vars, points)]
     if as_json:
-        output.print_json([record | reading for record in records])
+        output.print_json([record | output.record() for record in records])
     elif as_csv:
-        _print_csv(records)
+        _say_csv(records)
     elif points:
-        _print_frontier(points)
+        _say_frontier(points)
     else:
-        _print_rows(rows, "File's" if file else "Our")
+        _say_rows(rows, "File's" if file else "Our")
         if span:
-            _print_summary(rows)
+            _say_summary(rows)
         else:
-            _print_layers(rows[0])
+            _say_layers(rows[0])
     if given["plot"] and not (as_json or as_csv):
         output.say(f"Wrote {given['plot']}.")
 
 
-def _print_frontier(points: list["Point"]) -> None:
+def _say_frontier(points: list["Point"]) -> None:
     from relumax.construct.plan import tree
 
     baseline = tree(points[0].n)
@@ -91,12 +91,11 @@ def _print_frontier(points: list["Point"]) -> None:
         flags = point.command.removeprefix(common)
         rows.append([point.hidden_layers, neurons, point.weights, flags])
     output.table([">Layers", ">Neurons", "Weights", f"{common}..."], rows)
-    output.say()
     size = output.plural(baseline.depth, "layer"), output.plural(baseline.estimate, "neuron")
     output.say(f"A binary tree has {' and '.join(size)}.")
 
 
-def _print_csv(records: list[dict[str, Any]]) -> None:
+def _say_csv(records: list[dict[str, Any]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(records[0])
@@ -106,7 +105,7 @@ def _print_csv(records: list[dict[str, Any]]) -> None:
     click.echo(text.getvalue(), nl=False)
 
 
-def _print_rows(rows: list["Row"], whose: str) -> None:
+def _say_rows(rows: list["Row"], whose: str) -> None:
     first = rows[0]
     if first.tree_layers is None:  # not max, so there is nothing to compare it with
         columns = [">Inputs", ">Outputs", ">Layers", ">Neurons", "Weights"]
@@ -116,7 +115,6 @@ def _print_rows(rows: list["Row"], whose: str) -> None:
         columns += [f">{whose}\nneurons", ">Paper's\ndepth", "Weights", ">Dyadic\nlower bound"]
         cells = list(map(_cells, rows))
     output.table(columns, cells)
-    output.say()
 
 
 def _cells(row: "Row") -> list[Any]:
@@ -125,7 +123,7 @@ def _cells(row: "Row") -> list[Any]:
     return [row.n, row.tree_layers, row.tree_neurons, *ours, *bounds]
 
 
-def _print_summary(rows: list["Row"]) -> None:
+def _say_summary(rows: list["Row"]) -> None:
     def between(values: list[int]) -> str:
         low, high = min(values), max(values)
         return f"{low:,} to {high:,}" if high > low else f"{low:,}"
@@ -140,11 +138,10 @@ def _print_summary(rows: list["Row"]) -> None:
     output.table([">Our layers", ">n", ">Neurons", ">Shallower than the tree"], summary)
 
 
-def _print_layers(row: "Row") -> None:
+def _say_layers(row: "Row") -> None:
     names = [*range(1, len(row.widths) + 1), "output"]
     sizes = zip_longest(names, (*row.widths, row.outputs), row.nonzeros, fillvalue="-")
     output.table([">Layer", ">Width", ">Non-zeros"], sizes)
-    output.say()
     if row.skips:
         output.say_skips()
     if row.paper_terms:

@@ -1,6 +1,6 @@
 """`relumax export`: read a network or an identity, and write it in another format."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from relumax import formats, sources
@@ -22,27 +22,19 @@ from relumax.workflows.building import identity_network
 from relumax.workflows.saving import Saved
 
 
-@dataclass(frozen=True)
-class Export:
-    sources: list[Source]
-    """The file's, and then the one that it is claimed to equal, if any."""
-    loaded: Loaded
-    saved: Saved
-
-
 def export(
     file: Path,
     out: Path,
-    *,
+    claim: Claim,
+    against: Given,
+    how: ReadOptions,
+    progress: Progress,
     dtype: Dtype | None,
     layout: Layout,
     box: Box | None,
-    claim: Claim,
-    against: Given | None,
-    how: ReadOptions,
-    progress: Progress,
-) -> Export:
-    """`how` is for `against`. Without a `dtype`, a float32 file stays in float32."""
+) -> tuple[list[Source], Loaded, Saved]:
+    """The sources are the file's, and then any that it is claimed to equal, which `how` is for.
+    Without a `dtype`, a float32 file stays in float32."""
     inputs = formats.input_files(file, against, how.cells)
     files.check_outputs(formats.output_files(out, claim), inputs)
     progress("reading")
@@ -61,11 +53,11 @@ def export(
     progress("writing")
     if identity and out.suffix.lower() == ".tex":
         files.write_text(out, compact_document(identity, is_proved=True))
-        return Export(sides, loaded, Saved(loaded.network))
+        return sides, loaded, Saved(loaded.network)
     is_single = loaded.dtype == loaded.arithmetic == "float32"
     storage = Storage(dtype or ("float32" if is_single else "float64"), layout, claim)
     domain = Domain.named(box, source.variables) if box else None
-    return Export(sides, loaded, saving.write(loaded.network, out, storage, source, domain))
+    return sides, loaded, saving.write(loaded.network, out, storage, source, domain)
 
 
 def _check_is_network(file: Path) -> None:

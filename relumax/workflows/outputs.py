@@ -25,16 +25,6 @@ _EXACT_FILES = ".json", ".smt2"
 
 
 @dataclass(frozen=True)
-class Targets:
-    """The files to write, if any."""
-
-    network: Path | None
-    terms: Path | None
-    plot: Path | None
-    storage: Storage
-
-
-@dataclass(frozen=True)
 class Compilation:
     network: Compiled
     direct: Network
@@ -50,30 +40,31 @@ def compile_to_files(
     given: Given,
     how: ReadOptions,
     planning: Options,
-    targets: Targets,
-    *,
+    storage: Storage,
+    progress: Progress,
+    out: Path | None,
+    terms: Path | None,
+    plot: Path | None,
     box: Box | None,
     tolerance: str,
-    needs_terms: bool,
-    progress: Progress,
+    show_terms: bool,
 ) -> Compilation:
-    out = targets.network
-    if targets.terms:
-        files.extension(targets.terms, [".txt"], "write the terms to")
-    outputs = [*formats.output_files(out), targets.terms, targets.plot]
+    if terms:
+        files.extension(terms, [".txt"], "write the terms to")
+    outputs = [*formats.output_files(out), terms, plot]
     files.check_outputs(outputs, formats.input_files(given, how.cells))
     allowed = checked_tolerance(tolerance)
     progress("reading")
     source = read_source(given, how, progress)
     domain = Domain.named(box, source.variables) if box else None
-    if targets.plot:
-        drawing.check(source.law or source.function, targets.plot)
+    if plot:
+        drawing.check(source.law or source.function, plot)
 
     is_exact_file = out is not None and out.suffix.lower() in _EXACT_FILES
-    storages = [] if is_exact_file else [targets.storage]
+    storages = [] if is_exact_file else [storage]
     network = compiled(source, planning, tolerance, how, progress, storages)
     decomposition = network.decomposition
-    if not decomposition and (needs_terms or targets.terms):
+    if not decomposition and (show_terms or terms):
         plain = network.affinity.function
         decomposition = decompose(network.function if plain is None else plain, progress)
     direct = direct_network(network.function, progress)
@@ -81,7 +72,7 @@ def compile_to_files(
     saved = None
     if out:
         progress("writing")
-        storage = replace(targets.storage, claim=Claim(direct), variables=source.variables)
+        storage = replace(storage, claim=Claim(direct), variables=source.variables)
         saved = saving.write(network, out, storage, source, domain, network.fit)
     progress("bounding the error")
     where = domain or saving.own_box(source) or Domain.box((-1, 1), network.inputs)
@@ -91,10 +82,10 @@ def compile_to_files(
         distance = distances.from_law(network.fit, fraction(allowed), file, where)
     elif file:
         distance = distances.from_network(network, file, where)
-    if targets.terms:
-        files.write_text(targets.terms, f"{decomposition}\n")
-    if targets.plot:
+    if terms:
+        files.write_text(terms, f"{decomposition}\n")
+    if plot:
         progress("drawing")
-        drawing.draw(source.law or source.function, targets.plot)
+        drawing.draw(source.law or source.function, plot)
     bound = planning.enough_depth(network.inputs + 1)
     return Compilation(network, direct, bound, decomposition, saved, distance)
