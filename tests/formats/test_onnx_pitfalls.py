@@ -143,3 +143,16 @@ def test_other_shapes_are_noted_or_refused(saved):
     assert any("[1, 2, 3] and [1, 6]" in note for note in relumax.prove(wide, flat).notes)
     with pytest.raises(relumax.InputError, match="the graphs are not the same"):
         relumax.prove(wide, tall)
+
+
+@pytest.mark.parametrize(
+    "held", ["s = Shape(x) e = Expand(c, s)", "j = Concat<axis=1>(x, c) u, e = Split<axis=1>(j)"]
+)
+def test_a_constant_among_variables_is_computed_in_its_type(saved, held):
+    """In float32, 1e8 + 1 - 1e8 is 0."""
+    batch = "N" if "Expand" in held else 1
+    ends = f"(float[{batch},1] x) => (float[{batch},1] y) <float[1,1] c = {{1e8}}, float o = {{1}}>"
+    path = saved("a", f"{ends} {{ {held} a = Add(e, o) b = Sub(a, c) y = Add(x, b) }}")
+    assert session(onnx.load(path)).run(None, {"x": np.float32([[2]])}) == [2]
+    assert relumax.prove(path, "x").verdict == "proved"
+    assert relumax.prove(path, "x + 1").verdict == "refuted"

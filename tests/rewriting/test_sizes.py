@@ -178,3 +178,11 @@ def test_a_custom_operator_has_its_declared_sizes_only_in_a_fixed_model(tmp_path
         {{ g = com.microsoft.Gelu(x) y = ReduceMax <axes = [1]> (g) }}""")
     model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     assert rewritten(tmp_path, model)[0].nodes[0].window == window
+
+
+@pytest.mark.parametrize("name", ["3", "relumax:3", "relumax:x"])
+def test_the_name_of_a_dynamic_axis_is_never_a_size(tmp_path, name):
+    model = parsed("(float[1,N] x) => (float[1,1] y) { y = ReduceMax<axes=[1]>(x) }")
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = name
+    result, _ = rewritten(tmp_path, model)
+    assert result.nodes[0].reason == "its window size is not fixed"

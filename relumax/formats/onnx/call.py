@@ -105,6 +105,10 @@ class NodeCall:
     def variables(self) -> list[Variable]:
         return [x for x in self.inputs if isinstance(x, Variable)]
 
+    def is_constant(self, x: Variable) -> bool:
+        """As one is that was expanded to the batch, or joined to variables and picked out again."""
+        return not np.isnan(self.trace.values(x.ids)).any()
+
     def argument(self, position: int, name: str) -> Any:
         """An input in newer opsets and an attribute in older ones; None if it is omitted."""
         if position < len(self.inputs) and self.inputs[position] is not None:

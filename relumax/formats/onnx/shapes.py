@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from math import prod
+from uuid import uuid4
 
 import gmpy2
 import numpy as np
@@ -30,7 +31,8 @@ Shape = Sequence[int | None]
 INVALID_MODEL = shape_inference.InferenceError, onnx.checker.ValidationError
 MAX_PLACES = 2**22  # the most numbers that are worked out one by one for a tensor
 _DYNAMIC = 2**63  # the primes lie above every size that a file can state
-_MARK = "relumax:"  # before a dynamic size, as the name of a length, which onnx's rules pass on
+# Before a dynamic size, as the name of a length, which onnx's rules pass on. No file can have it.
+_MARK = f"{uuid4().hex}:"
 _MOST_AXES = 64  # numpy's limit; a longer tensor is data, and no size has more dynamic factors
 _POOLS = "AveragePool", "LpPool", "MaxPool"
 _POOL_OPSET = 22  # before it, inference counts a last window that starts in the padding

@@ -118,7 +118,7 @@ def applied(tracing: Tracing, node: onnx.NodeProto, inputs: list[Input]) -> list
         result = _result(call)
     except NotReluNetwork as error:
         # A constant that was expanded to the batch is held as a variable, and bends nothing.
-        is_row = [_is_repeated_constant(call, x) for x in call.variables]
+        is_row = [x.batch_axis is not None and call.is_constant(x) for x in call.variables]
         if all(is_row) or (any(is_row) and operator in OPERATORS):
             raise DependsOnBatchSize from None
         return [started(node, inputs, str(error))] * len(node.output)
@@ -133,10 +133,6 @@ def applied(tracing: Tracing, node: onnx.NodeProto, inputs: list[Input]) -> list
             raise Unreadable("it gives the Indices of a constant")
         outputs.append(started(node, inputs, "gives indices, which are not continuous"))
     return outputs
-
-
-def _is_repeated_constant(call: NodeCall, x: Variable) -> bool:
-    return x.batch_axis is not None and not np.isnan(call.trace.values(x.ids)).any()
 
 
 def _result(call: NodeCall) -> Input | list[Input]:
@@ -157,6 +153,8 @@ def _result(call: NodeCall) -> Input | list[Input]:
     result: Variable = rule(call)
     if not result.ids.size:
         raise Unreadable("its result is empty")
+    if all(map(call.is_constant, call.variables)):
+        return result.moved(call.trace.constants(constants.among_variables(call, rule)))
     return result
 
 

@@ -53,6 +53,16 @@ def computed(call: NodeCall, rule: Rule | None) -> Any:
     return _in_type(exact, x.dtype, rounds=call.operator in ("LeakyRelu", "PRelu"))
 
 
+def among_variables(call: NodeCall, rule: Rule) -> Any:
+    """The first output, for variables that hold only constants. These are no real numbers."""
+    inputs = [
+        call.trace.values(x.ids).astype(x.dtype) if isinstance(x, Variable) else x
+        for x in call.inputs
+    ]
+    result = computed(replace(call, inputs=inputs), rule)
+    return result[0] if isinstance(result, list) else result
+
+
 def _in_type(exact: Array, dtype: np.dtype, rounds: bool = False) -> Array:
     """`rounds` says that it is one product, which all runtimes round alike."""
     number = int if dtype.kind in "iu" else float
