@@ -12,14 +12,13 @@ from onnx import ValueInfoProto, helper, numpy_helper
 
 from relumax.core.affine import Array
 from relumax.core.closeness import LIMITS, AsRun, coarsest, compared, excess, worst_of
-from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
 from relumax.formats.onnx.shapes import Shape, declared_shape
+from relumax.formats.onnx.writer import Graph
 from relumax.rewriting.tensor_facts import Fact
 from relumax.rewriting.windows import ON_REQUEST, Window
 
 _MAX_NUMBERS = 2**25  # in one feed, which is drawn in float64 and so takes 256 MiB
-_IR_VERSION = 8  # every onnxruntime that we allow reads it
 _WIDER = 8  # takes inputs of size 1 past the usual bends, such as that of ReLU6
 # Sizes for a dynamic first axis and for the other dynamic axes; the first accepted are used.
 _GUESSES = (1, 32), (1, 224), (1, 1), (32, 32)
@@ -34,39 +33,31 @@ def node_difference(
 ) -> float | None:
     """The largest difference on inputs of size about 1; None if the original cannot run."""
     facts = {name: fact for name, fact in zip(node.input, inputs, strict=True) if name}
-    is_on_request, element = (
-        node.op_type in ON_REQUEST,
-        helper.np_dtype_to_tensor_dtype(graph.dtype),
-    )
-    fed, fixed = [], []
+    is_on_request = node.op_type in ON_REQUEST
+    original, fed = Graph(graph.dtype.name, graph.opset), []
+    original.nodes.append(node)
     for place, (name, fact) in enumerate(facts.items()):
         is_constant = is_on_request and fact.value is not None
         if place and (is_constant or node.op_type.startswith("Reduce")):
             # The new nodes have its axes, bounds, slope or k built in.
             value = np.array([], np.int64) if fact.value is None else fact.value
-            fixed.append(numpy_helper.from_array(value, name))
+            original.constants.append(numpy_helper.from_array(value, name))
         else:
-            fed.append(helper.make_tensor_value_info(name, element, _shape(fact.shape, window)))
+            fed.append(graph.declared(name, _shape(fact.shape, window)))
 
-    def results(nodes: Sequence[onnx.NodeProto], constants: list[onnx.TensorProto]) -> list[Array]:
-        *ins, out = (
-            helper.make_tensor_value_info(name, element, None)
-            for name in (*feeds[0], node.output[0])
-        )
-        body = helper.make_graph(nodes, "node", ins, [out], constants)
-        opsets = [helper.make_opsetid("", graph.opset)]
-        model = helper.make_model(body, opset_imports=opsets, ir_version=_IR_VERSION)
-        session = Session(model.SerializeToString())
-        return [session.run(feed)[0].astype(np.float64) for feed in feeds]
+    def results(side: Graph) -> Array:
+        *xs, y = (graph.declared(name, None) for name in (*feeds[0], node.output[0]))
+        session = Session(side.model(xs, y).SerializeToString())
+        return np.array([session.run(feed)[0] for feed in feeds], np.float64)
 
     try:
         feeds = list(_feeds(fed, {}, {name for name in facts if facts[name].nonnegative}))
         if is_on_request:
             feeds.append({name: np.asarray(_WIDER * x) for name, x in feeds[0].items()})
-        expected = np.array(results([node], fixed))
+        expected = results(original)
     except RuntimeRefusal:
         return None
-    actual = np.array(results(graph.nodes, graph.constants))
+    actual = results(graph)
     return float(excess(expected, actual).max(initial=0)) if actual.shape == expected.shape else inf
 
 

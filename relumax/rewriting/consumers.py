@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import onnx
 
-from relumax.formats.onnx.nodes import all_nodes, attributes_of, is_standard, node_label
+from relumax.formats.onnx.nodes import all_nodes, attributes_of, fed_inputs, is_standard, node_label
 from relumax.formats.onnx.shapes import Shape
 
 # The operators that the ONNX parsers of Marabou 2.0 and OMLT 1.2 know. OMLT's drops the bias of a
@@ -37,8 +37,7 @@ def consumer_warnings(model: onnx.ModelProto, new_operators: set[str]) -> list[s
 
 def obstacle(graph: onnx.GraphProto, shapes: Mapping[str, Shape | None]) -> str | None:
     """What keeps a graph from being a chain that Marabou reads."""
-    stored = {tensor.name for tensor in graph.initializer}
-    chain = [value.name for value in graph.input if value.name not in stored]
+    chain = [value.name for value in fed_inputs(graph)]
     if len(chain) != 1 or len(graph.output) != 1:
         return "its several inputs or outputs"
     for node in graph.node:

@@ -20,7 +20,7 @@ from relumax.core.progress import Progress, silent
 from relumax.formats import input_files
 from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
-from relumax.formats.onnx.nodes import all_nodes, is_standard, tensors
+from relumax.formats.onnx.nodes import all_nodes, fed_inputs, is_standard, tensors
 from relumax.formats.onnx.runtime import RuntimeRefusal, default_load_failure
 from relumax.formats.onnx.shapes import INVALID_MODEL
 from relumax.rewriting.compare import model_as_run
@@ -180,8 +180,7 @@ class _Rewriting:
     ) -> AsRun | None:
         """Run both models, and raise Mismatch if they differ by more than rounding. `cut_off` is
         the original with the floors that the new model has."""
-        stored = {tensor.name for tensor in self.model.graph.initializer}
-        inputs = [value for value in self.model.graph.input if value.name not in stored]
+        inputs = fed_inputs(self.model.graph)
         dtypes = [node.dtype for node in nodes if node.dtype]
         try:
             run = model_as_run(self.source, written, inputs, dtypes, False)

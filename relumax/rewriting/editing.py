@@ -6,9 +6,9 @@ from itertools import count
 import onnx
 from onnx import helper
 
-from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import all_nodes, is_standard, subgraphs
 from relumax.formats.onnx.shapes import Shape
+from relumax.formats.onnx.writer import Graph
 from relumax.rewriting.windows import Ops, is_target
 
 

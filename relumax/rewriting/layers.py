@@ -12,8 +12,9 @@ from relumax.construct.bounds import tree_depth
 from relumax.construct.request import Options, choose
 from relumax.core.network import Network
 from relumax.formats.floats import dense_entries
-from relumax.formats.onnx.graph import Graph, compact
+from relumax.formats.onnx.bends import top_comparators
 from relumax.formats.onnx.sliding import Axis
+from relumax.formats.onnx.writer import Graph, compact
 from relumax.rewriting.tensor_facts import DOWN, UP, Fact
 from relumax.rewriting.windows import Left, Window
 
@@ -22,6 +23,7 @@ _GROUPED = 2**20  # entries; past this the channels share one copy, as rows of t
 _UNGROUPED = 2**26  # the same without channel groups: 256 MiB, well within ONNX's 2 GiB
 _MAX_TAPS = 4096  # each place of such a window costs nodes of its own
 _TO_THE_END = 2**62  # Slice clamps an end to the length of the axis
+_LONGEST_SORT = 4096  # such an axis takes 78 layers, each with tables as long as the axis
 
 
 class Layers(Graph):
@@ -56,6 +58,7 @@ def maximum_network(n: int, options: Options) -> Network:
 def emit(graph: Layers, job: Window, network: Network, groups: bool) -> None:
     """`network` is a maximum, of nonnegative values if there is a floor. The last node gives the
     result."""
+    assert not network.has_bias  # a maximum is homogeneous, and so is each construction
     xs = [x.name for x in job.inputs]
     is_negated = job.side == DOWN and job.n > 1 and job.floor is None  # min(x) = -max(-x)
     if job.floor is not None:
@@ -269,8 +272,25 @@ def _on_last_axis(graph: Layers, x: str, axis: int, network: Network) -> str:
             x = graph.node("Gather", x, graph.integers(range(network.inputs)), axis=axis)
         for index, factor in enumerate(network.collapsed().factors):
             value = graph.node("Relu", x) if index else x
-            matrix, bias = factor.dense()
-            x = graph.node("MatMul", value, graph.floats(matrix.T))
-            if factor.has_bias:
-                x = graph.node("Add", x, graph.floats(bias))
+            x = graph.node("MatMul", value, graph.floats(factor.dense()[0].T))
     return graph.divided(graph.on_axes("Squeeze", x, [axis]), network)
+
+
+def emit_top(graph: Layers, job: Window, k: int) -> None:
+    """The values of TopK: a sorting network along the axis, with one neuron for each comparison."""
+    x, n, (axis,) = job.inputs[0].name, job.n, job.axes
+    if n > _LONGEST_SORT:
+        raise Left(f"it sorts {n:,} values, and the limit is {_LONGEST_SORT:,}")
+    rounds = top_comparators(n, k)
+    for number, pairs in enumerate(rounds, 1):
+        graph.count(pairs.shape[1])
+        ends = pairs[:: job.side]  # where the larger and the smaller belong
+        a, b = (graph.node("Gather", x, graph.integers(end), axis=axis) for end in ends)
+        excess = graph.node("Relu", graph.node("Sub", b, a))
+        larger, smaller = graph.node("Add", a, excess), graph.node("Sub", b, excess)
+        places = np.arange(n)
+        places[ends.ravel()] = n + np.arange(pairs.size)
+        if number == len(rounds):
+            places = places[:k]
+        old_and_new = graph.node("Concat", x, larger, smaller, axis=axis)
+        x = graph.node("Gather", old_and_new, graph.integers(places), axis=axis)

@@ -11,16 +11,16 @@ from relumax.construct.request import Options
 from relumax.core.errors import Refusal
 from relumax.core.progress import Progress
 from relumax.formats.onnx.bends import BENDS
-from relumax.formats.onnx.graph import Graph
 from relumax.formats.onnx.nodes import all_nodes
 from relumax.formats.onnx.trace import Unreadable
-from relumax.rewriting import activations, layers, top_k
+from relumax.formats.onnx.writer import Graph
+from relumax.rewriting import activations, layers
 from relumax.rewriting.compare import node_difference
 from relumax.rewriting.editing import names_read
 from relumax.rewriting.survey import Survey
 from relumax.rewriting.tensor_facts import TOLERANCES, UP, Fact
 from relumax.rewriting.unmasking import unmasked
-from relumax.rewriting.windows import Left, Window, window_of
+from relumax.rewriting.windows import Left, Window, k_of, window_of
 
 _OLDEST_OPSET = 7  # before it, Add and Sub broadcast only on request
 
@@ -127,8 +127,8 @@ class Replacements:
         if node.op_type in BENDS:
             activations.emit(graph, node, inputs)
             return None
-        if node.op_type == "TopK" and (k := top_k.k_of(node, inputs, job)) > 1:
-            top_k.emit(graph, job, k)
+        if node.op_type == "TopK" and (k := k_of(node, inputs, job)) > 1:
+            layers.emit_top(graph, job, k)
             return None
         job = unmasked(job, self._settings.floor)
         # With a floor it compares ReLU(L + x), or ReLU(L - x) for a minimum.

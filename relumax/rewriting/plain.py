@@ -18,15 +18,16 @@ from onnx import helper
 
 from relumax import formats
 from relumax.construct.request import Options
+from relumax.core.affine import Affine, Array
 from relumax.core.closeness import AsRun
 from relumax.core.errors import InputError, Refusal
 from relumax.core.network import Layer, Network
-from relumax.core.unread import without_unread
+from relumax.core.rational import CONSTANT
 from relumax.formats.floats import dense_entries, least_rounded
 from relumax.formats.loaded import OnnxEnds, OnnxTensor
-from relumax.formats.onnx.graph import Graph
+from relumax.formats.onnx.nodes import fed_inputs
 from relumax.formats.onnx.trace import TooLarge
-from relumax.formats.onnx.writer import IR_VERSION, OPSET, dense
+from relumax.formats.onnx.writer import OPSET, Graph, dense
 from relumax.formats.storage import Written
 from relumax.rewriting.consumers import obstacle
 from relumax.rewriting.layers import maximum_network
@@ -95,15 +96,9 @@ def dense_model(source: Path, survey: Survey, planning: Options) -> Plain:
     written = _dense_layers(loaded.network, x.dtype)
     graph = _chained(written.network, x, y)
     original = survey.model
-    inputs = [_declaration(x, ends, original.graph.input)]
-    outputs = [_declaration(y, ends, original.graph.output)]
-    model = helper.make_model(
-        helper.make_graph(graph.nodes, original.graph.name, inputs, outputs, graph.constants),
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        ir_version=IR_VERSION,
-        producer_name="relumax",
-        doc_string=original.doc_string,
-    )
+    declared = _declaration(graph, x, ends, original.graph.input)
+    model = graph.model([declared], _declaration(graph, y, ends, original.graph.output))
+    model.graph.name, model.doc_string = original.graph.name, original.doc_string
     model.metadata_props.extend(original.metadata_props)
     count = written.rounding.count if written.rounding else 0
     largest = written.rounding.largest if written.rounding else 0.0
@@ -118,9 +113,9 @@ def dense_model(source: Path, survey: Survey, planning: Options) -> Plain:
 
 def _dense_layers(network: Network, dtype: str) -> Written:
     """The network collapsed, without the neurons that nothing reads, and in floats."""
-    network = without_unread(network.undivided())
+    network = _without_unread(network.undivided())
     _check_size(dense_entries(network))
-    network = without_unread(Network(tuple(map(_merged, network.layers))))
+    network = _without_unread(Network(tuple(map(_merged, network.layers))))
     _check_size(sum(factor.outputs * (factor.inputs + 1) for factor in network.factors))
     written = least_rounded(network, dtype, "plain")
     _check_terms(written.network, dtype)
@@ -197,7 +192,7 @@ def _joined(tensors: tuple[OnnxTensor, ...], name: str, other_than: str) -> Onnx
 
 
 def _declaration(
-    tensor: OnnxTensor, ends: OnnxEnds, declared: Iterable[onnx.ValueInfoProto]
+    graph: Graph, tensor: OnnxTensor, ends: OnnxEnds, declared: Iterable[onnx.ValueInfoProto]
 ) -> onnx.ValueInfoProto:
     """The original's, unless that has a size that the tensor does not have when it is run."""
     shape: list[int | str] = list(tensor.shape)
@@ -213,8 +208,7 @@ def _declaration(
             if all(dim.dim_value <= 0 or dim.dim_value == size for dim, size in pairs):
                 return original
             shape = [dim.dim_param or size for dim, size in pairs]
-    element = helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype))
-    return helper.make_tensor_value_info(tensor.name, element, shape)
+    return graph.declared(tensor.name, shape)
 
 
 def _chained(network: Network, x: OnnxTensor, y: OnnxTensor) -> Graph:
@@ -229,7 +223,6 @@ def _chained(network: Network, x: OnnxTensor, y: OnnxTensor) -> Graph:
     if not _is_rows(y):
         shape = [-1 if axis == y.batch_axis else size for axis, size in enumerate(y.shape)]
         _reshaped(graph, value, shape)
-    graph.nodes[-1].output[0] = y.name
     return graph
 
 
@@ -266,8 +259,7 @@ def _check_estimate(survey: Survey) -> None:
     Each layer needs a matrix from the widest layer or input that feeds it.
     """
     graph = survey.model.graph
-    stored = {tensor.name for tensor in graph.initializer}
-    fed_by = {x.name: _width(survey, x.name) for x in graph.input if x.name not in stored}
+    fed_by = {x.name: _width(survey, x.name) for x in fed_inputs(graph)}
     weights = 0
     for node in graph.node:
         width = max((fed_by.get(name, 0) for name in node.input), default=0)
@@ -294,3 +286,33 @@ def _width(survey: Survey, name: str) -> int:
     """The size of a tensor without its first axis; 0 if that is not known."""
     shape = survey.shapes.get(name)
     return 0 if shape is None else prod(size or 0 for size in shape[1:])
+
+
+def _without_unread(network: Network) -> Network:
+    """From the outputs backwards, each factor keeps the rows that the next one reads."""
+    rows = np.arange(network.outputs)
+    first, *factors = network.factors
+    kept = []
+    for factor in reversed(factors):
+        read = np.setdiff1d(factor.columns[np.isin(factor.owners, rows)], [CONSTANT])
+        columns = read if len(read) else np.array([0])  # a layer cannot be empty
+        kept.append(_part(factor, rows, columns))
+        rows = columns
+    kept.append(_part(first, rows, np.arange(first.inputs)))
+    layers = tuple(Layer(tuple(kept.pop() for _ in layer.factors)) for layer in network.layers)
+    return Network(layers, network.divisors)
+
+
+def _part(factor: Affine, rows: Array, columns: Array) -> Affine:
+    """Both are sorted, and `columns` holds all that `rows` read."""
+    if (len(rows), len(columns)) == (factor.outputs, factor.inputs):
+        return factor
+    kept = np.isin(factor.owners, rows)
+    old_columns = factor.columns[kept]
+    return Affine.from_entries(
+        (len(rows), len(columns)),
+        np.searchsorted(rows, factor.owners[kept]),
+        np.where(old_columns == CONSTANT, CONSTANT, np.searchsorted(columns, old_columns)),
+        factor.codes[kept],
+        factor.values,
+    )

@@ -10,8 +10,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from relumax.formats.onnx.folding import MOVES
-from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard
+from relumax.formats.onnx.nodes import MOVES, attributes_of, held_numbers, is_standard
 from relumax.formats.onnx.shapes import Typed
 from relumax.rewriting import tensor_facts as facts
 from relumax.rewriting.tensor_facts import TOLERANCES, Fact, Interval, constant, joined

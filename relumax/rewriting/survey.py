@@ -12,10 +12,10 @@ from onnx import helper, numpy_helper
 from relumax.core.errors import InputError
 from relumax.formats.onnx.nodes import attributes_of, held_numbers, is_standard, subgraphs, tensors
 from relumax.formats.onnx.shapes import Inference, Shape, Typed
-from relumax.rewriting.mask_places import offsets, padding
+from relumax.formats.onnx.trace import Unreadable
 from relumax.rewriting.rules import fitted, flowed
 from relumax.rewriting.tensor_facts import UP, Fact, Interval, constant, joined
-from relumax.rewriting.unmasking import without_fixed_masks
+from relumax.rewriting.unmasking import offsets, padding, without_fixed_masks
 from relumax.rewriting.windows import Left, Ops, is_target, window_of
 
 _TURNS = 2  # of a loop: the first, and one that reads what the first made
@@ -117,7 +117,7 @@ class Survey:
 
     def _placed(self, node: onnx.NodeProto, inputs: list[Fact], y: Fact) -> Fact:
         """With the places of its extreme values; without them, if they never win in this node."""
-        with suppress(Left):
+        with suppress(Left, Unreadable):
             if is_target(node) and (window := without_fixed_masks(window_of(node, inputs))):
                 low, high = (
                     (-y.scale, y.reach.high) if window.side == UP else (y.reach.low, y.scale)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Literal
 
+import numpy as np
 import onnx
 
 from relumax.core.affine import Array
 from relumax.core.errors import InputError
-from relumax.formats.onnx.bends import BENDS, Attributes
+from relumax.formats.onnx.bends import BENDS, Attributes, check_top
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
-from relumax.formats.onnx.sliding import Axis, InvalidWindow, UnclearWindow, pool_axes
+from relumax.formats.onnx.sliding import Axis, InvalidWindow, pool_axes
 from relumax.rewriting.tensor_facts import DOWN, UP, Fact, joined, largest_float, swamping
 
 Ops = Literal["max", "all"]
@@ -93,8 +94,20 @@ def window_of(node: onnx.NodeProto, inputs: Sequence[Fact]) -> Window:
     except InvalidWindow as cause:
         remedy = "Export the model again."
         raise InputError(f"its {node_label(node)} is invalid: {cause}.\n{remedy}") from None
-    except UnclearWindow as cause:
-        raise Left(str(cause)) from None
+
+
+def k_of(node: onnx.NodeProto, inputs: Sequence[Fact], job: Window) -> int:
+    """How many values it takes. Raises Left if the node must stay."""
+    attributes = attributes_of(node)
+    given = inputs[1].value if len(inputs) > 1 else attributes["k"]  # an input from opset 10
+    if given is None or np.size(given) != 1:
+        raise Left("its k is not one constant")
+    k = int(np.ravel(given)[0])
+    check_top(attributes, job.n, k)
+    for side in UP, DOWN:
+        if replace(job, side=side).is_masked(inputs[0]):
+            raise Left(f"{inputs[0].described(-side)} can reach it, and would swamp the others")
+    return k
 
 
 def _pool(attributes: Attributes, x: Fact) -> Window:

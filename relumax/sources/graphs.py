@@ -11,9 +11,9 @@ import numpy as np
 
 from relumax.core.affine import Affine
 from relumax.core.errors import InputError, NotReluNetwork
-from relumax.core.function import Function
+from relumax.core.function import Function, moved
 from relumax.core.network import Layer, Network
-from relumax.core.rational import CONSTANT, Form
+from relumax.core.rational import CONSTANT
 from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor, Tail
 from relumax.sources.names import bare
 
@@ -156,10 +156,6 @@ def with_inputs_at(loaded: Loaded, places: Sequence[int]) -> Loaded:
 
 
 def _with_variables_at(function: Function, places: Sequence[int]) -> Function:
-    new_nodes = dict(enumerate(places))
-
-    def moved(form: Form) -> Form:
-        return {new_nodes.get(node, node): weight for node, weight in form.items()}
-
-    gates = tuple(tuple(map(moved, gate)) for gate in function.gates)
-    return replace(function, gates=gates, outputs=tuple(map(moved, function.outputs)))
+    nodes = dict(enumerate(places))
+    gates = tuple(moved(gate, nodes) for gate in function.gates)
+    return replace(function, gates=gates, outputs=moved(function.outputs, nodes))

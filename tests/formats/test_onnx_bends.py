@@ -92,12 +92,12 @@ def test_comparators_put_the_largest_first(n):
     given = np.array(list(product([0, 1], repeat=n)))
     for k in range(1, n + 1):
         x = given.copy()
-        for pairs in top_comparators(n, k):
-            assert len({*pairs.first, *pairs.second}) == 2 * len(pairs.first)
-            a, b = x[:, pairs.first], x[:, pairs.second]
-            x[:, pairs.first], x[:, pairs.second] = np.maximum(a, b), np.minimum(a, b)
+        for first, second in top_comparators(n, k):
+            assert len({*first, *second}) == 2 * len(first)
+            a, b = x[:, first], x[:, second]
+            x[:, first], x[:, second] = np.maximum(a, b), np.minimum(a, b)
         assert (x[:, :k] == -np.sort(-given)[:, :k]).all()
-    assert sum(len(pairs.first) for pairs in top_comparators(n, 1)) == n - 1
+    assert sum(len(first) for first, _ in top_comparators(n, 1)) == n - 1
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from onnx import helper, numpy_helper
 
 from relumax import InputError, rewrite
 from relumax.formats import read
-from relumax.formats.onnx.sliding import PADDING, Axis, UnclearWindow, window_table
+from relumax.formats.onnx.sliding import PADDING, Axis, window_table
 from tests.formats.onnx_texts import session
 from tests.formats.test_onnx_conformance import WITH_OWN_TESTS, cases_of, on_constants
 from tests.helpers import graph_model
@@ -189,7 +189,7 @@ def test_official_cases(operator, tmp_path):
                 given = [inputs.get(name) for name in node.input]
                 results += on_constants(case, node, given)
                 assert (results[-1].dtype, results[-1].shape) == (x.dtype, outputs[0].shape)
-        except (InputError, UnclearWindow) as refusal:
+        except InputError as refusal:
             trains = "training" in case.name and "training mode" in str(refusal)
             is_inexact = "constant result does not fit" in str(refusal)
             is_unread = re.search(

@@ -1,4 +1,4 @@
-"""What ONNX's elementwise bends mean as a few ReLUs, for the reader and the rewriter alike.
+"""What ONNX's elementwise bends and TopK mean as ReLUs, for the reader and the rewriter alike.
 
 Every number here is 0, 1, or one of the node's own, perhaps negated. None is computed, so a file
 of the same float type holds them all without rounding.
@@ -118,34 +118,32 @@ BENDS: dict[str, Callable[[Attributes, Parameters], Bend]] = {
 """Each raises `Unreadable`, with the cause, for a node that has no such form."""
 
 
-@dataclass(frozen=True)
-class Comparators:
-    """Pairs of places, none in two pairs, that one hidden layer puts in order.
-
-    With a at first[i], b at second[i] and h = ReLU(b - a), they then hold a + h and b - h.
-    """
-
-    first: Array
-    second: Array
+def check_top(attributes: Attributes, n: int, k: int) -> None:
+    """For a TopK that takes k of n values."""
+    if not 1 <= k <= n:
+        raise Unreadable(f"it takes {k} of {n} values")
+    if k > 1 and not attributes.get("sorted", 1):
+        raise Unreadable("it has sorted=0, which leaves the order to the runtime")
 
 
-def top_comparators(n: int, k: int) -> list[Comparators]:
+def top_comparators(n: int, k: int) -> list[Array]:
     """Rounds after which places 0 to k - 1 hold the k largest of n values, the largest first.
 
-    They are Batcher's odd-even merge sort, without the pairs that cannot reach those places.
+    They are Batcher's odd-even merge sort, without the pairs that cannot reach those places. A
+    round [2, pairs] has no place twice, and one hidden layer puts it in order: with a at the first
+    place of a pair, b at the second and h = ReLU(b - a), they then hold a + h and b - h.
     """
     needed = np.arange(n) < k
     rounds = []
     for pairs in reversed(_merge_sort(n)):
-        matters = needed[pairs.first] | needed[pairs.second]
-        if matters.any():
-            kept = Comparators(pairs.first[matters], pairs.second[matters])
-            needed[kept.first] = needed[kept.second] = True
+        kept = pairs[:, needed[pairs].any(axis=0)]
+        if kept.size:
+            needed[kept] = True
             rounds.append(kept)
     return rounds[::-1]
 
 
-def _merge_sort(n: int) -> list[Comparators]:
+def _merge_sort(n: int) -> list[Array]:
     rounds = []
     run = 1  # the length of the sorted runs that are merged in twos
     while run < n:
@@ -155,8 +153,7 @@ def _merge_sort(n: int) -> list[Comparators]:
             in_one_merge = first // (2 * run) == (first + gap) // (2 * run)
             # Stretches of `gap` places are paired: first the runs, then all but the outer two.
             leads = (first // gap) % 2 == (0 if gap == run else 1)
-            first = first[in_one_merge & leads]
-            rounds.append(Comparators(first, first + gap))
+            rounds.append(np.stack([first, first + gap])[:, in_one_merge & leads])
             gap //= 2
         run *= 2
     return rounds

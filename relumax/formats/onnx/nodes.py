@@ -10,6 +10,13 @@ from onnx import helper, numpy_helper
 from relumax.core.affine import Array
 
 STANDARD_DOMAINS = ("", "ai.onnx")
+MOVES = {
+    *("Compress", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements", "GatherND"),
+    *("Identity", "Reshape", "Slice", "SpaceToDepth", "Split", "Squeeze", "Tile", "Transpose"),
+    "Unsqueeze",
+}
+"""Each value of the output is one of the first input."""
+RANDOM = "Bernoulli", "Dropout", "Multinomial", "Random"
 _CONSTANT_TYPES = {
     "value_float": np.float32,
     "value_floats": np.float32,
@@ -68,6 +75,12 @@ def _tensors_in(attributes: Iterable[onnx.AttributeProto]) -> Iterator[onnx.Tens
             yield from graph.initializer
             for node in graph.node:
                 yield from _tensors_in(node.attribute)
+
+
+def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Those without an initializer."""
+    stored = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in stored]
 
 
 def node_label(node: onnx.NodeProto) -> str:

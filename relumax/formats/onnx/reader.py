@@ -13,14 +13,13 @@ from relumax.core.affine import Array
 from relumax.core.errors import InputError, NotReluNetwork, first_line
 from relumax.core.function import Function
 from relumax.formats.loaded import Loaded, MaxNetwork, OnnxEnds, OnnxTensor, Tail
-from relumax.formats.onnx import tails
 from relumax.formats.onnx.call import DYNAMIC, FLOATS, FixesBatch, Tracing
 from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
 from relumax.formats.onnx.gates import as_gates
 from relumax.formats.onnx.layering import layered
-from relumax.formats.onnx.nodes import node_label, opset_versions
-from relumax.formats.onnx.nonlinear import Input, Nonlinear, ignores_values
+from relumax.formats.onnx.nodes import fed_inputs, node_label, opset_versions
+from relumax.formats.onnx.nonlinear import Input, Nonlinear, ignores_values, split_tail
 from relumax.formats.onnx.operators import applied
 from relumax.formats.onnx.trace import MixesRows, Trace, TraceBudget, Unreadable, Variable
 
@@ -64,8 +63,8 @@ def read(
         )
     if model.graph.sparse_initializer:
         raise InputError("sparse initializers are not read. Export it with ordinary ones.")
-    constants = {tensor.name: _array(tensor) for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in constants]
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    inputs = fed_inputs(model.graph)
     if not inputs or (len(inputs) > 1 and not any_bends):
         cause = f"it has {len(inputs)} input tensors. Export it with one, [batch, n]."
         raise InputError(cause + (_SEVERAL if inputs else ""))
@@ -82,14 +81,6 @@ def read(
         note = f"The input {defaults[0]!r:.60}{_and_more(defaults)} can be overridden by a caller."
         return _noting(loaded, f"{note} The default that the file stores was used.")
     return loaded
-
-
-def _array(tensor: onnx.TensorProto) -> Array:
-    try:
-        return numpy_helper.to_array(tensor)
-    except (LookupError, TypeError, ValueError) as error:
-        cause = f"its initializer {tensor.name!r:.60} is malformed ({first_line(error)})"
-        raise InputError(f"{cause}.\nExport it again.") from None
 
 
 def _declared(value: onnx.ValueInfoProto, batch: int) -> OnnxTensor:
@@ -120,7 +111,7 @@ def _head(source: _OpenGraph, refusal: str) -> _OpenGraph | None:
         tracing, tensors = _walked(source, 1 if _batch_name(source.inputs[0]) is None else DYNAMIC)
     except FixesBatch:
         tracing, tensors = _walked(source, 1)
-    parts = tails.split(source.model, tracing.opset, tensors, refusal)
+    parts = split_tail(source.model, tracing.opset, tensors, refusal)
     if not parts or tracing.differs_for_one_row:  # the tail would then read tensors of two ranks
         return None
     head, tail = parts

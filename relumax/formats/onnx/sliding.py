@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from relumax.core.affine import Array
+from relumax.formats.onnx.trace import Unreadable
 
 PADDING = -1
 """In place of the number of a place that the image does not have."""
@@ -18,10 +19,6 @@ _AUTO_PADS = ("", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 class InvalidWindow(ValueError):
     """Attributes that ONNX does not allow."""
-
-
-class UnclearWindow(ValueError):
-    """Valid attributes that have no one meaning."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +143,7 @@ def _check_valid_with_ceil_mode(axis: Axis) -> None:
     else:
         differ = widened.room // axis.stride != axis.room // axis.stride
     if differ:
-        raise UnclearWindow(
+        raise Unreadable(
             "runtimes differ on a partial window under auto_pad VALID with ceil_mode (to keep it, "
             "leave out auto_pad; to drop it, leave out ceil_mode)"
         )
@@ -159,7 +156,7 @@ def ceil_padding(after: int, stride: int, span: int) -> int:
 
 def _trimmed(axis: Axis) -> Axis:
     if axis.has_empty_window or (axis.length is not None and not axis.count):
-        raise UnclearWindow("one of its windows is empty")
+        raise Unreadable("one of its windows is empty")
     if axis.length is None:
         return axis
     last_start = (axis.count - 1) * axis.stride - axis.before
@@ -169,12 +166,12 @@ def _trimmed(axis: Axis) -> Axis:
 def _same_padded(axis: Axis, is_lower: bool) -> Axis:
     """Padding for ceil(length / stride) windows. SAME_LOWER puts an odd place in front."""
     if axis.length is None and axis.stride > 1:
-        raise UnclearWindow("its auto_pad depends on an image size that is not fixed")
+        raise Unreadable("its auto_pad depends on an image size that is not fixed")
     in_last_stride = 1 + ((axis.length or 1) - 1) % axis.stride
     # onnxruntime (pool_attributes.h) pads as if there were no dilation, and may pad below 0.
     least_harmless = -2 if is_lower else -1
     if axis.span > axis.kernel or axis.kernel - in_last_stride < least_harmless:
-        raise UnclearWindow(AUTO_PAD_DIFFERS)
+        raise Unreadable(AUTO_PAD_DIFFERS)
     total = max(0, axis.span - in_last_stride)
     before = (total + 1) // 2 if is_lower else total // 2
     return replace(axis, before=before, after=total - before)

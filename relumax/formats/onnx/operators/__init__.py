@@ -8,7 +8,7 @@ import onnx
 from onnx import defs, helper
 
 from relumax.core.errors import NotReluNetwork
-from relumax.formats.onnx.call import BatchSizes, DependsOnBatchSize, NodeCall, Rule, Tracing
+from relumax.formats.onnx.call import DependsOnBatchSize, NodeCall, Rule, Tracing
 from relumax.formats.onnx.nodes import attributes_of, is_standard, node_label
 from relumax.formats.onnx.nonlinear import (
     Input,
@@ -17,17 +17,7 @@ from relumax.formats.onnx.nonlinear import (
     started,
     without_unused_values,
 )
-from relumax.formats.onnx.operators import (
-    constants,
-    images,
-    linear,
-    maxima,
-    moves,
-    opaque_steps,
-    piecewise,
-    resizing,
-    size_arithmetic,
-)
+from relumax.formats.onnx.operators import constants, images, linear, moves, opaque_steps, piecewise
 from relumax.formats.onnx.operators.linear import reducing
 from relumax.formats.onnx.operators.moves import moving
 from relumax.formats.onnx.trace import Unreadable, Variable
@@ -47,7 +37,7 @@ _ON_ANY_TENSOR: dict[str, Rule] = {
     "Expand": moving(moves.expand),
     "Tile": moving(moves.tile),
     "Pad": moving(moves.pad),
-    "Resize": moving(resizing.resize),
+    "Resize": moving(moves.resize),
     "Dropout": moves.dropout,
     "Constant": constants.constant,
     "ConstantOfShape": constants.constant_of_shape,
@@ -78,9 +68,9 @@ _IN_A_NETWORK: dict[str, Rule] = {
 _OTHER_BENDS: dict[str, Rule] = {
     "Max": piecewise.max_or_min,
     "Min": piecewise.max_or_min,
-    "ReduceMax": reducing(maxima.extreme),
-    "ReduceMin": reducing(maxima.least),
-    "GlobalMaxPool": reducing(maxima.extreme),
+    "ReduceMax": reducing(piecewise.extreme),
+    "ReduceMin": reducing(piecewise.least),
+    "GlobalMaxPool": reducing(piecewise.extreme),
     "MaxPool": images.max_pool,
     "TopK": piecewise.top_k,
     "Clip": piecewise.clip,
@@ -146,8 +136,6 @@ def _result(call: NodeCall) -> Input | list[Input]:
     _check_schema(operator, call.tracing.opset, dtypes, "axis" in call.attributes)
     if operator in _ON_ANY_TENSOR:
         return _ON_ANY_TENSOR[operator](call)
-    if any(isinstance(x, BatchSizes) for x in call.inputs):
-        return size_arithmetic.computed(call)
     if not rule or not call.variables:
         return constants.computed(call, rule)
     result: Variable = rule(call)

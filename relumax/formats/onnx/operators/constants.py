@@ -1,4 +1,4 @@
-"""Nodes whose inputs are all constants. The result is what every runtime computes, or is refused.
+"""Nodes that do not depend on the input. The result is what every runtime computes, or is refused.
 
 One step of arithmetic rounds or wraps alike everywhere, and numpy takes it. Any other result, such
 as a sum in an order that each runtime chooses for itself, is found exactly and must fit its type.
@@ -15,7 +15,16 @@ from numpy.lib.array_utils import normalize_axis_index
 from onnx import helper
 
 from relumax.core.affine import Array, objects
-from relumax.formats.onnx.call import NodeCall, Rule, Tracing
+from relumax.formats.onnx.call import (
+    DYNAMIC,
+    BatchSizes,
+    DependsOnBatchSize,
+    NodeCall,
+    Rule,
+    Tensor,
+    Tracing,
+    sizes_tensor,
+)
 from relumax.formats.onnx.gates import as_gates
 from relumax.formats.onnx.nodes import held_numbers
 from relumax.formats.onnx.operators import piecewise
@@ -26,6 +35,7 @@ _HALVES = ("float16", "bfloat16")
 _TEXT_OR_COMPLEX = "OSUc"  # numpy's kinds: objects, bytes, strings, complex numbers
 _LARGEST_EXPONENT = 64  # exact powers grow with it
 _LARGEST_TRACED_INTEGER = 2**53  # a trace holds its constants as float64
+_MAX_SIZE = 2**31  # a size from here on could wrap around
 
 
 class _RuntimesDiffer(Unreadable):
@@ -36,6 +46,8 @@ class _RuntimesDiffer(Unreadable):
 
 def computed(call: NodeCall, rule: Rule | None) -> Any:
     """By its own rule, or else by tracing `rule`, the one for a variable, and evaluating that."""
+    if any(isinstance(x, BatchSizes) for x in call.inputs):
+        return _on_sizes(call)
     if not rule or call.operator in OWN_RULES:
         return OWN_RULES[call.operator](call)
     x, *others = call.inputs
@@ -217,3 +229,41 @@ def _spread(call: NodeCall, parameter: Array) -> Array:
     if block := call.attributes.get("block_size"):
         return numbers.take(np.arange(shape[axis]) // block, axis).reshape(shape)
     return numbers.reshape(shape[axis], *[1] * (len(shape) - axis - 1))
+
+
+def _checked_size(size: int) -> int:
+    per_row = size // DYNAMIC if size % DYNAMIC == 0 else size
+    if abs(per_row) >= _MAX_SIZE:
+        raise DependsOnBatchSize
+    return size
+
+
+def _size_quotient(a: int, b: int) -> int:
+    if b == 0 or a % b:
+        raise DependsOnBatchSize
+    return _checked_size(a // b)
+
+
+def _sizes_equal(a: int, b: int) -> bool:
+    """PyTorch's `expand` asks which sizes are -1. No batch is, but one could be any size from 1."""
+    if max(abs(a), abs(b)) >= DYNAMIC and a != b and a * b > 0:
+        raise DependsOnBatchSize
+    return a == b
+
+
+_ON_SIZES: dict[str, Callable[..., int]] = {
+    "Mul": lambda a, b: _checked_size(a * b),
+    "Div": _size_quotient,
+    "Equal": _sizes_equal,
+    "Where": lambda condition, a, b: a if condition else b,
+}
+
+
+def _on_sizes(call: NodeCall) -> Tensor:
+    """The arithmetic with which exporters compute shapes in which the batch occurs."""
+    if call.operator not in _ON_SIZES:
+        raise DependsOnBatchSize
+    arrays = [x.values if isinstance(x, BatchSizes) else x for x in call.inputs]
+    call.budget.spend(EXACT_COST * prod(np.broadcast_shapes(*(x.shape for x in arrays))))
+    result = np.frompyfunc(_ON_SIZES[call.operator], len(arrays), 1)(*arrays)
+    return sizes_tensor(result, "bool" if call.operator == "Equal" else str(call.inputs[-1].dtype))

@@ -18,7 +18,7 @@ from relumax.formats.onnx.operators.linear import (
     product_entries,
     total,
 )
-from relumax.formats.onnx.operators.maxima import extreme
+from relumax.formats.onnx.operators.piecewise import extreme
 from relumax.formats.onnx.sliding import PADDING, Axis
 from relumax.formats.onnx.trace import Unreadable, Variable
 
