@@ -6,8 +6,7 @@ import onnx.parser
 import onnxruntime
 
 from relumax import rewrite
-from relumax.formats.onnx.nodes import all_nodes, subgraphs
-from relumax.formats.onnx.runtime import Session
+from tests.formats.onnx_texts import session
 
 MAX_OPERATORS = {"GlobalMaxPool", "Max", "MaxPool", "Min", "ReduceMax", "ReduceMin"}
 
@@ -23,9 +22,10 @@ def rewritten(folder, model, **options):
     onnx.save(model, folder / "a.onnx")
     result = rewrite(folder / "a.onnx", folder / "b.onnx", **options)
     onnx.checker.check_model(folder / "b.onnx")
-    graph = onnx.load(folder / "b.onnx").graph
-    nodes = list(all_nodes(graph.node))
-    graphs = [graph, *(body for node in nodes for body in subgraphs(node))]
+    graphs = [onnx.load(folder / "b.onnx").graph]
+    for graph in graphs:  # the list grows
+        graphs += [a.g for node in graph.node for a in node.attribute if a.HasField("g")]
+    nodes = [node for graph in graphs for node in graph.node]
     used = {name for node in nodes for name in node.input}
     used |= {value.name for body in graphs for value in (*body.input, *body.output)}
     assert {tensor.name for body in graphs for tensor in body.initializer} <= used
@@ -45,8 +45,13 @@ def default_session(path):
     return onnxruntime.InferenceSession(str(path), options)
 
 
+def outputs(path, feed):
+    """In onnxruntime, without its optimiser."""
+    return session(onnx.load(path)).run(None, feed)
+
+
 def assert_same(folder, tolerance=1e-4, **feed):
-    expected = Session(folder / "a.onnx").run(feed)[0]
+    expected = outputs(folder / "a.onnx", feed)[0]
     optimised = default_session(folder / "b.onnx").run(None, feed)[0]
-    for actual in Session(folder / "b.onnx").run(feed)[0], optimised:
+    for actual in outputs(folder / "b.onnx", feed)[0], optimised:
         assert actual.shape == expected.shape and np.allclose(actual, expected, atol=tolerance)

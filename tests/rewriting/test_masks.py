@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 from onnx.helper import make_node as node
 
 from relumax import InputError, rewrite
-from relumax.formats.onnx.runtime import Session
 from tests.helpers import graph_model
-from tests.rewriting.models import assert_same, parsed, rewritten
+from tests.rewriting.models import assert_same, outputs, parsed, rewritten
 
 X = np.array([[0.1, 0.2, 0.3, 0.4, 0.5, 0.7]], np.float32)
 IDS = np.array([[29999] * 4 + [1, 2]])
@@ -163,7 +162,7 @@ def test_a_mask_that_a_loop_makes_reaches_its_next_turn(tmp_path):
 def test_the_floor_of_a_minimum_and_of_a_max(tmp_path):
     body = "d = Neg(low); m = Where(hidden, d, x)"
     rewritten(tmp_path, masked(body, "y = ReduceMin<axes=[1], keepdims=0>(m)"), floor=10)
-    assert Session(tmp_path / "b.onnx").run({"x": X, "ids": IDS})[0] == pytest.approx(0.5)
+    assert outputs(tmp_path / "b.onnx", {"x": X, "ids": IDS})[0] == pytest.approx(0.5)
     tail = "n = Neg(x); t = Max(m, n); y = ReduceMax<axes=[1], keepdims=0>(t)"
     result, _ = rewritten(tmp_path, masked(MASKS["where"], tail), floor=10)
     assert [entry.floor for entry in result.nodes] == [10, None]

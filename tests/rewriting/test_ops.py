@@ -11,10 +11,9 @@ from onnx.reference import ReferenceEvaluator
 
 from relumax import InputError
 from relumax.formats.onnx.bends import BENDS
-from relumax.formats.onnx.runtime import Session
 from tests.helpers import graph_model
 from tests.rewriting import zoo
-from tests.rewriting.models import assert_same, parsed, rewritten
+from tests.rewriting.models import assert_same, outputs, parsed, rewritten
 
 ON_REQUEST = {"Abs", "Clip", "HardSigmoid", "LeakyRelu", "PRelu", "TopK"}
 LARGEST = float(np.finfo(np.float32).max)
@@ -60,7 +59,7 @@ def test_activations(tmp_path, operator, dtype, opset):
     entry = replaced(tmp_path, model)
     assert (entry.hidden_layers, entry.neurons) == (1, 2)
     x = X.astype(dtype)
-    (y,) = Session(tmp_path / "b.onnx").run({"x": x})
+    (y,) = outputs(tmp_path / "b.onnx", {"x": x})
     (expected,) = ReferenceEvaluator(model).run(None, {"x": x})
     assert y.dtype == dtype and np.allclose(y, expected, atol=0.02 if dtype == "float16" else 1e-5)
 

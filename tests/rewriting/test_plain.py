@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnx.helper import make_node
 
 import relumax
 from relumax import formats
-from relumax.formats.onnx.runtime import Session
+from tests.helpers import graph_model
 from tests.rewriting import zoo
-from tests.rewriting.models import assert_same, parsed, rewritten
+from tests.rewriting.models import assert_same, outputs, parsed, rewritten
 
 PLAIN = "rewrite a.onnx --plain --out b.onnx"
 MAX_OF_9 = "(float[N,9] x) => (float[N,1] y) { y = ReduceMax<axes=[1]>(x) }"
@@ -78,12 +79,14 @@ def test_unread_neurons_are_dropped(run):
     assert plain(run, model, "--json").json["chain"]["widths"] == [1]
 
 
-def test_matrices_too_costly_to_merge_stay_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr("relumax.rewriting.plain._MAX_PRODUCTS", 0)
-    model = zoo.model("maximum")
-    _, operators = rewritten(tmp_path, model, plain=True)
-    assert "Gemm Gemm" in " ".join(operators)
-    assert_same(tmp_path, **zoo.feed(model))
+def test_matrices_too_costly_to_merge_stay_apart(tmp_path):
+    """Their product takes 180 ** 3 multiplications."""
+    rng = np.random.default_rng(0)
+    weights = {name: rng.choice(np.float32([-0.5, 0.25]), (180, 180)) for name in "ab"}
+    nodes = [make_node("MatMul", ["x", "a"], ["h"]), make_node("MatMul", ["h", "b"], ["y"])]
+    model = graph_model(nodes, {"x": ["N", 180]}, {"y": ["N", 180]}, weights)
+    assert rewritten(tmp_path, model, plain=True)[1] == ["Gemm", "Gemm"]
+    assert_same(tmp_path, 1e-3, x=rng.standard_normal((2, 180), np.float32))
 
 
 @pytest.mark.parametrize(
@@ -105,7 +108,7 @@ def test_several_inputs_and_outputs_are_joined(run):
     text = plain(run, model + "input = Abs(a) z = Relu(b) }").text
     assert "joined in 'input_': 'a' at 0..1, 'b' at 2..3" in text
     assert "joined in 'output': 'input' at 0..1, 'z' at 2..3" in text
-    (y,) = Session(Path("b.onnx")).run({"input_": np.float32([[-1, 2, -3, 4]] * 2)})
+    (y,) = outputs(Path("b.onnx"), {"input_": np.float32([[-1, 2, -3, 4]] * 2)})
     assert y.tolist() == [[1, 2, 0, 4]] * 2
 
 

@@ -12,10 +12,9 @@ from omlt.io import load_onnx_neural_network
 from omlt.neuralnet import ReluBigMFormulation
 
 from relumax import rewrite
-from relumax.formats.onnx.runtime import Session
 from tests.helpers import marabou
 from tests.rewriting import zoo
-from tests.rewriting.models import parsed
+from tests.rewriting.models import outputs, parsed
 
 pytestmark = pytest.mark.filterwarnings("ignore:Tensorflow parser")
 
@@ -32,7 +31,7 @@ class Case:
         self.result = rewrite(self.source, self.path, plain=True, **options)
         feed = zoo.feed(model)
         self.x = np.concatenate([x.ravel() for x in feed.values()]).astype(float)
-        self.y = np.concatenate([y.ravel() for y in Session(self.source).run(feed)])
+        self.y = np.concatenate([y.ravel() for y in outputs(self.source, feed)])
 
     def check_marabou(self):
         reader = pytest.importorskip("maraboupy.Marabou")
@@ -112,9 +111,12 @@ def test_omlts_program_has_the_originals_values(tmp_path, name):
     assert [pyo.value(y) for y in outputs] == pytest.approx(case.y, abs=TOLERANCE)
 
 
-def test_marabou_reads_a_chain_of_convolutions(tmp_path, monkeypatch):
-    monkeypatch.setattr("relumax.rewriting.plain.MAX_WEIGHTS", 100)
-    case = Case(tmp_path, zoo.model("padded_pool_after_relu"))
+@pytest.mark.slow
+def test_marabou_reads_a_chain_of_convolutions(tmp_path):
+    """Dense layers would take 71 ** 4 weights, which is just over the limit."""
+    model = parsed("""(float[1,1,71,71] x) => (float[1,1,8,8] y) { r = Relu(x)
+        y = MaxPool<kernel_shape=[3,3], strides=[10,10], pads=[1,1,1,1]>(r) }""")
+    case = Case(tmp_path, model)
     assert case.result.chain.layout == "convolutional"
     case.check_marabou()
 

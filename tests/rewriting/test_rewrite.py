@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx.helper import make_node as node
+from onnxruntime import InferenceSession
 
 from relumax import compile
-from relumax.formats.onnx.runtime import Session
 from tests.helpers import graph_model, marabou
-from tests.rewriting.models import MAX_OPERATORS, assert_same, rewritten, saving_instead
+from tests.rewriting.models import MAX_OPERATORS, assert_same, outputs, rewritten, saving_instead
 
 
 @pytest.mark.slow
@@ -39,7 +39,7 @@ def test_official_cases(tmp_path):
             feed = dict(
                 zip((value.name for value in model.graph.input), [data, *more], strict=True)
             )
-            (y,) = Session(tmp_path / "b.onnx").run(feed)
+            (y,) = outputs(tmp_path / "b.onnx", feed)
             assert not set(operators) & MAX_OPERATORS, case.name
             assert y.shape == expected[0].shape and np.allclose(y, expected[0], atol=1e-4), (
                 case.name
@@ -103,7 +103,7 @@ def test_same_padding_is_never_negative(tmp_path):
     pool = node("MaxPool", ["x"], ["y"], kernel_shape=[2], strides=[3], auto_pad="SAME_UPPER")
     rewritten(tmp_path, graph_model([pool], {"x": [1, 1, 6]}, {"y": [1, 1, 2]}))
     x = np.array([[[-1, -2, 9, -5, -4, 9]]], np.float32)
-    assert Session(tmp_path / "b.onnx").run({"x": x})[0].tolist() == [[[-1, -4]]]
+    assert outputs(tmp_path / "b.onnx", {"x": x})[0].tolist() == [[[-1, -4]]]
 
 
 @pytest.mark.parametrize("opset", [9, 13, 18])
@@ -279,14 +279,14 @@ def test_axes_that_must_agree_change_together(run, monkeypatch):
     inputs = {"a": [1, None], "b": [1, None]}
     onnx.save(graph_model([node("Max", ["a", "b"], ["y"])], inputs, {"y": [1, None]}), "a.onnx")
     lengths = set()
-    real = Session.run
+    real = InferenceSession.run
 
-    def recorded(session, feed):
-        outputs = real(session, feed)
-        lengths.add(outputs[0].shape[-1])
-        return outputs
+    def recorded(*given):
+        results = real(*given)
+        lengths.add(results[0].shape[-1])
+        return results
 
-    monkeypatch.setattr(Session, "run", recorded)
+    monkeypatch.setattr(InferenceSession, "run", recorded)
     assert run("rewrite a.onnx --out b.onnx").status == 0
     assert {32, 65} <= lengths
 

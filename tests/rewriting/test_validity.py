@@ -6,9 +6,15 @@ import onnx
 import pytest
 from onnx.helper import make_node as node
 
-from relumax.formats.onnx.runtime import RuntimeRefusal, Session, default_load_failure
 from tests.helpers import graph_model
-from tests.rewriting.models import MAX_OPERATORS, assert_same, parsed, rewritten, saving_instead
+from tests.rewriting.models import (
+    MAX_OPERATORS,
+    assert_same,
+    outputs,
+    parsed,
+    rewritten,
+    saving_instead,
+)
 
 
 def normal(*shape, dtype="float32"):
@@ -27,7 +33,7 @@ def test_an_input_with_a_default_is_not_a_constant(tmp_path):
         { r = Relu(x)\n s = Add(r, floor)\n y = Max(s, floor) }"""
     all_rewritten(tmp_path, parsed(body))
     feed = {"x": np.float32([[1, 2, 3]]), "floor": np.float32([[-5, -5, -5]])}
-    assert Session(tmp_path / "b.onnx").run(feed)[0].tolist() == [[-4, -3, -2]]
+    assert outputs(tmp_path / "b.onnx", feed)[0].tolist() == [[-4, -3, -2]]
     body = """(float[2,3] x, int64[1] axes) => (float[A,B] y) <int64[1] axes = {1}>
         { y = ReduceMax(x, axes) }"""
     assert "not constant" in rewritten(tmp_path, parsed(body, 18))[0].nodes[0].reason
@@ -98,8 +104,8 @@ def test_dynamic_images_smaller_than_the_window(tmp_path, first):
             continue
         for length in range(1, 7):
             try:
-                Session(tmp_path / "a.onnx").run({"x": normal(1, 2, length)})
-            except RuntimeRefusal:
+                outputs(tmp_path / "a.onnx", {"x": normal(1, 2, length)})
+            except Exception:  # onnxruntime's errors have no narrower base
                 continue
             assert_same(tmp_path, x=normal(1, 2, length))
             compared += 1
@@ -173,12 +179,14 @@ def crash_on_d(path):
 
 
 @pytest.mark.slow
-def test_a_child_process_finds_what_does_not_load(run, tmp_path, monkeypatch):
+def test_a_child_process_finds_what_does_not_load(run, monkeypatch):
     body = "(float16[1,4,5] x) => (float16[1,4,5] y) { y = ReduceMax<axes=[0]>(x) }"
     onnx.save(parsed(body), "a.onnx")
     assert run("rewrite a.onnx --out b.onnx").status == 0
-    onnx.save(parsed("(float[1] x) => (float[1] y) { y = Unknown(x) }"), "c.onnx")
-    assert "cannot load" in default_load_failure(tmp_path / "c.onnx")
+    unknown = parsed("(float[1] x) => (float[1] y) { y = local.Unknown(x) }")
+    unknown.opset_import.add(domain="local", version=1)
+    onnx.save(unknown, "c.onnx")
+    assert "does not load: onnxruntime cannot load" in run("rewrite c.onnx --out b.onnx").text
     monkeypatch.setattr("relumax.formats.onnx.runtime._load_optimised", crash_on_d)
     result = run("rewrite a.onnx --out d.onnx --no-check")
     assert result.status == 1 and "crashes" in result.err and not os.path.exists("d.onnx")
