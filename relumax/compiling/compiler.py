@@ -31,6 +31,7 @@ from relumax.core.errors import InputError, Refusal
 from relumax.core.function import Function, Program, outputs_by
 from relumax.core.network import Network
 from relumax.core.progress import Progress, silent
+from relumax.core.rational import ONE
 from relumax.formats.floats import in_floats
 from relumax.formats.storage import Storage
 from relumax.polyhedra.upper_hull import MAX_STEPS
@@ -183,10 +184,9 @@ def _lattice_sums(job: Job, steps: int) -> list[Sums]:
     later_steps = min(steps, QUICK_STEPS)
     if _is_nested(formula) and moebius.is_lattice(formula):
         with suppress(Refusal):
-            budget = budget_for("its expansion", steps, job.progress)
-            found.append(moebius.in_maxima(formula, budget))
-            budget = budget_for("its expansion", later_steps, job.progress)
-            found.append(moebius.in_minima(found[0], formula.dimension, budget))
+            for sign, allowed in (ONE, steps), (-ONE, later_steps):
+                budget = budget_for("its expansion", allowed, job.progress)
+                found.append(moebius.expanded(formula, sign, budget))
     if job.formula is not None:
         with suppress(Refusal):
             found.append(Decomposer(formula, later_steps, job.progress).outputs().outputs)

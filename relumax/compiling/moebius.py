@@ -19,7 +19,7 @@ from relumax.compiling.decompose import Sums, Term, merged
 from relumax.core.function import Function
 from relumax.core.rational import ONE, Form, Q, add_to
 from relumax.polyhedra.budget import PRODUCTS_PER_STEP, Budget
-from relumax.polyhedra.regions import Piece, as_piece, piece_of, times
+from relumax.polyhedra.regions import Piece, as_piece, piece_of
 from relumax.polyhedra.vectors import null_space, whole
 
 _MAX_NESTING = 200  # each level is a call, and Python allows 1,000
@@ -40,33 +40,19 @@ def is_lattice(function: Function) -> bool:
     return max(nesting.values(), default=0) <= _MAX_NESTING
 
 
-def in_maxima(function: Function, budget: Budget) -> Sums:
-    """Each output of a function that `is_lattice`."""
+def expanded(function: Function, sign: Q, budget: Budget) -> Sums:
+    """Each output of a function that `is_lattice`. With the sign -1 it is minus the expansion of
+    its negative, which is to say a sum of minima of its pieces."""
     d = function.dimension
     ring = _Ring(function, budget)
     outputs = []
     for form in function.outputs:
         summands: list[tuple[Q, Term]] = [(ONE, (as_piece(form, d),))]
         for node in sorted(function.gates_in([form])):
-            polynomial = ring.times({frozenset(): 1}, {node: form[node]})
+            polynomial = ring.times({frozenset(): 1}, {node: sign * form[node]})
             terms = {tuple(sorted(ring.pieces[i] for i in s)): c for s, c in polynomial.items()}
-            summands += [(Q(terms[term]), term) for term in sorted(terms)]
+            summands += [(sign * terms[term], term) for term in sorted(terms)]
         outputs.append(merged(summands, d))
-    return tuple(outputs)
-
-
-def in_minima(sums: Sums, dimension: int, budget: Budget) -> Sums:
-    """The same sums by max(S) = sum over T in S of (-1)^|T| max(-T), where -max(-T) is min(T)."""
-    outputs = []
-    for terms in sums:
-        summands = []
-        for term, coefficient in terms.items():
-            budget.spend(2 ** len(term) * len(term) * dimension)
-            negated = sorted(times(-ONE, piece) for piece in term)
-            for size in range(1, len(term) + 1):
-                share = (-1) ** size * coefficient
-                summands += [(share, subset) for subset in combinations(negated, size)]
-        outputs.append(merged(summands, dimension))
     return tuple(outputs)
 
 

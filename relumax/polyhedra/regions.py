@@ -68,21 +68,9 @@ def piece_text(piece: Piece, names: Sequence[str]) -> str:
 
 
 def space(dimension: int, budget: Budget) -> list[Region]:
-    """All of space, as the d + 1 simplicial cones on which one of x_1, ..., x_d, 0 is least."""
-    size = dimension + 1
+    """All of it, as one region. To cut it takes up to d walls, each of which moves d lines."""
     budget.spend(dimension**3 // _COPIES_PER_STEP)
-    *axes, origin = (tuple(int(i == j) for i in range(size)) for j in range(size))
-    # Along each direction, the form in its place rises above all the others.
-    directions, forms = [*axes, (-1,) * dimension + (0,)], [*axes, (0,) * size]
-    regions = []
-    for least in range(size):
-        opposite = {origin: origin}  # each ray lies on every wall but one
-        for i in (i for i in range(size) if i != least):
-            opposite[directions[i]] = tuple(map(sub, forms[i], forms[least]))
-        walls = frozenset(opposite.values())
-        rays = {ray: walls - {wall} for ray, wall in opposite.items()}
-        regions.append(Region(Cone([], rays, walls), {}))
-    return regions
+    return [Region(Cone.space(dimension + 1), {})]
 
 
 def refined(

@@ -11,6 +11,7 @@ from relumax import Function, Network, Refusal, load, save
 from relumax.compiling import moebius
 from relumax.compiling.decompose import Decomposition
 from relumax.compiling.recovery import recovered
+from relumax.core.rational import Q
 from relumax.polyhedra.budget import Budget
 from tests.compiling import spellings
 from tests.helpers import exact_points, matrices, networks
@@ -57,9 +58,8 @@ def test_expansions_of_degenerate_lattices(d, data):
     group = st.lists(st.integers(0, 6), min_size=2, max_size=4)
     text = spellings.lattice_text(pieces, data.draw(st.lists(group, min_size=2, max_size=4)))
     function = Function.parse(f"x1 - 2min(1, x1 - 3{text}) + {text}")
-    maxima = moebius.in_maxima(function, budget())
-    for sums in maxima, moebius.in_minima(maxima, d, budget()):
-        found = Decomposition(function.variables, sums)
+    for sign in 1, -1:
+        found = Decomposition(function.variables, moebius.expanded(function, Q(sign), budget()))
         assert found.largest <= d + 1
         assert_equal(Function.parse(str(found)), function)
 
