@@ -70,6 +70,9 @@ def command(sources: tuple[str, ...], **given: Any) -> None:
     _say_depths(compiled)
     for path in filter(None, [given["terms"], given["plot"]]):
         output.say(f"Wrote {path}.")
+    output.record(plot_notes=compiled.plot_notes)
+    for note in compiled.plot_notes:
+        output.warn(note)
     output.say_written(given["out"], saved)
     output.say_as_run(saved.as_run if saved else None)
     if compiled.distance:

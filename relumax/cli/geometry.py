@@ -76,7 +76,7 @@ def subdivide(file: Path | None, dim: int | None, **given: Any) -> None:
     from relumax.workflows import geometry
 
     with output.progress() as progress:
-        found = geometry.subdivide(source, progress=progress, **given)
+        found, notes = geometry.subdivide(source, progress=progress, **given)
     polytopes.say_cover(found)
     if dim and dim > 4:
         output.say(
@@ -84,6 +84,9 @@ def subdivide(file: Path | None, dim: int | None, **given: Any) -> None:
             f"where the simplex joins {dim + 1} points."
         )
     _say_wrote(given["outs"])
+    output.record(notes=notes)
+    for note in notes:
+        output.warn(note)
 
 
 @command.command()

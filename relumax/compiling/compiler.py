@@ -116,12 +116,6 @@ def compile_function(
     raise _refusal(job, last)
 
 
-def each_network(
-    function: Function, options: Options, progress: Progress, original: Network | None = None
-) -> Sequence[Network]:
-    return compile_function(function, options, progress, original).networks
-
-
 def _routes(job: Job, depth: int) -> list[Route]:
     return [route for kind in ROUTES for route in kind(job, depth)]
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import product
-from math import floor
 from typing import get_args
 
 import numpy as np
 
-from relumax.compiling.compiler import each_network
+from relumax.compiling.compiler import compile_function
 from relumax.compiling.laws import fitted
+from relumax.compiling.laws.fractions import simplest_between
 from relumax.construct.request import Depth, Method, Options, Weights
 from relumax.core.deadline import Deadline
 from relumax.core.defaults import DEFAULT_TOLERANCE
@@ -54,7 +54,7 @@ def _guesses(file: Network, source: Side | Law, deadline: Deadline) -> Iterator[
             original = source if isinstance(source, Network) else None
             for options in deadline.each(_likely_options(file)):
                 with suppress(Refusal):
-                    yield from each_network(function, options, tick, original)
+                    yield from compile_function(function, options, tick, original).networks
     yield from unroundings
 
 
@@ -68,7 +68,7 @@ def unrounded(network: Network, dtype: str) -> Iterator[Network]:
         exponent = size.numerator.bit_length() - size.denominator.bit_length()
         exponent -= Q(2) ** exponent > size
         unit = Q(2) ** (max(exponent, kind.minexp) - kind.nmant)
-        found = _simplest(size - unit, size + unit) if size > unit else size
+        found = simplest_between(size - unit, size + unit) if size > unit else size
         return found if value > 0 else -found
 
     def cautious(value: Q) -> Q:
@@ -81,14 +81,6 @@ def unrounded(network: Network, dtype: str) -> Iterator[Network]:
         if (other := network.with_values(change)) not in seen:
             seen.append(other)
             yield other
-
-
-def _simplest(low: Q, high: Q) -> Q:
-    """The fraction with the least denominator in [low, high], by continued fractions."""
-    whole = floor(low)
-    if whole == low or whole + 1 <= high:
-        return Q(round((low + high) / 2))
-    return whole + 1 / _simplest(1 / (high - whole), 1 / (low - whole))
 
 
 def _likely_options(file: Network) -> Iterator[Options]:

@@ -9,6 +9,7 @@ from relumax.core.errors import InputError
 from relumax.core.files import check_outputs, extension
 from relumax.core.network import Network
 from relumax.core.progress import Progress
+from relumax.formats.figures import Notes
 from relumax.formats.storage import Storage, Written
 from relumax.geometry.drawing import PICTURES
 
@@ -27,13 +28,13 @@ def newton(
     found = geometry.newton(read.function)
     subject = found.polytope or {"P": found.p, "Q": found.q}
     for path in pictures:
-        geometry.draw(subject, path, face)
+        geometry.draw(subject, path, face)  # it has no name of the user's, and so no note
     return read, found
 
 
 def subdivide(
     source: Path | int, outs: Sequence[Path], face: Sequence[int] | None, progress: Progress
-) -> geometry.Cover:
+) -> tuple[geometry.Cover, Notes]:
     """The pieces in a file, or the paper's in that dimension."""
     pictures = _pictures(source, outs, face, ".json")
     progress("checking the pieces")
@@ -42,11 +43,10 @@ def subdivide(
     else:
         found = geometry.paper_subdivision(source)
     _ = found.terms  # these and the pictures may be refused, and then the pieces are not written
-    for path in pictures:
-        geometry.draw(found, path, face)
+    notes = {note for path in pictures for note in geometry.draw(found, path, face)}
     for path in set(outs).difference(pictures):
         geometry.save_subdivision(found, path)
-    return found
+    return found, tuple(sorted(notes))
 
 
 def _pictures(

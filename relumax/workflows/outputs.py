@@ -34,6 +34,7 @@ class Compilation:
     saved: Saved | None
     distance: Distance | None
     """None unless the source is a law, or a network's file was written."""
+    plot_notes: tuple[str, ...]
 
 
 def compile_to_files(
@@ -84,8 +85,9 @@ def compile_to_files(
         distance = distances.from_network(network, file, where)
     if terms:
         files.write_text(terms, f"{decomposition}\n")
+    notes: tuple[str, ...] = ()
     if plot:
         progress("drawing")
-        drawing.draw(source.law or source.function, plot)
+        notes = drawing.draw(source.law or source.function, plot)
     bound = planning.enough_depth(network.inputs + 1)
-    return Compilation(network, direct, bound, decomposition, saved, distance)
+    return Compilation(network, direct, bound, decomposition, saved, distance, notes)

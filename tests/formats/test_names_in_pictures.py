@@ -1,5 +1,6 @@
 """Whatever a user's name holds, each picture is a valid file of its kind."""
 
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -50,3 +51,14 @@ def test_text_formats(tmp_path, draw, name):
     draw(tmp_path / name)
     text = (tmp_path / name).read_text(encoding="utf-8")
     assert text.replace("\n", "").isprintable() and "\\u0001" not in text
+
+
+def test_the_commands_show_the_note(run):
+    geometry.save_subdivision(geometry.Subdivision(2, {"速": geometry.simplex(2)}), "p.json")
+    Path("t.csv").write_text("速,constant\n1,0\n-1,0\n", encoding="utf-8")
+    for words, key in [
+        ("geometry subdivide p.json --out a.pdf", "notes"),
+        ("compile t.csv --plot a.pdf", "plot_notes"),
+    ]:
+        assert "The font lacks 速" in run(words).text
+        assert "The font lacks 速" in run(f"{words} --json").json[key][0]

@@ -1,6 +1,6 @@
 """The fractions that a solver's floats stand for: 0.30000000000000004 is 3/10."""
 
-from math import ceil
+from math import floor
 
 from relumax.core.law import Law, LawCell
 from relumax.core.rational import CONSTANT, ONE, Form, Q, scale
@@ -30,14 +30,13 @@ def _normalised(inequality: Form) -> Form:
 
 def _simplified(form: Form) -> Form:
     noise = _NOISE * max(map(abs, form.values()), default=ONE)
-    numbers = {node: _simplest(c - noise, c + noise) for node, c in form.items()}
+    numbers = {node: simplest_between(c - noise, c + noise) for node, c in form.items()}
     return {node: c for node, c in numbers.items() if c}
 
 
-def _simplest(low: Q, high: Q) -> Q:
-    """A fraction between them with the least denominator, by their continued fractions."""
-    above = Q(ceil(low))
-    if above <= high:
-        return above
-    below = above - 1
-    return below + 1 / _simplest(1 / (high - below), 1 / (low - below))
+def simplest_between(low: Q, high: Q) -> Q:
+    """A fraction with the least denominator in [low, high], by continued fractions."""
+    whole = floor(low)
+    if whole == low or whole + 1 <= high:
+        return Q(round((low + high) / 2))
+    return whole + 1 / simplest_between(1 / (high - whole), 1 / (low - whole))
