@@ -150,7 +150,9 @@ def _spelled(job: Job) -> Job:
     if is_direct or depth > bound:
         # With layers to spare it may still be smaller. That is worth a brief look, a longer one if
         # it seems to be a sum of hinges, and none if even a plane is hard.
-        steps = {True: BRIEF_STEPS, False: QUICK_STEPS, None: 0}[is_uneven()]
+        steps = BRIEF_STEPS if is_uneven() else QUICK_STEPS
+        if is_uneven() is None:
+            steps = 0
     job = replace(job, lattice_sums=_lattice_sums(job, steps if is_direct else lattice_steps))
     job = replace(job, decomposition=_decomposition(job, steps) if steps else None)
 

@@ -106,17 +106,16 @@ def direct(function: Function, options: Options, is_source: bool = False) -> Rou
 
 
 def direct_depth(function: Function) -> int:
-    below = _layers_below(function)
-    return max((below[node] + tree_depth(len(function.gate(node))) for node in below), default=0)
+    return max(_direct_layers(function).values(), default=0)
 
 
-def _layers_below(function: Function) -> dict[int, int]:
-    """Those that each gate's arguments take in the direct translation."""
-    below: dict[int, int] = {}
+def _direct_layers(function: Function) -> dict[int, int]:
+    """The layer after which each gate is known in the direct translation."""
+    after: dict[int, int] = {}
     for node, gate in enumerate(function.gates, function.dimension):
-        inner = (below[n] + tree_depth(len(function.gate(n))) for n in function.gates_in(gate))
-        below[node] = max(inner, default=0)
-    return below
+        below = max((after[inner] for inner in function.gates_in(gate)), default=0)
+        after[node] = below + tree_depth(len(gate))
+    return after
 
 
 @dataclass(frozen=True)
@@ -165,10 +164,11 @@ def planned_gates(
     plan_for = cache(lambda n, layers: cheapest(n, layers, options) if layers >= 0 else None)
     gates: dict[int, Plan | _FlatSum] = {}
     due = dict.fromkeys(function.gates_in(function.outputs), depth)  # the last layer for each
-    for node, below in reversed(_layers_below(function).items()):
+    for node, after in reversed(_direct_layers(function).items()):
         if node not in due:
             continue
         gate = function.gate(node)
+        below = after - tree_depth(len(gate))
         plan = plan_for(len(gate), due[node] - (min(below, bound) if decomposer else below))
         is_cheap = plan and plan.estimate <= _CHEAP_NEURONS_PER_ARGUMENT * plan.n
         if decomposer and due[node] >= bound and not is_cheap:

@@ -70,9 +70,9 @@ def _duals(
         apex[face] = own
         duals[face] = Counter() if face.above else Counter([frozenset([own])])
         for larger in face.above:
-            excess = dot(step(apex[larger], own), total(larger.rays))
-            for simplex, count in duals[larger].items() if excess else ():
-                duals[face][simplex | {own}] += count if excess > 0 else -count
+            if excess := dot(step(apex[larger], own), total(larger.rays)):
+                for simplex, count in duals[larger].items():
+                    duals[face][simplex | {own}] += count if excess > 0 else -count
     return duals
 
 

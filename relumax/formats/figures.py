@@ -6,7 +6,7 @@ from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from relumax.core.files import check_writable, extension, staged
+from relumax.core.files import extension, staged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,7 +27,6 @@ _SETTINGS: dict[Any, Any] = {
 
 def check_target(path: Path) -> None:
     extension(path, FORMATS, "draw")
-    check_writable(path)
 
 
 def new_figure(width: float, height: float) -> "Figure":

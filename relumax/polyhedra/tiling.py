@@ -67,7 +67,9 @@ class Tiling:
 
     def overlap(self) -> tuple[int, int] | None:
         """The first two cells that share some volume."""
-        for number in () if self.fills_once() else self.facets:
+        if self.fills_once():
+            return None
+        for number in self.facets:
             for other in self.near(self.cells[number]):
                 common = within(self.cells[number], self.cells[other].walls, self.budget)
                 if other != number and common and common.inside():

@@ -21,6 +21,11 @@ def test_a_curve_has_a_dot_at_each_bend(panels):
     assert dots.get_xdata() == pytest.approx([0, 2], abs=0.01)
 
 
+def test_the_window_is_around_the_bends_however_far_out_they_are(panels):
+    (panel,) = panels("clip(x,1000,1001)")
+    assert panel.get_xlim() == pytest.approx((999, 1002), abs=0.01)
+
+
 def test_a_table_keeps_a_narrow_spike_and_its_own_range(panels):
     regions = [
         {"A": [[-1], [1]], "b": [-low, high], "K": [[slope]], "k": [constant]}

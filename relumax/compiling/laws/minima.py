@@ -55,13 +55,13 @@ class Lattice:
             # Its centre, moved into general position by ever smaller steps.
             steps = total(part.rays), *part.spanning()
             budget.spend(len(self.maps) * len(steps))
-            height = [[dot(piece, step) for step in steps] for piece in self.maps].__getitem__
-            lowest = [min(members, key=height) for members in self.minima]
-            winner = max(lowest, key=height)
+            heights = [[dot(piece, step) for step in steps] for piece in self.maps]
+            lowest = [min(members, key=heights.__getitem__) for members in self.minima]
+            winner = max(lowest, key=heights.__getitem__)
             # It wins while it is the lowest in its own minimum, and above one map of each other.
             own = self.minima[lowest.index(winner)]
             pairs = [*((j, winner) for j in sorted(own)), *((winner, j) for j in lowest)]
-            crossing = ((j, k) for j, k in pairs if any(map(lt, height(j), height(k))))
+            crossing = ((j, k) for j, k in pairs if any(map(lt, heights[j], heights[k])))
             walls = [whole(difference(self.maps[j], self.maps[k])) for j, k in crossing]
             inner = within(part, walls, budget)
             assert inner

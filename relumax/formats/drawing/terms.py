@@ -42,12 +42,14 @@ class SecondLayer:
         With A and B convex, ReLU(A - B) makes max(A, B). That is a term if its linear pieces are
         the term's, up to shift and stretch.
         """
+        if len(self._variables) != _INPUTS:
+            return {}
         names = {}
         for term in TERMS:
             sums = [(5, 5), *term.pieces]
             names[_outline([{i - 1: Q(s.count(i)) for i in s} for s in sums])] = term.name
         found = {}
-        for neuron in hinges if len(self._variables) == _INPUTS else ():
+        for neuron in hinges:
             argument = self._arguments[neuron]
             bends = argument.keys() & self._hinges
             if not 0 < len(bends) <= _MOST_BENDS:
