@@ -16,10 +16,6 @@ LIMITS = {"float64": 1e-6, "float32": 1e-3, "float16": 0.1}
 """The error that each type may have, as a share of the spread. In float32, ordinary networks
 stay a hundred times below it."""
 
-NOISY_RUNS = 8
-"""The chance that all of them move a value by under 0.3 deviations is 1e-5."""
-
-_NOISE_MARGIN = 8  # covers those unlucky runs, and the rounding inside a long sum
 # Values that a float type has computed are uncertain by some of its last places.
 _LAST_PLACES = 16
 # Of many outputs, some barely move by chance, as a Relu that is all but dead does. So no spread
@@ -35,12 +31,6 @@ def excess(expected: Array, actual: Array, allowed: Array | float = 1.0) -> Arra
     is_same = (expected == actual) | (np.isnan(expected) & np.isnan(actual))
     multiples = np.nan_to_num(abs(actual - expected) / allowed, nan=np.inf, posinf=np.inf)
     return np.where(is_same | (allowed == np.inf), 0, multiples)
-
-
-def rounding_allowance(plain: Array, noisy: Array) -> Array:
-    """What rounding explains in each value, from `NOISY_RUNS` runs in which every sum was disturbed
-    by as much. A worst-case bound would allow almost anything in a deep network."""
-    return _NOISE_MARGIN * abs(noisy - plain).max(axis=0)
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from relumax.core.affine import Affine
 from relumax.core.errors import InputError, NotReluNetwork
 from relumax.core.function import Function, moved
 from relumax.core.network import Layer, Network
+from relumax.core.notation import bare
 from relumax.core.rational import CONSTANT
 from relumax.formats.loaded import Loaded, OnnxEnds, OnnxTensor, Tail
-from relumax.sources.names import bare
 
 Tensors = tuple[OnnxTensor, ...]
 

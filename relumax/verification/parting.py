@@ -15,7 +15,7 @@ import onnx
 from relumax.core.affine import Array
 from relumax.core.closeness import coarsest, excess
 from relumax.core.equality import Values
-from relumax.formats.onnx.agreement import _rounding
+from relumax.formats.onnx.agreement import rounding_allowance
 from relumax.formats.onnx.call import FLOATS
 from relumax.formats.onnx.file import open_model, with_data
 from relumax.formats.onnx.functions import inlined
@@ -70,7 +70,7 @@ def where_they_part(sources: Sequence[Source], point: Values) -> Parting | None:
     try:
         row = np.array(point, float)
         first, second = (file.network.evaluate(row) for file in files)
-        noise = np.sum([_rounding(file, random, row[None])[0] for file in files], axis=0)
+        noise = np.sum([rounding_allowance(file, random, row[None])[0] for file in files], axis=0)
         sizes, least = _sizes(first), _LAST_PLACES * float(np.finfo(dtype).eps)
         # A maximum loses nothing to a mask, while the ReLUs that stand for it do.
         most = CAPS[dtype] if any(file.bends for file in files) else np.inf

@@ -8,7 +8,7 @@ import numpy as np
 
 from relumax.core.affine import Array
 from relumax.core.batches import in_batches, rows_at_once
-from relumax.core.closeness import NOISY_RUNS, excess, rounding_allowance
+from relumax.core.closeness import excess
 from relumax.core.errors import InputError
 from relumax.formats.loaded import Loaded, OnnxEnds
 from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
@@ -16,6 +16,8 @@ from relumax.formats.onnx.runtime import RuntimeRefusal, Session, WrongSize
 # One row is where Squeeze and broadcasting change their meaning; more rows show any mixing.
 _BATCH_SIZES = (1, 2, 3, 7)
 _SCALES = (1.0, 30.0, 0.05)  # so that both the weights and the biases get to dominate
+_NOISY_RUNS = 8  # the chance that all of them move a value by under 0.3 deviations is 1e-5
+_NOISE_MARGIN = 8  # covers those unlucky runs, and the rounding inside a long sum
 
 
 @np.errstate(all="ignore")  # an overflow explains any difference
@@ -31,9 +33,9 @@ def cross_checked(loaded: Loaded, ends: OnnxEnds) -> Loaded:
     except RuntimeRefusal as refusal:
         note = f"{refusal}, so nothing confirms our reading; tests run on a copy of its weights."
         return replace(loaded, notes=(*loaded.notes, note))
-    step = rows_at_once(NOISY_RUNS * max(factor.outputs for factor in network.factors))
+    step = rows_at_once(_NOISY_RUNS * max(factor.outputs for factor in network.factors))
     expected = network.evaluate(rows)
-    allowed = in_batches(partial(_rounding, loaded, rng), rows, step)
+    allowed = in_batches(partial(rounding_allowance, loaded, rng), rows, step)
     for row, column in np.argwhere(excess(expected, outputs, allowed) > 1):
         theirs, ours = outputs[row, column], expected[row, column]
         cause = f"onnxruntime gives {theirs:.9g} where its exact network gives {ours:.9g}"
@@ -61,11 +63,12 @@ def _disagreement(batch_size: int, cause: str) -> InputError:
     )
 
 
-def _rounding(loaded: Loaded, rng: np.random.Generator, rows: Array) -> Array:
-    """What it explains in each output, if a sum of k terms is off by about sqrt(k) roundings of
-    the size of its terms. There is no limit for a row on which a sum may overflow."""
+def rounding_allowance(loaded: Loaded, rng: np.random.Generator, rows: Array) -> Array:
+    """What rounding explains in each output, from runs in which each sum of k terms is disturbed by
+    sqrt(k) roundings of their size. A worst-case bound would allow almost anything in a deep
+    network. There is no limit for a row on which a sum may overflow."""
     kind = np.finfo(loaded.arithmetic)
-    values = np.tile(rows.T, NOISY_RUNS)
+    values = np.tile(rows.T, _NOISY_RUNS)
     overflows = np.zeros(values.shape[1], dtype=bool)
     for index, layer in enumerate(loaded.network.undivided().layers):
         if index:
@@ -79,6 +82,6 @@ def _rounding(loaded: Loaded, rng: np.random.Generator, rows: Array) -> Array:
             noise = deviation * rng.standard_normal(sizes.shape, dtype=np.float32)
             values = weights @ values + bias[:, None] + noise
     values[:, overflows] = np.inf
-    noisy = values.T.reshape(NOISY_RUNS, len(rows), -1)
-    allowed = rounding_allowance(loaded.network.evaluate(rows), noisy)
+    noisy = values.T.reshape(_NOISY_RUNS, len(rows), -1)
+    allowed = _NOISE_MARGIN * abs(noisy - loaded.network.evaluate(rows)).max(axis=0)
     return np.where(np.isnan(allowed), np.inf, allowed)

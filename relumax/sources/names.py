@@ -1,1 +1,0 @@
-from relumax.core.notation import bare as bare
