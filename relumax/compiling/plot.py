@@ -179,6 +179,7 @@ def _surface_and_map(surface: Any, flat: Any, raster: _Raster, output: int, name
         rasterized=True,
     )
     surface.set_title(name)
+    surface.locator_params(nbins=4)  # more labels run into each other on a slanted axis
 
     differs_below = np.diff(regions, axis=0, prepend=regions[:1]) != 0
     differs_left = np.diff(regions, axis=1, prepend=regions[:, :1]) != 0
