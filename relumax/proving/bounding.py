@@ -4,7 +4,6 @@ import heapq
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import count
 from math import inf
 from typing import Any
 
@@ -32,7 +31,8 @@ _QUICK_WORK = 20_000_000  # weights times boxes: about a second in intervals
 _SYMBOLS_GAIN = 10  # with symbols, a tenth of the boxes gives a bound that is as tight
 _QUICK_SLACK = 1.02  # over a distance that occurs: a small network gets there in milliseconds
 _QUICK_BOXES = 2000  # a small network needs no more
-_TIGHT = 1.25  # a bound within this factor of a distance that occurs is not worth more work
+_LOOSE = 4  # a bound within this factor of a distance that occurs is not worth dear symbols
+_GAIN = 1.25  # eight times the boxes are worth their time while they divide the bound by this
 
 
 class Overflow(GaveUp):
@@ -48,19 +48,18 @@ def _in_floats() -> Iterator[None]:
         raise Overflow(f"Floats cannot enclose it ({error}); a smaller box may help.") from None
 
 
-@dataclass(order=True)
+@dataclass
 class _Piece:
     """A part of the box. The one with the largest bound sorts first."""
 
-    rank: tuple[float, int]
+    bound: float
     ends: Any
     axis: int
     """The variable to halve."""
     halves: tuple["_Piece", "_Piece"] | None = None
 
-    @property
-    def bound(self) -> float:
-        return -self.rank[0]
+    def __lt__(self, other: "_Piece") -> bool:
+        return self.bound > other.bound
 
 
 class Bounding:
@@ -78,7 +77,6 @@ class Bounding:
         self.seen, self.point = 0.0, self.box.mean(axis=1)
         """About the largest difference so far, and where."""
         self.has_symbols = False
-        self._numbers = count()
         self._open: list[_Piece] = []
 
     @property
@@ -96,37 +94,40 @@ class Bounding:
         found = {"partners": partners, "symbols": self.has_symbols, "splits": splits}
         return {"step": "enclosures", **found}
 
-    def reaches(self, goal: float, deadline: Deadline, boxes: float = inf) -> bool:
-        """False once a larger difference is seen, or so many boxes have been enclosed."""
-        with _in_floats():
-            if not self._open:
-                self._start(goal, deadline)
-            climbed = self.boxes
-            while self.bound > goal:
-                if self.seen > goal or self.boxes >= boxes:
-                    return False
-                if len(self._open) * self.box.size > _MAX_OPEN_NUMBERS:
-                    raise GaveUp("The box has too many parts; a smaller one may decide it.")
-                self._halve(goal / _ROOM, deadline)
-                if self.boxes > 2 * climbed:  # so that climbing takes little of the time
-                    climbed = self.boxes
-                    self.climb(np.array([piece.ends for piece in self._open[:_STARTS]]))
+    def start(self, has_symbols: bool, deadline: Deadline) -> None:
+        """From the whole box. If it cannot be enclosed so, the search stays as it was."""
+        [self._root] = self._open = self._enclosed(self.box[None], has_symbols, deadline)
+        self.has_symbols, self.boxes = has_symbols, 1
+
+    def reaches(
+        self, goal: float, deadline: Deadline, boxes: float = inf, slack: float = 0
+    ) -> bool:
+        """False once a larger difference is seen, or so many boxes have been enclosed. With a
+        slack, the goal rises to so many times the largest difference that is seen."""
+        if not self._open:  # intervals cost the least to check, so they go first
+            self.start(False, deadline)
+            if self.bound > goal:
+                with suppress(TooManySymbols):
+                    self.start(True, deadline)
+        climbed = self.boxes
+        while self.bound > (goal := max(goal, slack * self.seen)):
+            if self.seen > goal or self.boxes >= boxes:
+                return False
+            if len(self._open) * self.box.size > _MAX_OPEN_NUMBERS:
+                raise GaveUp("The box has too many parts; a smaller one may decide it.")
+            self._halve(goal / _ROOM, deadline)
+            if self.boxes > 2 * climbed:  # so that climbing takes little of the time
+                climbed = self.boxes
+                self.climb(np.array([piece.ends for piece in self._open[:_STARTS]]))
         return True
 
     def settle(self, goal: float, deadline: Deadline) -> None:
         """Go on towards the goal only while eight times the boxes gain a good part of the bound."""
         before = inf
-        while not self.reaches(goal, deadline, 8 * self.boxes) and _TIGHT * self.bound < before:
+        while not self.reaches(goal, deadline, 8 * self.boxes) and _GAIN * self.bound < before:
             before = self.bound
 
-    def _start(self, goal: float, deadline: Deadline) -> None:
-        """Intervals cost the least to check, so symbols are used only if they are needed."""
-        self._open = self._enclosed(self.box[None], False, deadline)
-        if self.bound > goal:
-            with suppress(TooManySymbols):
-                self._open, self.has_symbols = self._enclosed(self.box[None], True, deadline), True
-        self._root = self._open[0]
-
+    @_in_floats()
     def _halve(self, goal: float, deadline: Deadline) -> None:
         deadline.check()
         batch = self.walk.batch(self.has_symbols)
@@ -151,14 +152,14 @@ class Bounding:
         for half in halves:
             heapq.heappush(self._open, half)
 
+    @_in_floats()
     def _enclosed(self, boxes: Array, has_symbols: bool, deadline: Deadline) -> list[_Piece]:
         found = self.walk.bounds(boxes, has_symbols, deadline.check)
         self.boxes += len(boxes)
         widths = boxes[..., 1] - boxes[..., 0]
         is_loose = found.looseness.any(axis=1, keepdims=True)
         axes = np.where(is_loose, found.looseness, widths).argmax(axis=1).tolist()
-        rows = zip(found.sizes.tolist(), self._numbers, boxes, axes, strict=False)
-        return [_Piece((-size, number), ends, axis) for size, number, ends, axis in rows]
+        return list(map(_Piece, found.sizes.tolist(), boxes, axes))
 
     @np.errstate(all="ignore")
     def climb(self, boxes: Array | None = None) -> None:
@@ -184,8 +185,8 @@ class Bounding:
         for index, layer in self.walk.layers.items():
             members[index] = np.array(list(map(value_of, layer.members)))
             if layer.partners is not None:
-                places = slice(None) if layer.places is None else layer.places
-                members[index] += (members[layer.partners] - values[layer.partners])[:, places]
+                shortfalls = members[layer.partners] - values[layer.partners]
+                members[index] += shortfalls[:, layer.places]
             winners[index] = members[index].argmax(axis=0)
             values.append(members[index].max(axis=0))
         outputs = np.nan_to_num(value_of(self.walk.outputs))
@@ -205,9 +206,9 @@ class Bounding:
             for rows, effect in zip(layer.members, own, strict=True):
                 pass_back(rows, effect)
             if layer.partners is not None:
-                places = np.arange(own.shape[1]) if layer.places is None else layer.places
-                np.add.at(on_members[layer.partners].swapaxes(0, 1), places, own.swapaxes(0, 1))
-                np.subtract.at(effects[layer.partners], places, effects[index])
+                by_node = on_members[layer.partners].swapaxes(0, 1)
+                np.add.at(by_node, layer.places, own.swapaxes(0, 1))
+                np.subtract.at(effects[layer.partners], layer.places, effects[index])
         return abs(outputs).max(axis=0), np.nan_to_num(effects[INPUTS])
 
 
@@ -216,18 +217,24 @@ def bounding_of(claim: Equality, deadline: Deadline) -> Bounding:
 
 
 def quick_distance(first: Network, second: Network, box: Domain) -> Q:
-    """A bound on the box, after a small and fixed amount of work."""
-    bounding = bounding_of(Equality(first, second, box), Deadline())
+    """A bound on the box, after a small and fixed amount of work.
+
+    One box with symbols can cost as much as a box in intervals for each node. If that is more than
+    all the work, intervals go first, and symbols follow only a bound that is still loose.
+    """
+    unlimited, boxes = Deadline(), _QUICK_WORK // (1 + second.nonzeros)
+    bounding = bounding_of(Equality(first, second, box), unlimited)
     bounding.climb()
-    boxes = _QUICK_WORK // (1 + second.nonzeros)
-    first_goal = _QUICK_SLACK * bounding.seen if boxes > 1 else inf
-    bounding.reaches(first_goal, Deadline(), boxes=1)  # which settles whether symbols are used
-    boxes = min(boxes // _SYMBOLS_GAIN if bounding.has_symbols else boxes, _QUICK_BOXES)
-    with suppress(TooManySymbols):  # for a part of the box, so the bound so far stands
-        while bounding.boxes < boxes:  # the goal rises whenever a larger distance is seen
-            if bounding.reaches(_QUICK_SLACK * bounding.seen, Deadline(), boxes):
-                break
-    return exact(bounding.bound)
+    bounding.start(False, unlimited)
+    are_symbols_dear = bounding.nodes > boxes
+    if are_symbols_dear:
+        bounding.reaches(0, unlimited, min(boxes, _QUICK_BOXES), _QUICK_SLACK)
+    in_intervals = bounding.bound
+    if in_intervals > (_LOOSE if are_symbols_dear else _QUICK_SLACK) * bounding.seen:
+        with suppress(TooManySymbols):  # the bound so far then stands
+            bounding.start(True, unlimited)
+            bounding.reaches(0, unlimited, min(boxes // _SYMBOLS_GAIN, _QUICK_BOXES), _QUICK_SLACK)
+    return exact(min(in_intervals, bounding.bound))
 
 
 def relative_distance(first: Network, second: Network, deadline: Deadline) -> Q:

@@ -15,18 +15,7 @@ from typing import Any
 import numpy as np
 
 from relumax import checker
-from relumax.checker import (
-    CONSTANT,
-    FAINT,
-    HALF,
-    HUGE,
-    LOOSE,
-    NUDGE,
-    SPARE,
-    TINY,
-    Row,
-    Tick,
-)
+from relumax.checker import CONSTANT, FAINT, HALF, HUGE, LOOSE, NUDGE, SPARE, TINY, Row, Tick
 from relumax.core.affine import Array
 from relumax.core.deadline import GaveUp
 
@@ -71,8 +60,10 @@ class Zonotopes:
         checker.require((size < HUGE).all(), "a value is too large")
         return size
 
-    def of(self, nodes: Array | None) -> "Zonotopes":
-        return self if nodes is None else Zonotopes(self.parts[nodes], self.radius[nodes])
+    def of(self, nodes: Array) -> "Zonotopes":
+        if np.array_equal(nodes, np.arange(len(self.parts))):  # as they mostly are; a copy is slow
+            return self
+        return Zonotopes(self.parts[nodes], self.radius[nodes])
 
 
 Member = Zonotopes | None
@@ -191,8 +182,8 @@ class NodeLayer:
     """The first member of each node, then the second, and so on."""
     partners: int | None
     """The layer that holds them."""
-    places: Array | None
-    """Of the partners in their layer; None if each is in the node's own place."""
+    places: Array
+    """Of the partners in their layer."""
 
 
 @dataclass(frozen=True)
@@ -226,13 +217,9 @@ class LayeredWalk:
             nodes = alike[kind]
             columns = zip(*(walk.nodes[node] for node in nodes), strict=True)
             members = [Rows(rows, layer_of, place_of) for rows in columns]
-            partners, places = None, None
-            if nodes[0] in walk.partners:
-                others = [walk.partners[node] for node in nodes]
-                partners, places = int(layer_of[others[0]]), place_of[others]
-                if np.array_equal(places, range(self.layers[partners].members[0].count)):
-                    places = None
-            self.layers[layer] = NodeLayer(members, partners, places)
+            others = [walk.partners[node] for node in nodes if node in walk.partners]
+            partners = int(layer_of[others[0]]) if others else None
+            self.layers[layer] = NodeLayer(members, partners, place_of[others])
             layer_of[nodes], place_of[nodes] = layer, range(len(nodes))
         self.outputs = Rows(walk.outputs, layer_of, place_of)
         self._widest = max([variables, *map(len, alike.values())])
@@ -265,7 +252,7 @@ class LayeredWalk:
             value = first.enclosed(values) if first.layers or not others else None
             rivals = [rows.enclosed(values) for rows in others]
             if layer.partners is not None:
-                value = self._change(members[layer.partners], layer.places, value, rivals)
+                value = _change_of_largest(members[layer.partners], layer.places, value, rivals)
             else:
                 members[index] = [value, *rivals]
                 if has_symbols and rivals:
@@ -281,15 +268,16 @@ class LayeredWalk:
                     values[old] = members[old] = []
         return Bounds(self.outputs.enclosed(values).size.max(axis=0), looseness)
 
-    @staticmethod
-    def _change(
-        partners: list[Any], places: Array | None, change: Member, others: list[Zonotopes]
-    ) -> Member:
-        best, *rivals = (member and member.of(places) for member in partners)
-        for left, (rival, other) in enumerate(zip(rivals, others, strict=True), 1 - len(rivals)):
-            change = _change_of_larger(best, rival, change, other)
-            best = _larger(best, rival) if left else None
-        return change
+
+def _change_of_largest(
+    partners: list[Any], places: Array, change: Member, others: list[Zonotopes]
+) -> Member:
+    best, *rivals = (member and member.of(places) for member in partners)
+    for place, (rival, other) in enumerate(zip(rivals, others, strict=True), 1):
+        change = _change_of_larger(best, rival, change, other)
+        if place < len(rivals):
+            best = _larger(best, rival)
+    return change
 
 
 def _looseness(t: Zonotopes, variables: int) -> Array:
