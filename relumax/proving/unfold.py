@@ -5,27 +5,15 @@ layer down, each maximum inside a member is opened, by max(f + c max(g, h), k) =
 max(f + cg, f + ch, k), and equation (2) folds nine maxima into one wherever they all occur.
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator
 from itertools import combinations, islice, permutations
 
-from relumax.checker import Member
+from relumax import checker
 from relumax.core.equality import Outcome
 from relumax.core.equation_2 import TERMS
 from relumax.core.function import Function
-from relumax.core.rational import (
-    CONSTANT,
-    HALF,
-    ONE,
-    ZERO,
-    Form,
-    Q,
-    add_to,
-    combine,
-    scale,
-    substitute,
-    subtract,
-)
+from relumax.core.rational import HALF, ONE, Form, Q, add_to, combine, scale, subtract
 from relumax.proving.attempt import Attempt
 from relumax.proving.draft import CELLS, Draft, Lemmas, Maximum, levels
 from relumax.proving.walls import WALL_VARIABLES
@@ -34,32 +22,8 @@ from relumax.proving.walls import WALL_VARIABLES
 # being opened. One that grows past this is of another kind, and would go on doubling.
 _MEMBERS_PER_INPUT = 2
 
-Outline = frozenset[Member]
-"""A set of forms up to a common shift and stretch."""
 Terms = list[tuple[Q, list[Form]]]
 """The nine of equation (2), each with its sign and its members but x5."""
-
-
-@dataclass(frozen=True)
-class _Outlined:
-    """centre + size * max(outline)."""
-
-    outline: Outline
-    size: Q
-    centre: Form
-
-    @staticmethod
-    def of(forms: Iterable[Form]) -> "_Outlined":
-        distinct = list({tuple(sorted(form.items())): form for form in forms}.values())
-        centre = scale(combine((form, ONE) for form in distinct), Q(1, len(distinct)))
-        centred = [subtract(form, centre) for form in distinct]
-        size = max((abs(c) for form in centred for c in form.values()), default=ZERO)
-        outline = (tuple(sorted((t, c / size) for t, c in form.items())) for form in centred)
-        return _Outlined(frozenset(outline), size, centre)
-
-
-class _TooWide(Exception):
-    pass
 
 
 def applies(attempt: Attempt) -> bool:
@@ -79,106 +43,98 @@ def by_unfolding(attempt: Attempt) -> Outcome | None:
 
 def unfold(draft: Draft) -> bool:
     """Add steps that take the first output's difference to nothing, or say that there are none."""
-    try:
-        return _Unfolding(draft).run()
-    except _TooWide:
-        return False
+    return _Unfolding(draft).run()
 
 
 class _Unfolding:
     def __init__(self, draft: Draft) -> None:
         self.draft, self.deadline = draft, draft.deadline
-        self.outlines: dict[int, Outline] = {}
-        """The symbols. Each is a term of the draft, and has that number."""
-        self.linear: Form = {}
-        self.maxima: dict[Outline, Q] = {}
+        # The maxima are atoms to which every thing is a variable, so none is opened unasked.
+        self.atoms = checker.Atoms(sys.maxsize // 2)
+        self.symbols: dict[int, int] = {}
+        """Terms of the draft. Each stands for this atom inside other maxima."""
+        self.difference: Form = {}
 
     def run(self) -> bool:
         for symbols in reversed(self._sweep()):
-            for outline in self.deadline.each(list(self.maxima)):
-                self._open(outline, symbols)
-            for symbol in self.deadline.each(self.linear.keys() & symbols):
-                self._add(map(dict, self.outlines[symbol]), self.linear.pop(symbol))
-            while sum(self._fold(outline) for outline in self.deadline.each(list(self.maxima))):
+            if not all(self._open(atom, symbols) for atom in self._maxima()):
+                return False
+            as_atoms = {symbol: {self.symbols[symbol]: ONE} for symbol in symbols}
+            self.difference = checker.substitute(self.difference, as_atoms)
+            while sum(map(self._fold, self._maxima())):
                 pass
-        return not self.linear and not self.maxima
+        return not self.difference
 
     def _sweep(self) -> list[set[int]]:
-        """Set `linear` to the difference, and return the symbols that are new in each layer."""
-        claim = self.draft.claim
-        values = {thing: {thing: ONE} for thing in range(CONSTANT, claim.variables)}
-        known: dict[Outline, int] = {}
-        layers = []
-        for sums, gates in levels(claim, self.deadline):
-            layers.append(set[int]())
+        """Set the difference, and return the symbols that are new in each layer."""
+        draft, layers = self.draft, list[set[int]]()
+        values: dict[int, Form] = {}
+        known: dict[int, int] = {}
+        for sums, gates in levels(draft.claim, self.deadline):
+            layers.append(set())
             for node in self.deadline.each([*sums, *gates]):
-                maximum = _Outlined.of(
-                    substitute(form, values) for form in self.draft.members(node)
-                )
-                values[node] = maximum.centre
-                if not maximum.size:
-                    continue
-                if maximum.outline not in known:
-                    (symbol,) = self.draft.term(*map(dict, maximum.outline))
-                    known[maximum.outline], self.outlines[symbol] = symbol, maximum.outline
-                    layers[-1].add(symbol)
-                values[node][known[maximum.outline]] = maximum.size
-        self.linear = substitute(subtract(claim.left[0], claim.right[0]), values)
+                members = [checker.substitute(form, values) for form in draft.members(node)]
+                value = values[node] = self.atoms.maximum(members)
+                for atom in self.atoms.within(value):
+                    if atom not in known:
+                        (symbol,) = draft.term(*self._members(atom))
+                        known[atom], self.symbols[symbol] = symbol, atom
+                        layers[-1].add(symbol)
+                    value[known[atom]] = value.pop(atom)
+        difference = subtract(draft.claim.left[0], draft.claim.right[0])
+        self.difference = checker.substitute(difference, values)
         return layers
 
-    def _add(self, forms: Iterable[Form], factor: Q) -> None:
-        maximum = _Outlined.of(forms)
-        add_to(self.linear, maximum.centre, factor)
-        total = self.maxima.pop(maximum.outline, ZERO) + factor * maximum.size
-        if total:
-            self.maxima[maximum.outline] = total
+    def _maxima(self) -> Iterator[int]:
+        """Those of the difference, unless they cancel before their turn."""
+        atoms = self.deadline.each(self.atoms.within(self.difference))
+        return (atom for atom in atoms if atom in self.difference)
 
-    def _open(self, outline: Outline, symbols: set[int]) -> None:
-        """Rewrite one maximum without these symbols."""
-        forms: list[Form] = list(map(dict, outline))
-        inside = sorted({thing for form in forms for thing in form} & symbols)
-        if not inside or outline not in self.maxima:
-            return
-        factor = self.maxima.pop(outline)
-        # What all the members have of a symbol moves outside, and the rest is not negative.
-        common = {symbol: min(form.get(symbol, ZERO) for form in forms) for symbol in inside}
-        add_to(self.linear, common, factor)
-        forms = [subtract(form, common) for form in forms]
-        for symbol in inside:
+    def _members(self, atom: int) -> list[Form]:
+        return list(map(dict, self.atoms.members[atom]))
+
+    def _add(self, forms: list[Form], factor: Q) -> None:
+        add_to(self.difference, self.atoms.maximum(forms), factor)
+
+    def _open(self, atom: int, symbols: set[int]) -> bool:
+        """Rewrite one maximum without these symbols, unless it grows too wide. In an atom no
+        coefficient is negative."""
+        forms, factor = self._members(atom), self.difference.pop(atom)
+        for symbol in sorted(set().union(*forms) & symbols):
             options = sorted((self._options(form, symbol) for form in forms), key=len)
             forms = [form for own in options for form in own]
             if len(forms) > _MEMBERS_PER_INPUT * self.draft.variables:
-                raise _TooWide
+                return False
             self.draft.add(_nested(self.draft.lemmas, tuple(map(len, options))), forms, -factor)
         self._add(forms, factor)
+        return True
 
     def _options(self, form: Form, symbol: int) -> list[Form]:
         """Forms without the symbol, whose maximum is this form."""
         if symbol not in form:
             return [form]
         rest = {thing: c for thing, c in form.items() if thing != symbol}
-        inner = self.outlines[symbol]
-        return [combine([(rest, ONE), (dict(member), form[symbol])]) for member in inner]
+        inner = self._members(self.symbols[symbol])
+        return [combine([(rest, ONE), (member, form[symbol])]) for member in inner]
 
-    def _fold(self, outline: Outline) -> bool:
+    def _fold(self, atom: int) -> bool:
         """If this is the P1 of an equation (2) whose nine terms all occur, use that equation."""
-        if outline not in self.maxima:
-            return False
-        for items, rest in _readings(list(map(dict, outline)), self._occurs):
+        for items, rest in _readings(self._members(atom), self._occurs):
             terms = _flat_terms(self.draft.term, items)
             if all(self._occurs(forms + rest) for _, forms in terms[::-1]):
-                factor = self.maxima[outline]
+                factor = self.difference[atom]
                 lemma = equation_2(self.draft.lemmas, _flat_terms, len(rest))
                 self.draft.add(lemma, items + rest, -factor)
                 self._add(items + rest, factor)
                 for sign, forms in terms:
                     self._add(forms + rest, -sign * factor)
-                return outline not in self.maxima
+                return atom not in self.difference
         return False
 
     def _occurs(self, forms: list[Form]) -> bool:
         self.deadline.check()
-        return _Outlined.of(forms).outline in self.maxima
+        atoms = self.atoms.within(self.atoms.maximum(forms))
+        return any(atom in self.difference for atom in atoms)
 
 
 def _readings(
