@@ -17,7 +17,6 @@ from relumax.formats.statement import Json
 
 _MAX_WEIGHTS = 50_000  # three times those of max of 245, for which coqc needs minutes
 _MAX_ORDERED = 7  # 5,040 orders; each further variable multiplies the time by eight or more
-_MAX_BOX_VARIABLES = 7  # splitting starts from a box's corners, in time cubic in their number
 
 
 def coq_text(certificate: Json) -> str:
@@ -168,8 +167,6 @@ class _Translation:
     def _cells(self) -> None:
         for form, zeros in zip(self._differences(), self.added, strict=True):
             axes = self.proof.axes(self.proof.atoms.reduced(form))
-            if self.claim.domain:
-                limit(len(axes) - 1, _MAX_BOX_VARIABLES, "variables of a box")
             splitting = Splitting(self.derivation, form, axes)
             zero = splitting.vanishes(self.proof.domain(axes), self.derivation.no_rules, {})
             zeros.append((-ONE, zero))

@@ -13,6 +13,7 @@ from relumax.core.function import Function
 from relumax.core.identity import Combination, Identity
 from relumax.core.law import Law
 from relumax.core.network import Network
+from relumax.core.notation import default_names
 from relumax.core.rational import CONSTANT, ONE, Form, Q, scale
 
 Json = dict[str, Any]
@@ -32,10 +33,6 @@ def function_json(
     }
 
 
-def numbered(count: int) -> list[str]:
-    return [f"x{i + 1}" for i in range(count)]
-
-
 def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -> Json:
     """The claim that the linear part and these hinges, each (weight, of), add up to max."""
     n = identity.n
@@ -46,8 +43,8 @@ def identity_json(identity: Identity, hinges: Iterable[tuple[Q, Combination]]) -
         argument = {number[pair]: c for pair, c in of}
         total[n + len(nodes)] = weight
         nodes.append([scale(argument, -ONE) if identity.generators else {}, argument])
-    right = function_json(numbered(n), [[{i: ONE} for i in range(n)]], [{n: ONE}])
-    return {"left": function_json(numbered(n), nodes, [total]), "right": right}
+    right = function_json(default_names(n), [[{i: ONE} for i in range(n)]], [{n: ONE}])
+    return {"left": function_json(default_names(n), nodes, [total]), "right": right}
 
 
 def equality_json(equality: Equality, deadline: Deadline) -> Json:
@@ -57,7 +54,7 @@ def equality_json(equality: Equality, deadline: Deadline) -> Json:
     ]
     names: Sequence[str] = functions[0].variables if functions else ()
     if len(set(names)) < equality.function.inputs:
-        names = numbered(equality.function.inputs)
+        names = default_names(equality.function.inputs)
     found: Json = {
         "left": _side_json(equality.function, names, deadline),
         "right": _side_json(equality.right, names, deadline),

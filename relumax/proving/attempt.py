@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 from relumax import checker
-from relumax.core.deadline import Deadline, GaveUp, OutOfTime
+from relumax.core.deadline import Deadline, GaveUp
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Outcome, Proved, Refuted, Side
 from relumax.core.errors import InputError
@@ -16,6 +15,7 @@ from relumax.core.network import Network
 from relumax.core.progress import Progress
 from relumax.core.rational import ZERO, Q, exact, fraction
 from relumax.formats.statement import Json, equality_json
+from relumax.polyhedra.vectors import coordinates
 from relumax.proving.bounding import Bounding
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas, quick_checker
@@ -46,17 +46,6 @@ class Attempt:
         self.learnt = ""
         """For the reason, if the claim stays undecided."""
 
-    def limited_tick(self, most_looks: float) -> checker.Tick:
-        """Ends the strategy's turn after so many calls, or when its time is up."""
-        looks = count()
-
-        def tick() -> None:
-            self.turn.check()
-            if next(looks) > most_looks:
-                raise OutOfTime
-
-        return tick
-
     @cached_property
     def box(self) -> Domain:
         """For a claim with a margin: its domain, or the box around a law's cells."""
@@ -67,7 +56,7 @@ class Attempt:
             raise InputError(
                 "a region is unbounded, so a tolerance needs a box.\nAdd one, such as --box -1..1."
             )
-        axes = list(zip(*([Q(x, ray[-1]) for x in ray[:-1]] for ray in rays), strict=True))
+        axes = list(zip(*map(coordinates, rays), strict=True))
         return Domain(tuple(map(min, axes)), tuple(map(max, axes)))
 
     @cached_property

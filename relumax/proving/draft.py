@@ -7,22 +7,17 @@ from typing import NamedTuple
 from relumax import checker
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality
-from relumax.core.function import Function, Program
-from relumax.core.rational import ONE, ZERO, Form, Q
-from relumax.formats.statement import Json, equality_json, form_json, numbered
+from relumax.core.function import Function
+from relumax.core.notation import default_names
+from relumax.core.rational import ONE, ZERO, Form, Q, subtract
+from relumax.formats.statement import Json, equality_json, form_json
 from relumax.proving import orders, zonotopes
 
 CELLS, ORDERS = {"step": "cells"}, {"step": "orders"}
 Maximum = Callable[..., Form]
 """From some forms to one that stands for their maximum."""
-Formulas = Callable[..., Sequence[Form]]
-"""From a `Maximum` and some variables to forms. A *law* gives two that are equal."""
-
-
-def functions_of(n: int, formulas: Formulas) -> list[Function]:
-    program = Program(tuple(numbered(n)), as_written=True)
-    forms = formulas(lambda *members: program.maximum(members), *({i: ONE} for i in range(n)))
-    return [program.function([form]) for form in forms]
+Formulas = Callable[..., tuple[Form, Form]]
+"""A *law*: from a `Maximum` and some variables to two forms that are equal."""
 
 
 def quick_checker(tick: Callable[[], None]) -> checker.Checker:
@@ -52,8 +47,18 @@ class Lemmas:
         return Draft(equality_json(claim, self.deadline), self, *steps)
 
     def stated(self, n: int, law: Formulas, *steps: Json) -> "Draft":
-        left, right = functions_of(n, law)
-        return self.draft(Equality(left, right), *steps)
+        """That the law's left less its right is 0."""
+        gates: list[tuple[Form, ...]] = []
+
+        def maximum(*members: Form) -> Form:
+            if len(members) == 1:
+                return members[0]
+            gates.append(members)
+            return {n + len(gates) - 1: ONE}
+
+        difference = subtract(*law(maximum, *({i: ONE} for i in range(n))))
+        left = Function(default_names(n), tuple(gates), (difference,))
+        return self.draft(Equality(left, Function(left.variables, (), ({},))), *steps)
 
 
 class Draft:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from relumax import checker
+from relumax.compiling.sampled import Sampled
 from relumax.core.equality import Outcome
 from relumax.core.errors import InputError
-from relumax.core.rational import ZERO, Q
+from relumax.core.network import Network
+from relumax.core.rational import CONSTANT, ONE, Q
+from relumax.polyhedra.vectors import coordinates, total
 from relumax.proving import witness
 from relumax.proving.attempt import Attempt
 
@@ -36,19 +38,16 @@ def at_corners(attempt: Attempt) -> Outcome | None:
     """Of a law's corners and centres, at those that look worst in floats."""
     if attempt.claim.margin:
         _ = attempt.box  # which refuses cells without end
-    axes = attempt.draft.state().axes({})
-    points: list[list[Q]] = []
-    wanted: list[list[Q]] = []
-    for cell in attempt.turn.each(attempt.draft.claim.cells):
-        centre = tuple(map(sum, zip(*cell.cone.rays, strict=True)))
-        for ray in (centre, *(ray for ray in cell.cone.rays if ray[-1])):
-            point = [Q(x, ray[-1]) for x in ray]
-            points.append(point[:-1])
-            rows = ([form.get(axis, ZERO) for axis in axes] for form in cell.outputs)
-            wanted.append([checker.dot(row, point) for row in rows])
+    side, points, wanted = attempt.claim.function, list[tuple[Q, ...]](), []
+    for cone, outputs in attempt.turn.each(attempt.draft.claim.cells):
+        for ray in total(cone.rays), *(ray for ray in cone.rays if ray[-1]):
+            points.append(coordinates(ray))
+            values = {CONSTANT: ONE, **dict(enumerate(points[-1]))}
+            wanted.append([sum(c * values[i] for i, c in form.items()) for form in outputs])
     try:
         with np.errstate(all="ignore"):
-            found = witness.in_floats(attempt.claim.function, np.array(points, dtype=float))
+            evaluate = side.evaluate if isinstance(side, Network) else Sampled(side).values
+            found = evaluate(np.array(points, dtype=float))
             gaps = abs(found - np.array(wanted, dtype=float)).max(axis=1)
     except (OverflowError, InputError):
         return attempt.refuted(points[:_GUESSES])

@@ -5,19 +5,22 @@ if that value is the maximum of the cut. The cut's values are sampled as free va
 not matter which neurons are dead or which member always wins. What is found is only a guess.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from relumax.checker import Member
-from relumax.core.rational import CONSTANT, ONE, Form, Q, exact, scale, substitute
-from relumax.proving.draft import Maximum, functions_of
-from relumax.proving.witness import in_floats
+from relumax.construct.assemble import assemble
+from relumax.construct.request import Depth, Options, fitting
+from relumax.core.affine import Array
+from relumax.core.rational import CONSTANT, ONE, Form, Q, scale, substitute
+from relumax.proving.draft import Maximum
 
 _SAMPLES = 32  # few fanins that are no maximum pass even one
 _TOLERANCE = 1e-6  # of the scale; far above float64's error in a fanin
+_MAX_PLANNED = 5000  # neurons for one window; a dense chain cannot hold many larger ones
 
 
 class FaninNode(NamedTuple):
@@ -44,6 +47,14 @@ class Fanin:
             total = substitute(dict(step.row), values)
             values[value] = max({}, total) if step.is_relu else total
         return values[value]
+
+    def values(self, points: Array, number: Callable[[Q], object] = float) -> Array:
+        """At each row, for a fanin without biases. `number` converts the weights."""
+        values = list(points.T)
+        for step in self.steps:
+            total = sum((values[part] * number(c) for part, c in step.row), 0 * values[0])
+            values.append(np.maximum(total, 0) if step.is_relu else total)
+        return np.asarray(values[-1])
 
 
 # The two kinds of guess are laws, in one more variable that they never read. An instance puts the
@@ -88,14 +99,13 @@ def as_maximum(fanin: Fanin, is_unsigned: bool) -> SignedMaximum | None:
     k, units = fanin.inputs, np.eye(fanin.inputs)
     points = np.vstack([units, -units, np.random.default_rng(0).normal(size=(_SAMPLES, k))])
     points = abs(points) if is_unsigned else points
-    [function] = functions_of(k, lambda max, *cut: [fanin.at(max, cut)])
-    values = in_floats(function, points)[:, 0]
+    values = fanin.values(points)
     if is_unsigned:  # it is a minimum if no member counts alone
         signs = np.full(k, 1 if abs(values[0]) > _TOLERANCE else -1)
     else:
         signs = np.where(abs(values[:k]) > abs(values[k : 2 * k]), 1, -1)
     members = points * signs
-    [all_negative] = in_floats(function, -signs[None].astype(float))[0]
+    [all_negative] = fanin.values(-signs[None].astype(float))
     has_zero = not is_unsigned and abs(all_negative) <= _TOLERANCE * abs(values).max()
     expected = members.max(axis=1, initial=0 if has_zero else -np.inf)
     ratio = values @ expected / (expected @ expected)
@@ -103,5 +113,24 @@ def as_maximum(fanin: Fanin, is_unsigned: bool) -> SignedMaximum | None:
         return None
     # Where each member is 1, or else -1 in a minimum of values that are never negative.
     height = int(signs[0]) if is_unsigned else 1
-    factor = height * exact(function.evaluate_exact((height * signs).tolist())[0])
+    factor = height * fanin.values(height * signs[None].astype(object), Q)[0]
     return SignedMaximum(fanin, factor, tuple(map(Q, signs.tolist())), has_zero, is_unsigned)
+
+
+def replanned(window: SignedMaximum, depth: Depth) -> SignedMaximum:
+    """The same maximum by the planner's network of that depth, if it has one."""
+    k = window.fanin.inputs
+    plan = fitting(k, Options(depth, max_neurons=_MAX_PLANNED))
+    if plan is None:
+        return window
+    # The member 0 comes from a ReLU on each value of the cut, or else from one on the result.
+    readers = (step for step in window.fanin.steps if any(part < k for part in step.parts))
+    relu_before = window.has_zero and all(step.is_relu for step in readers)
+    relu_after = window.has_zero and not relu_before
+    steps = [FaninNode((member,), relu_before) for member in enumerate(window.signs)]
+    network = assemble(plan).undivided().collapsed()
+    for index, factor in enumerate(network.factors):
+        first, is_relu = k + len(steps) - factor.inputs, index < network.depth or relu_after
+        for row in factor.rows():
+            steps.append(FaninNode(tuple((first + i, c) for i, c in row.items()), is_relu))
+    return replace(window, fanin=Fanin(k, tuple(steps)), factor=ONE)

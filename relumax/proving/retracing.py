@@ -50,8 +50,9 @@ def _plans_of(network: Network) -> Iterator[Plan]:
     """Those that have the network's inputs and depth, and about its size."""
     n, depth, neurons = network.inputs, network.depth, network.neurons
     plan = paper_plan(n, depth) if neurons >= _UNFOLDED_AT_ONCE else None
-    if plan and 1 / _PAPER_SLACK < Q(plan.estimate, neurons) < _PAPER_SLACK:
-        yield from [plan] if plan_weights(plan) != "integer" else []
+    uses_claim_5 = plan and plan_weights(plan) != "integer"
+    if plan and uses_claim_5 and 1 / _PAPER_SLACK < Q(plan.estimate, neurons) < _PAPER_SLACK:
+        yield plan
     rings = get_args(Weights) if neurons >= _SEARCHED else ()
     for built in dict.fromkeys(cheapest(n, depth, Options(depth, ring)) for ring in rings):
         if isinstance(built, Stack | Fuse) and built.depth == depth:

@@ -1,5 +1,7 @@
 """The strategies that leave the work to the checker's atoms, and to the bundles among them."""
 
+from functools import partial
+
 from relumax.construct.assemble import assemble
 from relumax.construct.plan import tree
 from relumax.core.equality import Equality, Outcome
@@ -8,7 +10,6 @@ from relumax.core.network import Network
 from relumax.core.rational import ZERO
 from relumax.proving import witness
 from relumax.proving.attempt import Attempt
-from relumax.proving.bundles import Bundles
 from relumax.proving.draft import Draft, Lemmas
 
 _MAX_TREE = 4096  # members of a maximum; its lemma costs as much as the tree itself
@@ -45,13 +46,10 @@ def _add_trees(draft: Draft, claim: Equality) -> None:
                 members = draft.members(node)
                 is_nested = any(thing >= draft.variables for form in members for thing in form)
                 if is_nested and 2 < len(members) <= _MAX_TREE:
-                    draft.rule(_tree_lemma(draft.lemmas, len(members)), members)
+                    write = partial(_tree_lemma, draft.lemmas, len(members))
+                    draft.rule(draft.lemmas.number((tree, len(members)), write), members)
 
 
-def _tree_lemma(lemmas: Lemmas, n: int) -> int:
-    def write() -> Draft:
-        lemma = lemmas.draft(Equality.to_max(assemble(tree(n))))
-        Bundles(lemma).sweep()
-        return lemma
-
-    return lemmas.number(("a tree", n), write)
+def _tree_lemma(lemmas: Lemmas, n: int) -> Draft:
+    """On bare variables the checker's atoms see it without a step."""
+    return lemmas.draft(Equality.to_max(assemble(tree(n))))

@@ -5,23 +5,32 @@ share. The checker's atoms then match those maxima, and everything between them.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from relumax.checker import Rejected
+from relumax.construct.bounds import tree_depth
+from relumax.construct.request import Depth
 from relumax.core.equality import Outcome
 from relumax.core.network import Network
 from relumax.core.rational import CONSTANT, ONE, Form, scale
 from relumax.proving.attempt import Attempt
 from relumax.proving.bundles import Bundles
 from relumax.proving.draft import CELLS, Draft, Lemmas
-from relumax.proving.fanins import Fanin, FaninNode, SignedMaximum, Unsigned, as_maximum
+from relumax.proving.fanins import Fanin, FaninNode, SignedMaximum, Unsigned, as_maximum, replanned
 
 _MAX_WEIGHTS = 100_000  # in a fanin; a window of a thousand values has fewer
 _MAX_CUT = 1024  # members; a fanin is sampled at twice as many points
 _MAX_SIGN_STEPS, _MAX_SIGN_CUT = 8, 4  # a clip has five steps; cells prove the sign of so few
 _SHORT = 2**20  # a longer numerator marks a trained weight, since float32 keeps 24 bits
 _CELL_VARIABLES = 5  # cells may meet every order of a lemma's variables
+
+
+@dataclass(frozen=True)
+class _Use:
+    turn: int
+    law: SignedMaximum | Unsigned
+    arguments: list[Form]
 
 
 def applies(attempt: Attempt) -> bool:
@@ -33,15 +42,32 @@ def by_windows(attempt: Attempt) -> Outcome | None:
     draft = attempt.new_draft()
     number = cache(partial(_lemma, draft.lemmas))
     uses: list[_Use] = []
-    sides = attempt.claim.left, attempt.claim.right
+    claim = attempt.claim
+    sides = [side for side in (claim.left, claim.right) if isinstance(side, Network)]
     for network, first in zip(sides, (draft.variables, draft.claim.first_right), strict=True):
-        assert isinstance(network, Network)
         uses += _Cuts(draft, network, first, number).uses()
-    # A rule does not reach into atoms that were made before it, so the sides advance together.
-    for use in draft.deadline.each(sorted(uses, key=lambda use: use.turn)):
-        if (lemma := number(use.law)) is not None:
-            draft.rule(lemma, use.arguments)
-    return attempt.proved(draft) if uses else None
+    for guesses in _guesses(uses, sides) if uses else ():
+        draft = Draft(attempt.statement, draft.lemmas)
+        # A rule does not reach into atoms that were made before it, so the sides advance together.
+        for use in draft.deadline.each(sorted(uses + guesses, key=lambda use: use.turn)):
+            if (lemma := number(use.law)) is not None:
+                draft.rule(lemma, use.arguments)
+        if proved := attempt.proved(draft):
+            return proved
+    return None
+
+
+def _guesses(uses: list[_Use], sides: list[Network]) -> Iterator[list[_Use]]:
+    """None at first. But a side with one matrix in each layer has no value for a window's members.
+    So suppose that it takes the other's windows by the planner's networks, at each depth."""
+    yield []
+    if any(len(side.factors) == len(side.layers) for side in sides):
+        largest = max(use.law.fanin.inputs for use in uses)
+        depths: list[Depth] = ["min", *range(tree_depth(largest), 1, -1)]
+        windows = [use for use in uses if isinstance(use.law, SignedMaximum)]
+        planned = cache(replanned)
+        for depth in depths:
+            yield [replace(use, law=planned(use.law, depth)) for use in windows]
 
 
 def _lemma(lemmas: Lemmas, law: SignedMaximum | Unsigned) -> int | None:
@@ -54,13 +80,6 @@ def _lemma(lemmas: Lemmas, law: SignedMaximum | Unsigned) -> int | None:
         return None if any(lemma.state().differences()) else lemmas.number(law, lambda: lemma)
     except Rejected:
         return None
-
-
-@dataclass(frozen=True)
-class _Use:
-    turn: int
-    law: SignedMaximum | Unsigned
-    arguments: list[Form]
 
 
 @dataclass(frozen=True)

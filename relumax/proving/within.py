@@ -13,14 +13,13 @@ from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.statement import Json, form_json
 from relumax.proving.attempt import Attempt, sure
 from relumax.proving.bounding import Bounding, Overflow, bounding_of
-from relumax.proving.cases import BOX_VARIABLES, FEW_VARIABLES, by_cells
+from relumax.proving.cases import FEW_VARIABLES
 from relumax.proving.witness import Witnesses
 
 _SAMPLES = 6  # exact evaluations; a rounded file differs from its source at nearly every point
 _FAINT = 1e-9  # a difference in floats below this may be nothing but their rounding
 _FEW_MAXIMA = 30  # in few variables, so few make cells that take a moment
 _FEW_NEURONS_IN_CELLS = 20_000  # a law's cells times neurons; splitting each takes a few seconds
-_FEW_LOOKS = 100_000  # at an atom: a few seconds
 _FEW_BOXES = 200  # enough for a generous margin, whatever the two sides are
 _MOSTLY = 0.5  # of the maxima; with fewer partners, the sides are not changes of each other
 _ROUNDED = 1e-2  # of a row's size. Rounding moves it less, and another construction far more.
@@ -92,14 +91,6 @@ def by_enclosures(attempt: Attempt, boxes: float = inf) -> Outcome | None:
         ends = f"{bounding.seen:.2e} and {bounding.bound:.2e}"
         attempt.learnt = f"The distance is between about {ends}."
     return _refuted_where_seen(attempt)
-
-
-def by_few_cells(attempt: Attempt) -> Outcome | None:
-    """What symbolic maxima leave of the difference may be small, however large the sides are."""
-    if not attempt.law:
-        attempt.bundles.sweep()
-    is_small = attempt.draft.variables_left() <= BOX_VARIABLES
-    return by_cells(attempt, _FEW_LOOKS) if is_small else None
 
 
 def has_twins(attempt: Attempt) -> bool:

@@ -4,15 +4,13 @@ import random
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, count, product, takewhile
-
-import numpy as np
+from operator import add
 
 from relumax import checker
-from relumax.core.affine import Array
 from relumax.core.deadline import Deadline, OutOfTime
-from relumax.core.equality import Equality, Side, farthest_values
-from relumax.core.network import Network
-from relumax.core.rational import CONSTANT, ONE, ZERO, Form, Q
+from relumax.core.equality import Equality, farthest_values
+from relumax.core.rational import ONE, ZERO, Q
+from relumax.polyhedra.vectors import coordinates
 from relumax.proving.bundles import Mask, members_of
 from relumax.proving.orders import Kink
 
@@ -106,20 +104,6 @@ def _simpler_runs(point: Point, start: int, end: int) -> Iterator[Point]:
             yield [*point[:start], *simpler, *point[end:]]
 
 
-def in_floats(side: Side, rows: Array) -> Array:
-    """[row, output], to see where an exact evaluation is worth its time."""
-    if isinstance(side, Network):
-        return side.evaluate(rows)
-    values = {CONSTANT: np.ones(len(rows)), **dict(enumerate(rows.T))}
-
-    def value(form: Form) -> Array:
-        return sum((float(c) * values[node] for node, c in form.items()), np.zeros(len(rows)))
-
-    for node, gate in enumerate(side.gates, side.dimension):
-        values[node] = np.max([value(form) for form in gate], axis=0)
-    return np.column_stack([value(form) for form in side.outputs])
-
-
 def low_on(members: Mask, n: int) -> Point:
     """-1 on the set and 0 elsewhere. If it is a smallest set S in a combination of maxima, M_S
     alone is not zero there."""
@@ -156,13 +140,9 @@ def _spread(blocks: list[Mask], levels: list[Q], n: int) -> Point:
 
 def in_cone(cone: checker.Cone, axes: list[int], n: int) -> Iterator[Point]:
     """An affine form that is not zero on all of the cone is not zero at one of these."""
-    corners = [ray for ray in cone.rays if ray[-1]]
-    points = [[Q(x, ray[-1]) for x in ray[:-1]] for ray in corners]
-    for way in cone.spanning():
-        if not way[-1]:
-            points.append([x + step for x, step in zip(points[0], way, strict=False)])
-    for point in points:
-        yield _placed(point, axes, n)
+    corner = next(coordinates(ray) for ray in cone.rays if ray[-1])
+    for ray in cone.spanning():
+        yield _placed(coordinates(ray) if ray[-1] else map(add, corner, ray), axes, n)
 
 
 def beside(planes: list[checker.Vector], axes: list[int], n: int) -> Iterator[Point]:
@@ -180,7 +160,7 @@ def beside(planes: list[checker.Vector], axes: list[int], n: int) -> Iterator[Po
             yield _placed(point, axes, n)
 
 
-def _placed(values: list[Q], axes: list[int], n: int) -> Point:
+def _placed(values: Iterable[Q], axes: list[int], n: int) -> Point:
     point = [ZERO] * n
     for axis, value in zip(axes[:-1], values, strict=True):
         point[axis] = value

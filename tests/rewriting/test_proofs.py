@@ -106,6 +106,9 @@ def test_each_model_is_proved_equal_to_its_plain_form(tmp_path, name):
         ("pointnet", {"depth": 3}),
         ("maxout", {"depth": "min"}),
         ("adaptive_max_pool", {"depth": 3, "plain": True}),
+        ("maxout", {"depth": 2, "plain": True}),
+        ("padded_pool_before_relu", {"depth": 3, "plain": True}),
+        ("padded_pool_after_relu", {"depth": 3, "plain": True}),
     ],
 )
 def test_other_networks_for_the_windows(tmp_path, name, options):
