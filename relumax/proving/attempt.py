@@ -30,7 +30,7 @@ class Attempt:
     deadline: Deadline
     progress: Progress
     decide: Callable[[Equality, Deadline], Outcome]
-    """For another claim, on which this one rests."""
+    """For another claim, on which this one rests. Its counterexample is not shortened."""
     needs_certificate: bool = False
     twins: Twins | None = None
     shortens: bool = True

@@ -6,7 +6,7 @@ from relumax import checker
 from relumax.core.deadline import Deadline, GaveUp, OutOfTime
 from relumax.core.equality import Outcome, Proved
 from relumax.core.rational import Form, Q
-from relumax.formats import smtlib
+from relumax.formats.smtlib import not_all_zero
 from relumax.proving.attempt import Attempt, sure
 from relumax.proving.cases import FEW_VARIABLES, by_cells, can_split
 
@@ -39,7 +39,15 @@ def nonzero_point(
     forms: list[Form], atoms: checker.Atoms, domain: list[Form], deadline: Deadline
 ) -> list[Q] | None:
     """An input of the domain where one of the forms is not zero, or None if there is none."""
-    question = _question(forms, atoms, domain, deadline)
+    things = sorted(set().union(*map(atoms.below, deadline.each(forms))))
+    terms = sum(len(member) for thing in things for member in atoms.members.get(thing, ()))
+    if terms > _MAX_TERMS:
+        raise GaveUp(
+            f"What is left has {terms:,} terms, over the limit of {_MAX_TERMS:,}; more time will "
+            "not help."
+        )
+    maxima = {atom: list(map(dict, sorted(atoms.members[atom]))) for atom in atoms.within(things)}
+    question = "\n".join(deadline.each(not_all_zero(forms, atoms.variables, maxima, domain)))
     import z3
 
     solver = z3.SolverFor("QF_LRA", ctx=z3.Context())
@@ -50,30 +58,10 @@ def nonzero_point(
         return None
     if answer == z3.sat:
         model = solver.model()
-        values = (model.eval(z3.Real(f"s{i}", solver.ctx), True) for i in range(atoms.variables))
+        values = (model.eval(z3.Real(f"x{i}", solver.ctx), True) for i in range(atoms.variables))
         return [Q(value.as_string()) for value in values]
     if "keyboard" in solver.reason_unknown():
         raise KeyboardInterrupt
     if solver.reason_unknown() in ("timeout", "canceled"):
         raise OutOfTime
     raise GaveUp(f"z3 gave no answer ({solver.reason_unknown()}); more time will not help.")
-
-
-def _question(
-    forms: list[Form], atoms: checker.Atoms, domain: list[Form], deadline: Deadline
-) -> str:
-    things = sorted(set().union(*map(atoms.below, deadline.each(forms))))
-    terms = sum(len(member) for thing in things for member in atoms.members.get(thing, ()))
-    if terms > _MAX_TERMS:
-        raise GaveUp(
-            f"What is left has {terms:,} terms, over the limit of {_MAX_TERMS:,}; more time will "
-            "not help."
-        )
-    lines = [f"(declare-const s{variable} Real)" for variable in range(atoms.variables)]
-    lines += [f"(assert (>= {smtlib.linear(form, 's')} 0.0))" for form in domain]
-    for atom in deadline.each(atoms.within(things)):
-        members = [smtlib.linear(dict(member), "s") for member in sorted(atoms.members[atom])]
-        lines.append(smtlib.maximum(f"s{atom}", members))
-    zeros = [f"(= {smtlib.linear(form, 's')} 0.0)" for form in forms]
-    lines.append(f"(assert (not {smtlib.joined('and', zeros)}))")
-    return "\n".join(lines)

@@ -97,7 +97,7 @@ def decide(
     `twins` guesses the exact networks that a rounded file was made from. Without `shortens`, a
     counterexample stays as it was found.
     """
-    again = partial(decide, progress=progress, twins=twins, shortens=shortens)
+    again = partial(decide, progress=progress, twins=twins, shortens=False)
     attempt = Attempt(claim, deadline, progress, again, needs_certificate, twins, shortens)
     reason = "No method decides it; another margin or a smaller box may."
     try:

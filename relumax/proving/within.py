@@ -14,9 +14,7 @@ from relumax.formats.statement import Json, form_json
 from relumax.proving.attempt import Attempt, sure
 from relumax.proving.bounding import Bounding, Overflow, bounding_of
 from relumax.proving.cases import FEW_VARIABLES
-from relumax.proving.witness import Witnesses
 
-_SAMPLES = 6  # exact evaluations; a rounded file differs from its source at nearly every point
 _FAINT = 1e-9  # a difference in floats below this may be nothing but their rounding
 _FEW_MAXIMA = 30  # in few variables, so few make cells that take a moment
 _FEW_NEURONS_IN_CELLS = 20_000  # a law's cells times neurons; splitting each takes a few seconds
@@ -60,11 +58,7 @@ def at_far_points(attempt: Attempt) -> Outcome | None:
             return refuted
         if bounding.seen > _FAINT or bounding.pairing.share == 1:
             return None
-    equality = replace(attempt.claim, margin=ZERO)
-    samples = list(attempt.witnesses.scattered(_SAMPLES, seed=0))
-    if Witnesses(equality, attempt.turn).first(samples):
-        return attempt.refuted(samples)
-    outcome = attempt.decide(equality, attempt.turn)
+    outcome = attempt.decide(replace(attempt.claim, margin=ZERO), attempt.turn)
     if isinstance(outcome, Refuted):
         return attempt.refuted([outcome.point])
     return outcome if isinstance(outcome, Proved) and outcome.certificate else None

@@ -63,6 +63,11 @@ def test_a_later_cell_counts_where_cells_overlap(is_swapped):
     assert (case.actual, case.expected) == (((3,), (1,)) if is_swapped else ((1,), (3,)))
 
 
+def test_a_constant_is_held_against_the_corners():
+    decision = relumax.prove("0 x1 + 0 x2", LAW)
+    assert (decision.verdict, decision.proof.method) == ("refuted", "exact evaluation")
+
+
 def test_cells_need_not_tile_a_convex_set():
     assert relumax.prove(PYRAMID, Law.from_regions(TRIANGLES[:3])).verdict == "proved"
 

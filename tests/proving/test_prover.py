@@ -133,6 +133,15 @@ def test_unfolding_proves_no_changed_network():
         assert not unfold(Lemmas(Deadline()).draft(wrong))
 
 
+def test_a_lemma_may_have_more_variables_than_an_expression():
+    """As for a pool over 32 x 32 values."""
+
+    def law(max, *x):
+        return max(max(*x[:9]), max(*x[9:])), max(*x)
+
+    assert Lemmas(Deadline()).stated(1024, law).state().differences() == [{}]
+
+
 def bump(n, centre):
     """Non-zero only in a thin cone, or near one point if the centre is not 0."""
     ray = np.zeros((2, n), dtype=object)

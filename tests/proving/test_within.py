@@ -17,12 +17,13 @@ from hypothesis import strategies as st
 import relumax
 from relumax import Function, Network, checker
 from relumax.cli.compile import command as compile_command
-from relumax.core.deadline import Deadline
+from relumax.core.deadline import Deadline, OutOfTime
 from relumax.core.domain import Domain
 from relumax.core.equality import Equality, Proved, Refuted, Undecided
 from relumax.core.errors import InputError
 from relumax.core.rational import ZERO, Q, exact
 from relumax.formats.statement import equality_json
+from relumax.proving import bounding as bounding_module
 from relumax.proving import decide, narrow, zonotopes
 from relumax.proving.bounding import Overflow, bounding_of, quick_distance
 from relumax.verification.twins import twins
@@ -290,6 +291,34 @@ def test_the_quick_bound_of_a_small_network_is_within_a_few_per_cent():
     first, second = near_pair((2, 3, 2, 1), 0)
     bound = quick_distance(first, second, Domain.box((-2, 3), first.inputs))
     assert isinstance(decided(first, second, bound * Q(97, 100)), Refuted)
+
+
+@pytest.mark.parametrize(("sizes", "has_symbols"), [((1, 80, 1), False), ((9, *[6] * 12, 1), True)])
+def test_dear_symbols_follow_only_a_loose_bound(monkeypatch, sizes, has_symbols):
+    first, second = near_pair(sizes, 0)
+    monkeypatch.setattr(bounding_module, "_QUICK_WORK", second.nonzeros * second.neurons)
+    calls, bounds = [], zonotopes.LayeredWalk.bounds
+
+    def noted(walk, boxes, symbols, tick):
+        calls.append(symbols)
+        return bounds(walk, boxes, symbols, tick)
+
+    monkeypatch.setattr(zonotopes.LayeredWalk, "bounds", noted)
+    bound = quick_distance(first, second, Domain.box((-2, 3), first.inputs))
+    assert bound >= gap(first, second, [3] * first.inputs) and any(calls) == has_symbols
+
+
+def test_a_search_goes_on_after_its_time_ran_out_in_the_first_symbols():
+    class UntilTheFirstBound(Deadline):
+        def check(self):
+            if bounding.boxes:
+                raise OutOfTime
+
+    first, second = near_pair((2, 3, 2, 1), 0)
+    bounding = bounding_of(Equality(first, second, Domain.box((-2, 3), 2)), Deadline())
+    with pytest.raises(OutOfTime):
+        bounding.reaches(0, UntilTheFirstBound())
+    assert bounding.reaches(bounding.bound / 2, Deadline(20)) and len(bounding.step()["splits"]) > 1
 
 
 def table(pieces, variables):
