@@ -5,12 +5,8 @@ import numpy as np
 import pytest
 
 from relumax import Affine, InputError, Law, Network, build, compile, save, verify
-from relumax.compiling.sampled_law import SampledLaw
 from relumax.core.compose import combined
 from relumax.core.rational import exact
-from relumax.formats.loaded import Loaded
-from relumax.sampling import points
-from relumax.sampling.networks import FloatNetwork
 from tests.helpers import weight_places, with_weight
 
 CAPS = {"float64": 2.0**-32, "float32": 2.0**-10}
@@ -87,12 +83,15 @@ def test_the_integer_range_is_safe_and_can_be_empty(tmp_path):
 
 
 def test_families_are_what_they_say():
-    network, rng = build(5), np.random.default_rng(0)
-    rows = dict(
-        [*points.drawn(FloatNetwork(Loaded.of(network)), 30, 0, rng), *points.winners(5, 5, rng)]
-    )
+    network, stages, rows = build(5), [], {}
+
+    def largest(x):
+        rows.setdefault(stages[-1].removeprefix("testing "), x)
+        return x.max(axis=1)
+
+    sample(network, largest, samples=30, progress=stages.append)
     assert set(rows["each index winning"].argmax(axis=1)) == set(range(5))
-    assert len(np.unique(points.all_orders(5, rng).argsort(axis=1), axis=0)) == 120
+    assert len(np.unique(rows["all orders"].argsort(axis=1), axis=0)) == 120
     ties = rows["ties of two, three, all"]
     assert {2, 3, 5} <= set((ties == ties.max(axis=1, keepdims=True)).sum(axis=1))
     assert rows["all negative"].max() < 0
@@ -109,14 +108,15 @@ def test_a_thin_ridge_is_found_at_the_networks_breakpoints(where, source):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_every_test_input_lies_in_a_cell(dtype):
+def test_every_test_input_lies_in_a_cell(tmp_path, dtype):
+    """The network is far off just one last place outside the cells, where |y| <= |x| <= 1/3."""
     walls = [[[s, 0], [-s, 1], [-s, -1]] for s in (1, -1)]
     law = Law.from_regions([{"A": A, "b": ["1/3", 0, 0], "K": [[1, 0]], "k": [0]} for A in walls])
-    rng = np.random.default_rng(0)
-    families = points.on_cells(SampledLaw(law), dtype, 40, rng).values()
-    assert list(map(len, families)) == [40, 5, 40]
-    for rows in families:
-        assert all(list(law.values_at(row.astype(dtype).tolist())) for row in rows)
+    last = {"float32": np.nextafter(np.float32(1 / 3), np.float32(0)), "float64": 1 / 3}[dtype]
+    outside = f"relu(abs(x) - {Fraction(float(last))}) + relu(abs(y) - abs(x))"
+    save(compile(f"x + 2^50 * ({outside})", as_written=True), tmp_path / "a.onnx", dtype=dtype)
+    families = sample(tmp_path / "a.onnx", law, samples=40).tests.families
+    assert [(each.cases, each.passed) for each in families] == [(40, True), (5, True), (40, True)]
 
 
 def test_a_law_that_holds_no_float_is_refused(tmp_path):
