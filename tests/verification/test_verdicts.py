@@ -185,20 +185,27 @@ def test_a_narrow_bump_is_not_rounding(run, name, source):
 
 
 @pytest.mark.slow
-def test_a_bump_that_no_sample_meets_is_not_rounding(run, monkeypatch):
-    """Twelve walls meet at its top, and the rounded weights differ everywhere else."""
+@pytest.mark.parametrize("height", [None, 0.4])
+def test_a_bump_that_no_sample_meets_is_not_rounding(run, monkeypatch, height):
+    """Twelve walls meet at its top, and the rounded weights differ everywhere else. The source
+    has no bump, or a lower one."""
     centre, eye = np.arange(12) + 1.5, np.eye(12)
     walls = np.vstack([eye, -eye]), np.hstack([-centre, centre])
-    bump = Network.from_dense([walls, (-np.ones((1, 24)), [0.5]), ([[1]], None)])
-    source = Network.from_dense([(eye[:1], None), ([[1]], None), ([[1]], None)]) * "0.123456789"
+    ramp = Network.from_dense([(eye[:1], None), ([[1]], None), ([[1]], None)]) * "0.123456789"
+
+    def bumped(top):
+        bump = Network.from_dense([walls, (-np.ones((1, 24)), [top]), ([[1]], None)])
+        return combined([ramp, bump], SUM)
+
+    source = bumped(height) if height else ramp
     save(source, "source.json")
-    for name, network in ("right", source), ("wrong", combined([source, bump], SUM)):
-        save(network, f"{name}.onnx", dtype="float32")
+    save(source, "right.onnx", dtype="float32")
+    save(bumped(0.5), "wrong.onnx", dtype="float32")
     right = run("verify right.onnx --against source.json --samples 5 --json")
     assert (right.status, right.json["verdict"], right.json["rounded"]) == (0, "tested", True)
     monkeypatch.setattr(verdicts, "LONGEST_PROOF_SECONDS", 3)
-    wrong = run("verify wrong.onnx --against source.json --samples 5 --json")
-    assert wrong.status in (1, 3) and not wrong.json["rounded"]
+    wrong = run("verify wrong.onnx --against source.json --samples 5")
+    assert wrong.status == 3 and "not proved to explain" in wrong.text
 
 
 def test_a_rounded_network_that_relumax_would_not_build_is_proved_close(tmp_path):
