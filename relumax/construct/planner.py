@@ -38,13 +38,10 @@ _FEW_BLOCKS = 6
 class Planner:
     """Plans from max of 2 and the given identities. Results are kept, so ask one planner often."""
 
-    def __init__(self, identities: tuple[Identity, ...], nonnegative: bool, leaves: bool) -> None:
-        """With `leaves`, the paper's recursion may serve for parts that nothing else reaches."""
+    def __init__(self, identities: tuple[Identity, ...], nonnegative: bool) -> None:
         self.identities = identities
         self.nonnegative = nonnegative
-        self.leaves = leaves
         self._best = cache(self._search)
-        self._carried = cache(self._cheapest_carried)
         self._corners = cache(self._lower_hull)
         self._reach = cache(self._reach_bound)
 
@@ -62,8 +59,7 @@ class Planner:
             return depth + 1
         below = self._reach(depth - 1)
         fused = (identity.n * below // 2 for identity in self.identities)
-        has_leaves = self.leaves and depth == paper.LEAF_DEPTH
-        return max([paper.reach(depth) if has_leaves else 2 * below, *fused])
+        return max([paper.reach(depth) if depth == paper.LEAF_DEPTH else 2 * below, *fused])
 
     def _search(self, n: int, depth: int) -> Plan | None:
         if n <= 2:
@@ -79,14 +75,9 @@ class Planner:
                 if is_huge_identity(plan) or (is_promising and plan.estimate < _MEASURED):
                     plan = replace(plan, estimate=sum(widths(plan)))
                 best = _better(best, plan)
-        if best is None and self.leaves and depth == paper.LEAF_DEPTH:
+        if best is None and depth == paper.LEAF_DEPTH:
             return paper.leaf(n, self.nonnegative)
         return best
-
-    def _cheapest_carried(self, n: int, depth: int) -> Plan | None:
-        """The cheapest way to have max of n at exactly this depth."""
-        plans = filter(None, (self.best(n, limit) for limit in range(depth, -1, -1)))
-        return min(plans, key=lambda plan: plan.cost_at(depth), default=None)
 
     def _lower_hull(self, depth: int) -> list[int]:
         """The block sizes worth using: corners of the convex hull under (size, cost)."""
@@ -96,7 +87,7 @@ class Planner:
 
         hull: list[Plan] = []
         for size in range(1, _SMALL + 1):
-            block = self._carried(size, depth)
+            block = self.best(size, depth)
             if block is None:
                 break
             while len(hull) > 1 and slope(hull[-2], hull[-1]) >= slope(hull[-2], block):
@@ -139,7 +130,7 @@ class Planner:
         full, rest = divmod(n - small * count, large - small)
         between = 1 if rest else 0
         runs = (large, full), (small + rest, between), (small, count - full - between)
-        blocks = ((self._carried(size, depth), copies) for size, copies in runs if copies)
+        blocks = ((self.best(size, depth), copies) for size, copies in runs if copies)
         return [BlockRun(block, copies) for block, copies in blocks if block]
 
     def _fuses(self, identity: Identity, n: int, depth: int) -> Iterator[Fuse]:
@@ -151,7 +142,7 @@ class Planner:
                 continue
             sizes = tuple(base + offset for offset in offsets)
             wanted = (sizes[i] if i == j else sizes[i] + sizes[j] for i, j in identity.pairs)
-            unions = [union for size in wanted if (union := self._carried(size, depth - 1))]
+            unions = [union for size in wanted if (union := self.best(size, depth - 1))]
             if len(unions) == len(identity.pairs):
                 yield fuse(identity, sizes, unions)
 

@@ -9,7 +9,7 @@ from typing import Literal
 from relumax.construct.bounds import LowerBound, ceil_log, lower_bound, paper_depth, tree_depth
 from relumax.construct.catalogue import catalogue
 from relumax.construct.paper import paper_plan
-from relumax.construct.plan import Paper, Plan, is_huge_identity, moves_in, tree
+from relumax.construct.plan import Paper, Plan, identities_in, is_huge_identity, moves_in, tree
 from relumax.construct.planner import Planner
 from relumax.core.arguments import check_range
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
@@ -97,17 +97,13 @@ def cheapest(n: int, depth: int, options: Options) -> Plan | None:
         return paper_plan(n, depth, options.nonnegative)
     if options.needs_tree_depth:
         return tree(n, options.nonnegative)
-
-    def planned(dyadic: bool, leaves: bool = False) -> Plan | None:
-        return _planner(dyadic, options.identities, options.nonnegative, leaves).best(n, depth)
-
-    # The paper's recursion reaches further than fused dyadic identities do, alone or as their
-    # leaves. It is so much larger that it is a last resort.
-    whole = paper_plan(n, depth, options.nonnegative)
+    # The paper's recursion reaches further than fused dyadic identities do. It is so much larger
+    # that it is a last resort.
+    dyadic = _planner(options.identities, options.nonnegative, dyadic=True).best(n, depth)
+    dyadic = dyadic or paper_plan(n, depth, options.nonnegative)
     if options.weights == "dyadic":
-        return planned(dyadic=True) or planned(dyadic=True, leaves=True) or whole
-    dyadic = planned(dyadic=True) or whole
-    rational = planned(dyadic=False) or whole
+        return dyadic
+    rational = _planner(options.identities, options.nonnegative, dyadic=False).best(n, depth)
     if dyadic is None or rational is None:
         return rational or dyadic
     premium = _DYADIC_PREMIUM if options.weights == "auto" else 1
@@ -148,7 +144,7 @@ def _remedy(n: int, options: Options) -> str:
         remedies.append(f"--max-neurons {plan.estimate}")
     last_resort = f"--method tree --depth {tree_depth(n)} --max-neurons {tree(n).estimate}"
     advice = f"Try {', or '.join(remedies) or last_resort}."
-    if plan and is_huge_identity(plan) and plan.estimate > options.max_neurons:
+    if plan and is_huge_identity(plan) and identities_in(plan) <= set(catalogue()):
         advice += f" `relumax identity {n} --out max{n}.json` writes its identity."
     return advice
 
@@ -192,6 +188,6 @@ def _depths(n: int, options: Options) -> range:
 
 
 @cache
-def _planner(dyadic: bool, extra: tuple[Identity, ...], nonnegative: bool, leaves: bool) -> Planner:
+def _planner(extra: tuple[Identity, ...], nonnegative: bool, dyadic: bool) -> Planner:
     usable = (identity for identity in extra + catalogue() if identity.dyadic or not dyadic)
-    return Planner(tuple(usable), nonnegative, leaves)
+    return Planner(tuple(usable), nonnegative)
