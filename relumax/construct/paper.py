@@ -10,7 +10,7 @@ leaves few enough for the remaining layers, and equal gates and equal terms are 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache, reduce
+from functools import reduce
 
 from relumax.construct.plan import Paper
 from relumax.core.circuit import Circuit, Items
@@ -21,10 +21,9 @@ from relumax.core.rational import HALF, ONE, Form, Q, add_to, combine, subtract
 Term = tuple[int, ...]
 """The items of which it is the maximum."""
 
-_HOPELESS = 10**300
-"""An estimate stops here. The true one may have thousands of digits, and is refused anyway."""
-_HOPELESS_USES = 314
-"""So many uses of Claim 5 make about that many terms: 9^314 < 10^300 < 9^315."""
+_HOPELESS_USES = 100
+"""An estimate counts no more uses of Claim 5 in a layer: it is refused anyway, and the true one
+may have a million digits."""
 _LATER_USE = 10
 """Neurons allowed for a use of Claim 5: a rough two for each of its five gates."""
 _FIRST_USE = _LATER_USE + 4
@@ -59,9 +58,9 @@ def paper_plan(n: int, depth: int, nonnegative: bool = False) -> Paper | None:
             estimate += _FIRST_USE * uses + 3 * twos + 2 * left_over
         else:
             estimate += terms * (_LATER_USE * uses + twos)
-        terms = min(terms * 9 ** min(uses, _HOPELESS_USES), _HOPELESS)
+        terms *= 9 ** min(uses, _HOPELESS_USES)
         items = uses + twos + left_over
-    return Paper(n, depth, min(estimate, _HOPELESS), nonnegative)
+    return Paper(n, depth, estimate, nonnegative)
 
 
 LEAF_DEPTH = 3
@@ -91,9 +90,10 @@ class PaperRecursion:
         self.circuit = circuit
         self.items = items
         self.progress = progress
-        self.mean = cache(self._mean)
-        self.gate = cache(self._gate)
-        self._nine_terms = cache(self._equation_2)
+        # Not functools.cache: its cycle would keep millions of items alive while we lower.
+        self._means: dict[tuple[int, int], int] = {}
+        self._gates: dict[tuple[int, int, int], int] = {}
+        self._nine_terms: dict[tuple[Term, int], list[tuple[int, int, Term]]] = {}
 
     def maximum(self, items: Sequence[int], start: int, depth: int) -> Form:
         """Theorem 1: the maximum of the items, in the `depth` layers after layer `start`."""
@@ -114,9 +114,7 @@ class PaperRecursion:
             add_to(total, self.circuit.relu(subtract(b, a), start + depth), coefficient)
         return total
 
-    def claim_5(
-        self, x1: int, x2: int, x3: int, x4: int, layer: int
-    ) -> list[tuple[int, int, Term]]:
+    def claim_5(self, x: Term, layer: int) -> list[tuple[int, int, Term]]:
         """Equation (2), with the factor 1/2 taken inside and x5 standing for all other items:
 
             max(x1, x2, x3, x4, x5) = sum of sign * max(x5, w, z...)
@@ -125,15 +123,15 @@ class PaperRecursion:
         """
         self.uses[4] += 1
         self.uses[5] += 1
-        return self._nine_terms((x1, x2, x3, x4), layer)
+        if (x, layer) in self._nine_terms:
+            return self._nine_terms[x, layer]
 
-    def _equation_2(self, x: Term, layer: int) -> list[tuple[int, int, Term]]:
         def mean(inputs: Sum) -> int:
             return reduce(self.mean, (x[i - 1] for i in inputs))
 
         for half in HALVES:  # numbered first, so that they are what later gates carry
             mean(half)
-        nine: list[tuple[int, int, Term]] = []
+        nine = self._nine_terms[x, layer] = []
         for term in TERMS:
             w = reduce(self.mean, [self.gate(mean(a), mean(b), layer) for a, b in term.maxima])
             nine.append((term.sign, w, (mean(term.plain),) if term.plain else ()))
@@ -148,8 +146,7 @@ class PaperRecursion:
             return
         if not sums:
             self.uses[6] += 1
-        x1, x2, x3, x4 = plain[:4]
-        for sign, w, z in self.claim_5(x1, x2, x3, x4, layer):
+        for sign, w, z in self.claim_5(plain[:4], layer):
             expanded = self.claim_6((*sums, w), plain[4:] + z, layers_left, layer)
             for inner_sign, inner_sums, inner_plain in expanded:
                 yield sign * inner_sign, inner_sums, inner_plain
@@ -162,15 +159,18 @@ class PaperRecursion:
         left_over = plain[2 * len(gates) :]
         return (*gates, *left_over, *sums)
 
-    def _mean(self, a: int, b: int) -> int:
-        forms = self.items.forms
-        return self.items.number(combine([(forms[a], HALF), (forms[b], HALF)]))
+    def mean(self, a: int, b: int) -> int:
+        if (a, b) not in self._means:
+            forms = self.items.forms
+            self._means[a, b] = self.items.number(combine([(forms[a], HALF), (forms[b], HALF)]))
+        return self._means[a, b]
 
-    def _gate(self, a: int, b: int, layer: int) -> int:
+    def gate(self, a: int, b: int, layer: int) -> int:
         """max(a, b), made once for both orders."""
         if a == b:
             return a
-        if a > b:
-            return self.gate(b, a, layer)
-        forms = self.items.forms
-        return self.items.number(self.circuit.pair(forms[a], forms[b], layer))
+        key = (a, b, layer) if a < b else (b, a, layer)
+        if key not in self._gates:
+            base, other = self.items.forms[min(a, b)], self.items.forms[max(a, b)]
+            self._gates[key] = self.items.number(self.circuit.pair(base, other, layer))
+        return self._gates[key]

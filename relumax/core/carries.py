@@ -7,6 +7,7 @@ span needs carrying, so this is linear algebra: take cheap basis vectors first.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from relumax.core.circuit import Circuit
 from relumax.core.rational import (
@@ -103,19 +104,20 @@ class Carries:
         A form in the span is known by its coefficients at the pivots. Each that is taken gets a
         label. Returns the pivots, solved in labels where possible, and each label in neurons.
         """
-        nodes = [{node: ONE} for node in span.residue if node in self._circuit.nonnegative]
+        nodes = [node for node in span.residue if node in self._circuit.nonnegative]
+        offers: list[tuple[int | None, Form]] = [(None, {node: ONE}) for node in nodes]
         cheap = _Echelon(span.integer)
         meanings: dict[int, Form] = {}
-        for hinge, form in enumerate(nodes + self.neurons, -len(nodes)):  # below 0 for a node
+        for hinge, form in chain(offers, enumerate(self.neurons.copy())):
             if len(cheap.residue) == len(span.residue):
                 break
-            lies_in_span = span.reduce(form).keys() <= {CONSTANT}
+            equation = {node: value for node, value in form.items() if node in span.residue}
+            lies_in_span = equation and span.reduce(form).keys() <= {CONSTANT}
             if not lies_in_span:
                 continue
             label = CONSTANT - 1 - len(meanings)  # below every node, so that it is never a pivot
-            equation = {node: value for node, value in form.items() if node in span.residue}
             if cheap.add(cheap.reduce(equation | {label: -ONE})):
-                meanings[label] = self._relu(form) if hinge < 0 else self._carry_beside(hinge)
+                meanings[label] = self._relu(form) if hinge is None else self._carry_beside(hinge)
         return cheap, meanings
 
     def _relu(self, argument: Form) -> Form:

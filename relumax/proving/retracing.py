@@ -125,10 +125,10 @@ def _induction_step(draft: Draft, plan: Plan) -> None:
             items = layer.forms(layer.recursion.claim_7(sums, plain, 1))
             draft.add(_theorem_1(draft.lemmas, len(items), plan.depth - 1), items, -sign)
             return
-        x1, x2, x3, x4, *others = plain
+        four, others = plain[:4], plain[4:]
         lemma = equation_2(draft.lemmas, _nested_terms, len(others) + len(sums))
         draft.add(lemma, layer.forms((*plain, *sums)), -sign)
-        for own_sign, w, z in layer.recursion.claim_5(x1, x2, x3, x4, 1):
+        for own_sign, w, z in layer.recursion.claim_5(four, 1):
             expand(sign * own_sign, (*sums, w), (*others, *z))
 
     expand(ONE, (), layer.first)
@@ -136,8 +136,7 @@ def _induction_step(draft: Draft, plan: Plan) -> None:
 
 def _nested_terms(max: Maximum, x: list[Form]) -> list[tuple[Q, list[Form]]]:
     layer = _FirstLayer(max, x)
-    x1, x2, x3, x4 = layer.first
-    terms = layer.recursion.claim_5(x1, x2, x3, x4, 1)
+    terms = layer.recursion.claim_5(layer.first, 1)
     return [(Q(sign), layer.forms((w, *z))) for sign, w, z in terms]
 
 
