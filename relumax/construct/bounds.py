@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import count
 
-from relumax.core.rational import is_power_of_two
+from relumax.core.rational import odd_part
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def paper_exponent(n: int) -> int:
 def weight_ring(denominators: Collection[int]) -> str:
     if all(denominator == 1 for denominator in denominators):
         return "integer"
-    return "dyadic" if all(map(is_power_of_two, denominators)) else "rational"
+    return "dyadic" if set(map(odd_part, denominators)) == {1} else "rational"
 
 
 def lower_bound(n: int, denominators: Collection[int] | None) -> LowerBound:

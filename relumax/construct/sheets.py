@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from relumax.core.affine import Affine
+from relumax.core.affine import Affine, Array
 from relumax.core.circuit import HingeSheet
 from relumax.core.identity import MAX_LISTED, Identity, Orbit
 from relumax.core.permutations import group
@@ -40,7 +40,13 @@ def parts_of(identity: Identity) -> Parts:
     if not identity.generators or sum(orbit.size for orbit in wide) <= FEW_HINGES:
         return Parts(identity, None, {})
     rest = tuple(orbit for orbit in identity.orbits if _inputs(orbit) <= shared_inputs)
-    arguments = Affine.stacked([_images(identity, orbit) for orbit in wide])
+    # The values are symmetric about 0, so a label and its negative stand for opposite ones.
+    sizes = sorted({abs(c) for orbit in wide for _, c in orbit.of})
+    values = [*(-size for size in reversed(sizes)), ZERO, *sizes]
+    label = {value: place - len(sizes) for place, value in enumerate(values)}
+    images = np.concatenate([_images(identity, orbit, label) for orbit in wide])
+    entries = np.nonzero(images)
+    arguments = Affine.from_entries(images.shape, *entries, images[entries] + len(sizes), values)
     hinges = np.arange(arguments.outputs)
     codes = np.repeat(np.arange(len(wide)), [orbit.size for orbit in wide])
     # weight * |of| = 2 weight * ReLU(of) - weight * of
@@ -54,23 +60,17 @@ def _inputs(orbit: Orbit) -> int:
     return len({index for pair, _ in orbit.of for index in pair})
 
 
-def _images(identity: Identity, orbit: Orbit) -> Affine:
-    """The distinct images of the orbit's argument up to sign, one in each row."""
+def _images(identity: Identity, orbit: Orbit, label: dict[Q, int]) -> Array:
+    """The distinct images of the orbit's argument up to sign, one in each row, in labels."""
     column = np.zeros((identity.n, identity.n), dtype=int)
     for index, (i, j) in enumerate(identity.pairs):
         column[i, j] = column[j, i] = index
-    # The values are symmetric about 0, so a label and its negative stand for opposite ones.
-    sizes = sorted({abs(c) for _, c in orbit.of})
-    values = [*(-size for size in reversed(sizes)), ZERO, *sizes]
     elements = group(identity.n, identity.generators)
-    labels = np.zeros((len(elements), len(identity.pairs)), dtype=np.int8)
+    labels = np.zeros((len(elements), len(identity.pairs)), np.min_scalar_type(-len(label)))
     every = np.arange(len(elements))
     for (i, j), c in orbit.of:
-        labels[every, column[elements[:, i], elements[:, j]]] = values.index(c) - len(sizes)
+        labels[every, column[elements[:, i], elements[:, j]]] = label[c]
     labels *= np.sign(labels[every, (labels != 0).argmax(axis=1)])[:, None]
     # np.unique is many times quicker on each row as one value than along an axis.
-    _, firsts = np.unique(labels.view(f"V{len(identity.pairs)}"), return_index=True)
-    distinct = labels[firsts]
-    rows, columns = np.nonzero(distinct)
-    codes = distinct[rows, columns] + len(sizes)
-    return Affine.from_entries((len(distinct), len(identity.pairs)), rows, columns, codes, values)
+    _, firsts = np.unique(labels.view(f"V{labels[0].nbytes}"), return_index=True)
+    return labels[firsts]

@@ -63,15 +63,6 @@ def _recode(codes: Array, values: Sequence[Q]) -> tuple[Array, tuple[Q, ...]]:
     return new_codes[codes], tuple(distinct)
 
 
-def _renumbered(numbers: Array, bound: int) -> tuple[Array, Array]:
-    """As np.unique with its inverse, for numbers below `bound`; by a table if that is smaller."""
-    if bound > len(numbers):
-        return np.unique(numbers, return_inverse=True)
-    occurs = np.zeros(bound, dtype=bool)
-    occurs[numbers] = True
-    return np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[numbers]
-
-
 def _run_starts(lengths: Array) -> Array:
     """Where each run begins when runs of these lengths are laid end to end."""
     starts: Array = np.cumsum(lengths) - lengths
@@ -174,12 +165,6 @@ class Affine:
             values,
         )
 
-    @staticmethod
-    def stacked(maps: Sequence[Affine]) -> Affine:
-        """The outputs of all the maps, which have the same inputs."""
-        copies = Affine.from_rows(maps[0].inputs, [{i: 1} for m in maps for i in range(m.inputs)])
-        return Affine.side_by_side([(each, 1) for each in maps]) @ copies
-
     @property
     def outputs(self) -> int:
         return len(self.starts) - 1
@@ -246,7 +231,7 @@ class Affine:
         # A product is known by its two codes, so each distinct one is multiplied only once.
         both_codes = np.repeat(self.codes.astype(np.int64), lengths) * len(inner_values)
         both_codes += inner_codes[inner_entries]
-        distinct, codes = _renumbered(both_codes, len(self.values) * len(inner_values))
+        distinct, codes = np.unique(both_codes, return_inverse=True)
         left, right = np.divmod(distinct, len(inner_values))
         products = objects(self.values)[left] * objects(inner_values)[right]
         return Affine.from_entries(
@@ -260,14 +245,8 @@ class Affine:
     def apply_exact(self, point: Array) -> Array:
         """The image of one point, both as arrays of exact numbers."""
         with_constant = np.append(point, objects([ONE]))
-        return self.row_sums(objects(self.values)[self.codes] * with_constant[self.columns])
-
-    def row_sums(self, terms: Array) -> Array:
-        """Exact numbers, one for each entry, added up by row."""
         sums = np.full(self.outputs, ZERO, dtype=object)
-        filled = np.diff(self.starts) > 0
-        if filled.any():
-            sums[filled] = np.add.reduceat(terms, self.starts[:-1][filled])
+        np.add.at(sums, self.owners, objects(self.values)[self.codes] * with_constant[self.columns])
         return sums
 
     def floats(self) -> Array:

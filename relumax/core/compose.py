@@ -39,7 +39,8 @@ def abreast(networks: Sequence[tuple[Network, int]], nonnegative: bool = False) 
 def combined(networks: Sequence[Network], mix: Affine) -> Network:
     """x -> mix(the outputs of all the networks at x)."""
     layers = abreast([(network.undivided(), 1) for network in networks])
-    copy_inputs = Affine.stacked([Affine.diagonal([ONE] * networks[0].inputs)] * len(networks))
+    inputs = networks[0].inputs
+    copy_inputs = Affine.from_rows(inputs, [{i: 1} for _ in networks for i in range(inputs)])
     layers[0] = Layer((copy_inputs, *layers[0].factors))
     layers[-1] = Layer((*layers[-1].factors, mix))
     return Network(tuple(layers))

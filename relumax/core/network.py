@@ -80,12 +80,9 @@ class Network:
     """Of the inputs, if it was composed from a network that has them. No file keeps them."""
 
     def __post_init__(self) -> None:
-        if not isinstance(self.layers, Sequence) or not all(
-            isinstance(layer, Layer) for layer in self.layers
-        ):
-            raise InputError("a network is made of Layers; for matrices, use Network.from_dense.")
-        if not self.layers or not all(layer.factors for layer in self.layers):
-            raise InputError("a network needs a layer, and each layer a factor; add one.")
+        layers = self.layers if isinstance(self.layers, Sequence) else ()
+        if not layers or not all(isinstance(layer, Layer) and layer.factors for layer in layers):
+            raise InputError("a network needs Layers with factors; for matrices, use from_dense.")
         for inner, outer in pairwise(self.factors):
             if inner.outputs != outer.inputs:
                 raise InputError(
@@ -266,7 +263,8 @@ class Network:
         for layer in self.layers:
             factors = []
             for factor in layer.factors:
-                factor, undo = (factor @ undo if undo else factor), None
+                if undo:
+                    factor, undo = factor @ undo, None
                 if not all(map(is_dyadic, factor.values)):
                     scaling = _dyadic_scaling(factor)
                     if max(scaling.values) > limit:

@@ -51,13 +51,8 @@ def odd_part(integer: int) -> int:
     return integer // gcd(integer, 2 ** integer.bit_length())
 
 
-def is_power_of_two(positive: int) -> bool:
-    """Whether its binary digits hold a single one."""
-    return int(positive).bit_count() == 1
-
-
 def is_dyadic(number: Q) -> bool:
-    return is_power_of_two(number.denominator)
+    return int(number.denominator).bit_count() == 1
 
 
 def add_to(total: Form, form: Mapping[int, Q], factor: Q = ONE) -> None:

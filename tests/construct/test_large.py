@@ -35,6 +35,15 @@ def test_a_sheet_holds_the_same_hinges_as_the_orbits(monkeypatch):
     assert prove(in_arrays).verdict == "proved"
 
 
+def test_a_sheet_may_have_more_distinct_coefficients_than_a_byte_holds(monkeypatch):
+    monkeypatch.setattr(sheets, "FEW_HINGES", 0)
+    orbits = [Orbit(ONE, (((0, 1), ONE), ((1, 2), -k * ONE)), size=6) for k in range(2, 140)]
+    identity = Identity(3, (((0, 1), ONE),), tuple(orbits), symmetric_generators(3))
+    assert sheets.parts_of(identity).sheet
+    network = assemble(plain(identity))
+    assert all(network.evaluate_exact(x) == identity.evaluate_exact(x) for x in exact_points(3, 5))
+
+
 @pytest.mark.parametrize("name", ["max6", "max6-prism", "max7"])
 def test_a_huge_identity_is_counted_as_it_is_built(monkeypatch, name):
     monkeypatch.setattr(sheets, "FEW_HINGES", 0)
@@ -55,7 +64,9 @@ def test_a_huge_identity_is_planned_and_refused_without_its_hinges(run, monkeypa
     vars(huge)["hinges"] = None  # so that a call fails
     request = "stats --depth 2 --identity huge"
     expected = [55 + 11, 30_000_002]
-    assert run(f"{request} --n 11").refused("too large", "takes 30,000,068 neurons")
+    refusal = run(f"{request} --n 11")
+    assert refusal.refused("too large", "takes 30,000,068 neurons")
+    assert "relumax identity" not in refusal.err  # which knows only the catalogue's
     assert run(f"{request} --n 11 --max-neurons 30,000,067").refused("too large")
     for subject in "--n 11", "--range 11..11":
         words = f"{request} {subject} --max-neurons 30,000,068"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from relumax import Affine, InputError, Layer, Network
 from relumax.core.affine import objects
-from relumax.core.rational import exact, is_dyadic, is_power_of_two, odd_part
+from relumax.core.rational import exact, is_dyadic, odd_part
 from tests.helpers import matrices, networks, points
 
 
@@ -48,7 +48,7 @@ def test_floats_follow_exact_arithmetic(network, data):
 def test_factors_of_two(half, exponent):
     odd = 2 * half + 1
     assert odd_part(odd * 2**exponent) == odd
-    assert is_power_of_two(odd * 2**exponent) == (odd == 1)
+    assert is_dyadic(1 / exact(odd * 2**exponent)) == (odd == 1)
 
 
 def test_known_value():
