@@ -19,7 +19,7 @@ def in_integers(network: Network) -> Network | None:
     """
     if network.denominators <= {1} and set(network.divisors) == {ONE}:
         return network
-    *hidden, last = (layer.product() for layer in network.undivided().layers)
+    *hidden, last = network.undivided().collapsed().factors
     contents = [ONE] * network.inputs
     maps = []
     for affine in hidden:

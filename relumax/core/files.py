@@ -126,11 +126,6 @@ def _both_names(path: Path, other: PathLike) -> str:
     return f"{path}, which is also {other}," if is_alias else str(path)
 
 
-def check_writable(path: Path) -> None:
-    """For the one output of a job that has no input file."""
-    check_outputs([path])
-
-
 def _check_replaceable(path: Path) -> None:
     # A circle of links is there, but is no file.
     is_there = os.path.lexists(_followed(path))

@@ -49,10 +49,6 @@ class Layer:
     def nonzeros(self) -> int:
         return sum(factor.nonzeros for factor in self.factors)
 
-    def product(self) -> Affine:
-        """The whole map as one factor."""
-        return reduce(lambda inner, outer: outer @ inner, self.factors)
-
     def tidied(self) -> Layer:
         """With neighbouring factors multiplied out wherever that adds few non-zeros."""
         factors = [self.factors[0]]
@@ -246,7 +242,10 @@ class Network:
 
     def collapsed(self) -> Network:
         """The same function with one factor per layer."""
-        return Network(tuple(Layer((layer.product(),)) for layer in self.layers), self.divisors)
+        products = (
+            reduce(lambda inner, outer: outer @ inner, each.factors) for each in self.layers
+        )
+        return Network(tuple(Layer((product,)) for product in products), self.divisors)
 
     def undivided(self) -> Network:
         """The same function with the divisors moved into the last layer's weights."""
