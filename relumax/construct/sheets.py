@@ -45,8 +45,9 @@ def parts_of(identity: Identity) -> Parts:
     values = [*(-size for size in reversed(sizes)), ZERO, *sizes]
     label = {value: place - len(sizes) for place, value in enumerate(values)}
     images = np.concatenate([_images(identity, orbit, label) for orbit in wide])
-    entries = np.nonzero(images)
-    arguments = Affine.from_entries(images.shape, *entries, images[entries] + len(sizes), values)
+    rows, columns = np.nonzero(images)
+    places = images[rows, columns] + len(sizes)
+    arguments = Affine.from_entries(images.shape, rows, columns, places, values)
     hinges = np.arange(arguments.outputs)
     codes = np.repeat(np.arange(len(wide)), [orbit.size for orbit in wide])
     # weight * |of| = 2 weight * ReLU(of) - weight * of
