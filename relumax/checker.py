@@ -576,7 +576,7 @@ def change_of_larger(a: Enclosure, b: Enclosure, da: Enclosure, db: Enclosure) -
     return min(found, between(min(da.low, db.low), max(da.high, db.high)), key=lambda e: e.radius)
 
 
-class Row(NamedTuple):
+class FloatForm(NamedTuple):
     """A form, with the error that a side makes in computing it as it runs: at most the sum of
     `loads` times the things' sizes. While that is under the ceiling, nothing overflows."""
 
@@ -595,7 +595,7 @@ class Walk:
     members: they are subtracted exactly, so that what both sides share cancels."""
 
     def __init__(self, claim: Theorem, partners: dict[int, int], tick: Tick) -> None:
-        self.partners, self.nodes = partners, dict[int, list[Row]]()
+        self.partners, self.nodes = partners, dict[int, list[FloatForm]]()
         self._values: dict[int, Form] = {}
         plain, kept = dict[int, Node](), {*partners, *partners.values()}
         for node, given in enumerate(claim.nodes, claim.variables):
@@ -616,15 +616,15 @@ class Walk:
             for left, right in zip(claim.left, claim.right, strict=True)
         ]
 
-    def _row(self, form: Form, given: Form, rounds_to: str | None) -> Row:
+    def _row(self, form: Form, given: Form, rounds_to: str | None) -> FloatForm:
         weights = {thing: float(c) for thing, c in form.items()}
         if not rounds_to or not given:
-            return Row(weights, {})
+            return FloatForm(weights, {})
         unit, least, largest = FLOATS[rounds_to]
         growth = (1 + max(unit, ROUNDING)) ** (len(given) + SPARE) - 1
         loads = {thing: growth * abs(float(c)) + least for thing, c in given.items()}
         add(loads, {CONSTANT: len(given) + SPARE + float(sum(map(abs, given.values())))}, least)
-        return Row(weights, substitute(loads, self._values), largest * growth / (1 + growth))
+        return FloatForm(weights, substitute(loads, self._values), largest * growth / (1 + growth))
 
 
 def farthest(walk: Walk, boxes: Iterable[Box], has_symbols: bool, tick: Tick) -> float:

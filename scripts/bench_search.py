@@ -1,21 +1,35 @@
-"""The default search for max of 6, beside a quick round on the smallest candidates."""
+"""Searches: the time to a first identity, and what is left at the end.
 
-import tempfile
+The baseline is one quick round for max of 6, on the smallest candidates.
+"""
+
+import time
 from collections.abc import Iterator
-from pathlib import Path
 
-from measure import relumax, table
+from measure import table
 
-SEARCHES = ["--n 6 --k 2 --group full --steps 1 --rounds 1", "--n 6"]
+import relumax
+
+SEARCHES = [
+    (6, {"k": 2, "group": "full", "steps": 1, "rounds": 1}),
+    (6, {}),
+    (9, {"rounds": 2}),
+    (10, {"rounds": 2}),
+]
 
 
-def rows(folder: Path) -> Iterator[list[object]]:
-    for number, flags in enumerate(SEARCHES):
-        # Each gets a file of its own, because a search resumes from the one that it finds.
-        run = relumax(folder, f"search {flags} --out {number}.json --json")
-        yield [f"`search {flags}`", run.json["hinges"], f"{run.seconds:.0f}"]
+def row(n: int, options: dict[str, object]) -> list[object]:
+    start, moments = time.perf_counter(), []
+    result = relumax.search(n, on_better=lambda _: moments.append(time.perf_counter()), **options)
+    seconds = round(moments[0] - start), round(time.perf_counter() - start)
+    flags = "".join(f" --{flag} {value}" for flag, value in options.items())
+    best = result.identity
+    return [f"`search --n {n}{flags}`", *seconds, len(best.orbits), best.hinge_count]
+
+
+def rows() -> Iterator[list[object]]:
+    return (row(n, options) for n, options in SEARCHES)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        table(["Command", "Hinges", "Seconds"], rows(Path(scratch)))
+    table(["Command", "First identity, s", "End, s", "Orbits", "Hinges"], rows())

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import mpc
 from measure import relumax, table
 
-from relumax import build
+from relumax import build, stats
 from relumax.construct import bounds
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -48,6 +48,8 @@ RECORDS = [
     Record(n=6, depth=2, weights="rational"),
     Record(n=7, depth=2, weights="rational"),
     Record(n=8, depth=2, weights="rational"),
+    Record(n=9, depth=2, weights="rational"),
+    Record(n=10, depth=2, weights="rational"),
     Record(n=11, depth=3, weights="dyadic"),
     Record(n=18, depth=3, weights="rational"),
     Record(n=19, depth=3, weights="rational"),
@@ -61,9 +63,11 @@ RECORDS = [
     Record(n=250, depth=7, weights="rational"),
     Record(n=10000, depth=10, weights="rational"),
 ]
+FIRST_UNBUILT = 9
+"""From here on, two layers pass the size limit, and are counted from the identity's orbits."""
 PUBLISHED_NEURONS = {5: "16 neurons [1]", 6: "58 neurons [2]", 7: "253,606 neurons [3]"}
 """The fewest published for each n in two layers, with the number of its source on the page."""
-PUBLISHED_ORBITS = {8: 69}
+PUBLISHED_ORBITS = {8: 69, 9: 337, 10: 402}
 """The column "Support size" in Table 3 of arXiv:2607.21651v2."""
 
 
@@ -83,12 +87,17 @@ def published(n: int, depth: int) -> str:
 
 
 def count(record: Record) -> Count:
-    ours = build(record.n, depth=record.depth, weights=record.weights)
     tree = build(record.n, method="tree")
-    bound = bounds.lower_bound(record.n, ours.denominators)
+    if record.depth == 2 and record.n >= FIRST_UNBUILT:
+        (row,) = stats(record.n, depth=record.depth, weights=record.weights)
+        depth, neurons, denominators = row.hidden_layers, row.neurons, None
+    else:
+        ours = build(record.n, depth=record.depth, weights=record.weights)
+        depth, neurons, denominators = ours.depth, ours.neurons, ours.denominators
+    bound = bounds.lower_bound(record.n, denominators)
     return Count(
-        layers=ours.depth,
-        neurons=ours.neurons,
+        layers=depth,
+        neurons=neurons,
         tree=f"{tree.depth}, {tree.neurons:,}",
         lower_bound=f"{bound.depth} ({bound.weights.removesuffix(' weights')})",
     )

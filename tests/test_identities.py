@@ -48,7 +48,7 @@ def identities(draw):
 
 @pytest.mark.parametrize(
     "identity",
-    [pytest.param(each, marks=[pytest.mark.slow] * (each.n == 8)) for each in catalogue()],
+    [pytest.param(each, marks=[pytest.mark.slow] * (each.n in (8, 10))) for each in catalogue()],
     ids=lambda i: f"{i.n}-{i.hinge_count}",
 )
 def test_every_shipped_identity_is_proved_and_has_a_source(identity):

@@ -130,7 +130,7 @@ def test_search_compares_with_the_catalogue(run, tmp_path):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: relumax.search(9),
+        lambda: relumax.search(11),
         lambda: relumax.search(4, group=[[0, 1]]),
         lambda: relumax.search(4, group=[1, 2, 3, 0]),
         lambda: relumax.search(4, pairs=[(0, 4)]),
@@ -159,6 +159,7 @@ def valid_arguments():
         relumax.decompose: ["x"],
         relumax.fit: [relumax.interpolate([[0, 0], [0, 1], [1, 0]], [0, 1, 2])],
         relumax.frontier: [2],
+        relumax.identity: [5],
         relumax.interpolate: [[0, 1], [0, 1]],
         relumax.load: ["a.json"],
         relumax.load_identity: [MAX5],

@@ -1,12 +1,15 @@
 """The table of records is what its generator writes, and its published sizes are right."""
 
 import importlib
+import re
 from math import factorial
 from pathlib import Path
 
 import pytest
 
 import relumax
+from relumax.construct.catalogue import FOLDER
+from relumax.formats import ruess
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "results.md"
@@ -55,7 +58,25 @@ def test_the_published_sizes_carry_their_units(generator):
 
 
 def test_relumax_has_no_two_layers_where_the_page_says_none():
-    assert "no two-layer network for n = 9 or more" in PAGE.read_text(encoding="utf-8")
-    for n in range(9, 13):
+    assert "no two-layer identity for n = 11 or more" in PAGE.read_text(encoding="utf-8")
+    for n in 11, 12:
         with pytest.raises(relumax.RelumaxError, match="no construction here"):
             relumax.build(n, depth=2, weights="rational")
+
+
+def test_the_orbits_and_the_reach_on_the_page_are_current():
+    page = " ".join(PAGE.read_text(encoding="utf-8").split())
+    for n, published in (9, 337), (10, 402):
+        identity = relumax.load_identity(FOLDER / f"max{n}.json")
+        terms = len(ruess.terms_of(identity))
+        assert (
+            f"| {n} | {published} | {len(identity.orbits)} | {terms} | {identity.hinge_count:,} |"
+            in page
+        )
+    for n, depth in (50, 3), (250, 4):
+        with pytest.raises(relumax.Refusal, match="too large") as refusal:
+            relumax.build(n, depth=depth)
+        assert f"{n} inputs in {depth} layers, with an estimated" in page
+        assert re.search(r"estimated [\d,]+", str(refusal.value))[0] in page
+        with pytest.raises(relumax.Refusal, match="no construction here"):
+            relumax.build(n + 1, depth=depth)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from relumax.cli import options, output
+from relumax.cli.options import Count, option
 from relumax.cli.status import SUCCESS, UNDECIDED
 from relumax.searching import space as defaults
 
@@ -17,78 +18,42 @@ if TYPE_CHECKING:
     from relumax.searching.driver import Search
 
 _QUIET_SECONDS = 15  # in a log: often enough to show life, and half an hour takes 120 lines
+_GROUP = (
+    "The symmetry to start from: a generator such as 1,2,0,4,3 (repeat the option for more), or "
+    f"full. [default: random in each round; full from n = {defaults.LISTED_N}]"
+)
+_PAIRS = "The only pairs of inputs that hinges may read. [default: all, or nearly]"
+_K = (
+    "The most pairs on each side of a hinge. "
+    f"[default: {defaults.K}; {defaults.K_AT_LISTED_N} for n = {defaults.LISTED_N}]"
+)
+_LOOPS = (
+    "Let hinges read single inputs too. "
+    f"[default: up to n = {defaults.QUICK_N}, and for {defaults.LOOPS_N}]"
+)
+_TIME = (
+    f"[default: {defaults.QUICK_SECONDS} up to n = {defaults.QUICK_N}, "
+    f"then {defaults.LONG_SECONDS}]"
+)
+_INPUTS = click.IntRange(defaults.MIN_N, defaults.MAX_N)
 
 
 @click.command("search")
-@click.option(
-    "--n",
-    "n",
-    type=click.IntRange(defaults.MIN_N, defaults.MAX_N),
-    required=True,
-    help="The number of inputs.",
-)
-@click.option(
-    "--out", type=options.PATH, metavar="FILE.json", required=True, help="Where to write."
-)
-@click.option(
-    "--group",
-    multiple=True,
-    metavar="IMAGES|full",
-    help="The symmetry to start from: a generator such as 1,2,0,4,3 (repeat the option for "
-    f"more), or full. [default: random in each round; full from n = {defaults.LISTED_N}]",
-)
-@click.option(
-    "--pairs",
-    metavar="01,02,...",
-    help="The only pairs of inputs that hinges may read. [default: all, or nearly]",
-)
-@click.option(
-    "--k",
-    type=click.IntRange(1, defaults.MAX_K),
-    help="The most pairs on each side of a hinge. "
-    f"[default: {defaults.K}; {defaults.K_AT_LISTED_N} for n = {defaults.LISTED_N}]",
-)
-@click.option(
-    "--loops/--no-loops",
-    default=None,
-    help="Let hinges read single inputs too. "
-    f"[default: up to n = {defaults.QUICK_N}, and for {defaults.LOOPS_N}]",
-)
-@click.option(
-    "--candidates",
-    type=click.IntRange(1, defaults.MAX_CANDIDATES),
-    default=defaults.CANDIDATES,
-    show_default=True,
-    help="Orbits of hinges to choose from.",
-)
-@click.option(
-    "--steps",
-    type=options.Count(1),
-    default=defaults.STEPS,
-    show_default=True,
-    help="Exchanges of hinges in each stage.",
-)
+@option("--n N", "The number of inputs.", type=_INPUTS, required=True)
+@option("--out FILE.json", "Where to write.", required=True)
+@option("--group IMAGES|full", _GROUP, multiple=True)
+@option("--pairs 01,02,...", _PAIRS)
+@option("--k N", _K, type=click.IntRange(1, defaults.MAX_K))
+@option("--loops/--no-loops", _LOOPS, default=None)
+@option("--candidates N", "Orbits of hinges to choose from.", default=defaults.CANDIDATES)
+@option("--steps N", "Exchanges of hinges in each stage.", default=defaults.STEPS)
 @options.choice("--weights", "rational dyadic", "The ring of the weights.")
-@click.option(
-    "--seed",
-    type=options.Count(0),
-    help="That of the first round. [default: 0, or where FILE left off]",
-)
-@click.option("--rounds", type=options.Count(1), help="Stop after so many rounds.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, defaults.MAX_JOBS),
-    help=f"Processes. [default: one per core, up to {defaults.JOBS}]",
-)
-@click.option(
-    "--time-limit",
-    type=float,
-    metavar="SECONDS",
-    help=f"[default: {defaults.QUICK_SECONDS} up to n = {defaults.QUICK_N}, "
-    f"then {defaults.LONG_SECONDS}]",
-)
-@options.as_json
-def command(n: int, out: Path, as_json: bool, **given: Any) -> int:
+@option("--seed N", "That of the first round. [default: 0, or where FILE left off]", type=Count(0))
+@option("--rounds N", "Stop after so many rounds.")
+@option("--jobs N", f"Processes. [default: one per core, up to {defaults.JOBS}]")
+@option("--time-limit SECONDS", _TIME)
+@output.reports
+def command(n: int, out: Path, **given: Any) -> int:
     """Search for a two-layer identity for max of n.
 
     Each better identity is proved and written at once, so Ctrl-C loses nothing. Run the same
@@ -108,11 +73,11 @@ def command(n: int, out: Path, as_json: bool, **given: Any) -> int:
     else:
         log = _Log()
         result = search(n, out, progress=log.now_and_then, on_better=log.found, **given)
-    if as_json:
-        output.print_json(_json(n, out, result))
-    else:
-        _print(out, result)
-        _print_comparison(n, given["weights"], result)
+    output.record(n=n, hinges=None, file=out if result.identity else None)
+    output.record(**output.members(result, "rounds resumed improved interrupted comparison"))
+    output.record(catalogue=result.catalogued and output.identity_json(result.catalogued))
+    _print(out, result)
+    _print_comparison(n, given["weights"], result)
     return SUCCESS if result.identity else UNDECIDED
 
 
@@ -146,25 +111,10 @@ def _numerals(flag: str, text: str) -> list[str]:
     return words
 
 
-def _json(n: int, out: Path, result: "Search") -> dict[str, Any]:
-    report = {
-        "n": n,
-        "file": str(out) if result.identity else None,
-        "rounds": result.rounds,
-        "resumed": result.resumed,
-        "improved": result.improved,
-        "interrupted": result.interrupted,
-        "catalogue": output.identity_json(result.catalogued) if result.catalogued else None,
-        "comparison": result.comparison,
-    }
-    if result.identity:
-        return report | output.identity_json(result.identity)
-    return report | {"hinges": None}
-
-
 def _print(out: Path, result: "Search") -> None:
     rounds = output.plural(result.rounds, "round")
     if result.identity:
+        output.record(**output.identity_json(result.identity))
         output.say(f"{output.identity_text(result.identity)}; proved.")
         stop = "Interrupted" if result.interrupted else "Stopped"
         kept = "Wrote" if result.improved else "Nothing better was found than"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from relumax.construct import bounds
 from relumax.construct.assemble import assemble, widths
 from relumax.construct.plan import Plan, is_huge_identity, plain, plan_weights, tree
-from relumax.construct.request import Options, fitting, obstacle
+from relumax.construct.request import Options, cheapest, depths_of, fitting, obstacle
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.identity import Identity
 from relumax.core.network import Network
@@ -62,9 +62,15 @@ def point_of(plan: Plan, options: Options, more_flags: str) -> Point:
     return Point(plan.n, plan.depth, neurons, own, weights, plan.estimate, command + more_flags)
 
 
+def huge_plan(n: int, options: Options) -> Plan | None:
+    """If the request is for a huge identity as it stands, whose count needs no limit on size."""
+    plan = fitting(n, options) or cheapest(n, depths_of(n, options)[-1], options)
+    return plan if plan and is_huge_identity(plan) else None
+
+
 def of_request(n: int, options: Options) -> Row:
     """From the plan alone."""
-    plan = fitting(n, options)
+    plan = fitting(n, options) or huge_plan(n, options)
     if plan is None:
         kind, _ = obstacle(n, options)
         return _with_bounds(Row(n, refused=kind))

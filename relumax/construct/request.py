@@ -81,7 +81,7 @@ def choose(n: int, options: Options) -> Plan:
 
 def fitting(n: int, options: Options) -> Plan | None:
     """The plan for a request, if there is one within the size limit."""
-    for depth in _depths(n, options):
+    for depth in depths_of(n, options):
         plan = cheapest(n, depth, options)
         if plan and plan.estimate <= options.max_neurons:
             return plan
@@ -113,7 +113,7 @@ def cheapest(n: int, depth: int, options: Options) -> Plan | None:
 
 def obstacle(n: int, options: Options) -> tuple[RefusalKind, str]:
     """Why a request has no fitting plan: the kind of refusal, and its cause."""
-    depth = _depths(n, options)[-1]
+    depth = depths_of(n, options)[-1]
     subject = f"max of {n:,} in {layers(depth)}"
     if plan := cheapest(n, depth, options):
         size = f"{'' if is_huge_identity(plan) else 'an estimated '}{rough(plan.estimate)}"
@@ -133,7 +133,7 @@ def obstacle(n: int, options: Options) -> tuple[RefusalKind, str]:
 
 def _remedy(n: int, options: Options) -> str:
     """The nearest requests that work."""
-    depth = _depths(n, options)[-1]
+    depth = depths_of(n, options)[-1]
     remedies = []
     for flags, _ in neighbours(n, depth, options):
         remedies.append(flags)
@@ -180,7 +180,7 @@ def neighbours(n: int, depth: int, options: Options) -> Iterator[tuple[str, Plan
             yield flags, plan
 
 
-def _depths(n: int, options: Options) -> range:
+def depths_of(n: int, options: Options) -> range:
     if options.depth == "min":
         return range(tree_depth(n) + 1)
     depth = options.default_depth(n) if options.depth is None else options.depth

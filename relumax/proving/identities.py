@@ -15,10 +15,9 @@ from relumax.core.rational import Q
 from relumax.formats.statement import Json, identity_json
 from relumax.proving import witness
 from relumax.proving.attempt import Attempt, sure
-from relumax.proving.draft import Draft, Lemmas
+from relumax.proving.draft import ORDERS, Draft, Lemmas
 from relumax.proving.orders import Kink
 
-_STEP = {"step": "orders"}
 _MANY_INPUTS = 7  # with fewer, the cells of any such claim are quick to list
 
 
@@ -54,7 +53,7 @@ def statement_of(identity: Identity) -> Json:
 
 
 def _decided(attempt: Attempt, draft: Draft) -> Outcome | None:
-    return attempt.proved(draft, _STEP) or attempt.refuted(_suspects(draft))
+    return attempt.proved(draft, ORDERS) or attempt.refuted(_suspects(draft))
 
 
 def _suspects(draft: Draft) -> Iterator[witness.Point]:

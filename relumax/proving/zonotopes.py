@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from relumax import checker
-from relumax.checker import CONSTANT, FAINT, HALF, HUGE, LOOSE, NUDGE, SPARE, TINY, Row, Tick
+from relumax.checker import CONSTANT, FAINT, HALF, HUGE, LOOSE, NUDGE, SPARE, TINY, FloatForm, Tick
 from relumax.core.affine import Array
 from relumax.core.deadline import GaveUp
 
@@ -134,7 +134,7 @@ def _change_of_larger(a: Member, b: Zonotopes, da: Member, db: Zonotopes) -> Zon
 class Rows:
     """Some rows, as a matrix for each layer that they read."""
 
-    def __init__(self, rows: Sequence[Row], layer_of: Array, place_of: Array) -> None:
+    def __init__(self, rows: Sequence[FloatForm], layer_of: Array, place_of: Array) -> None:
         self.count = len(rows)
         self.weights = _matrices([row.weights for row in rows], layer_of, place_of)
         self._sizes = {layer: abs(matrix) for layer, matrix in self.weights.items()}

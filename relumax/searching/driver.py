@@ -15,10 +15,11 @@ from relumax.construct.catalogue import catalogue
 from relumax.core.child import ChildDied, Worker, first_ready
 from relumax.core.deadline import Deadline
 from relumax.core.equality import Equality, Proved
-from relumax.core.errors import InputError, RelumaxError
+from relumax.core.errors import InputError, RelumaxError, fail
 from relumax.core.files import write_text
 from relumax.core.identity import Identity
 from relumax.core.progress import Progress, silent
+from relumax.formats import ruess
 from relumax.formats.documents import read_json, whole_number
 from relumax.formats.identity_file import MAX_BYTES, identity_text, load_identity
 from relumax.proving import decide
@@ -127,7 +128,11 @@ def _resumed(space: Space, out: Path) -> tuple[Identity, int]:
             f"{out} exists, and is not a true identity of the kind asked for.\n"
             "Choose another name, or remove it."
         )
-    seed = read_json(out, MAX_BYTES).get("next_seed", 0)  # a file need not come from a search
+    document = read_json(out, MAX_BYTES)
+    if ruess.is_format(document):
+        remedy = "Give a copy, from `relumax identity` with --out"
+        fail(f"{out} is in the format of Ruess et al., and would be rewritten in ours", remedy)
+    seed = document.get("next_seed", 0)  # a file need not come from a search
     return best, max(whole_number(seed, f'{out}: "next_seed"'), 0)
 
 

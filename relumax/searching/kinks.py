@@ -29,7 +29,7 @@ class Kinks(NamedTuple):
     matrix: sparse.csr_array
     """[hinge, kink]: the multiples of the primitive slope, added up. Unused kinks are left out."""
     slopes: Array
-    """[kink, gap]"""
+    """[kink, gap], with the gaps all from the top or all from the bottom."""
 
 
 def kinks(group: Group, vectors: Array) -> Kinks:

@@ -17,7 +17,7 @@ from relumax.core.arguments import checked
 from relumax.core.defaults import DEFAULT_MAX_NEURONS
 from relumax.core.errors import InputError, Refusal
 from relumax.core.files import PathLike, check_outputs
-from relumax.core.identity import Identity
+from relumax.core.identity import MAX_N, Identity
 from relumax.core.network import MAX_INPUTS, Network
 from relumax.core.progress import Progress, silent
 from relumax.formats import figures, input_files
@@ -59,9 +59,10 @@ def stats(
         rows = [counts.of_identity(well_formed(subject))]
     elif isinstance(subject, range):
         rows = _of_range(subject, options, progress)
-    elif is_huge_identity(plan := choose(subject, options)):
-        rows = [counts.of_request(plan.n, options)]
+    elif 1 <= subject <= MAX_N and counts.huge_plan(int(subject), options):
+        rows = [counts.of_request(int(subject), options)]
     else:  # the ONNX file that `build` writes
+        plan = choose(subject, options)
         network = in_floats(assemble(plan, progress), Storage(dtype, layout)).network
         rows = [counts.of_network(network, network.widths, is_maximum=True)]
     if plot:

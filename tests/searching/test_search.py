@@ -9,8 +9,9 @@ import pytest
 from relumax import load_identity, prove
 from relumax.core.equality import Undecided
 from relumax.core.identity import MAX_N
-from relumax.searching import kinks, stage
+from relumax.searching import candidates, kinks, stage
 from relumax.searching import space as defaults
+from relumax.searching.symmetry import Group, whole_group
 
 QUICK = "--steps 30 --candidates 500 --jobs 1 --out a.json --json"
 
@@ -128,3 +129,23 @@ def test_too_many_orbits_end_the_round_before_their_system_is_built(monkeypatch)
     monkeypatch.setattr(stage, "_MAX_SUPPORT", 0)
     monkeypatch.delattr(stage, "_system")
     assert stage.run_stage(space, later) == (None, False)
+
+
+@pytest.mark.parametrize("loops", [False, True])
+def test_all_orders_at_once_give_the_kinks_of_listed_ones(loops):
+    """These generators give every permutation too, but the search lists them: none is a swap."""
+    vectors = candidates.patterns(5, 3, loops)[:200]
+    listed = Group(5, ((1, 2, 3, 4, 0), (1, 2, 3, 0, 4)))
+    assert (listed.order, listed.is_whole) == (120, False)
+    ours, theirs = (kinks.kinks(group, vectors) for group in (whole_group(5), listed))
+    # The kinks may come in another order, which these products do not see.
+    assert ours.matrix.nnz
+    assert not (ours.matrix @ ours.matrix.T != theirs.matrix @ theirs.matrix.T).nnz
+
+
+@pytest.mark.slow
+def test_max_of_9(run, tmp_path):
+    words = "--no-loops --candidates 4000 --steps 1 --rounds 1 --jobs 1"
+    result = run(f"search --n 9 {words} --out a.json --json")
+    assert result.json["orbits"] < 250 and result.json["comparison"] == "dearer"
+    assert is_proved(tmp_path / "a.json")
