@@ -222,7 +222,7 @@ def test_the_python_examples(tmp_path):
 
 
 def test_the_example_files_are_proved(run):
-    assert len(texts(MANUAL, "json")) == 4
+    assert len(texts(MANUAL, "json")) == 5
     for text in texts(MANUAL, "json"):
         Path("a.json").write_text(text)
         if "relumax-proof" in text:

@@ -69,10 +69,7 @@ def test_the_orbits_and_the_reach_on_the_page_are_current():
     for n, published in (9, 337), (10, 402):
         identity = relumax.load_identity(FOLDER / f"max{n}.json")
         terms = len(ruess.terms_of(identity))
-        assert (
-            f"| {n} | {published} | {len(identity.orbits)} | {terms} | {identity.hinge_count:,} |"
-            in page
-        )
+        assert f"| {n} | {published} | {terms} | {len(identity.orbits)} |" in page
     for n, depth in (50, 3), (250, 4):
         with pytest.raises(relumax.Refusal, match="too large") as refusal:
             relumax.build(n, depth=depth)

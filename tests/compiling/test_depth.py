@@ -95,8 +95,8 @@ def test_layers_to_spare_do_not_hide_a_smaller_flat_network():
 
 
 def test_the_table_and_the_advice_use_the_catalogue(run):
-    for variables, depth in (7, 2), (8, 3):
-        source = "+".join("abcdefgh"[:variables])
+    for variables, depth in (9, 2), (10, 3):
+        source = "+".join("abcdefghij"[:variables])
         assert run("compile --json", source).json["depth_bound"] == depth
     median = "median(x1,...,x5)"
     assert run("compile --depth 1", median).refused("proved impossible", "Try --depth 2,")

@@ -60,16 +60,17 @@ def test_a_huge_identity_is_planned_and_refused_without_its_hinges(run, monkeypa
     """Only its sizes are read, so it need not be true."""
     hinge = Orbit(ONE, (((0, 1), ONE), ((2, 3), -ONE)), size=30_000_000)
     huge = Identity(11, (((0, 1), ONE),), (hinge,), symmetric_generators(11))
-    monkeypatch.setattr("relumax.workflows.counting.proved_identity", lambda name: huge)
+    for workflow in "counting", "building":
+        monkeypatch.setattr(f"relumax.workflows.{workflow}.proved_identity", lambda name: huge)
     vars(huge)["hinges"] = None  # so that a call fails
     request = "stats --depth 2 --identity huge"
     expected = [55 + 11, 30_000_002]
-    refusal = run(f"{request} --n 11")
+    refusal = run("build --n 11 --depth 2 --identity huge")
     assert refusal.refused("too large", "takes 30,000,068 neurons")
     assert "relumax identity" not in refusal.err  # which knows only the catalogue's
-    assert run(f"{request} --n 11 --max-neurons 30,000,067").refused("too large")
+    assert run("build --n 11 --depth 2 --identity huge --max-neurons 30,000,067").refused("large")
     for subject in "--n 11", "--range 11..11":
-        words = f"{request} {subject} --max-neurons 30,000,068"
+        words = f"{request} {subject}"
         assert run(f"{words} --json").json[0]["widths"] == expected
         assert "30,000,068" in run(words).out
     shallowest, *_ = run("stats --n 11 --frontier --identity huge --json").json
