@@ -36,8 +36,8 @@ def is_whole(network):
         ("abs(abs(x) - 1)", "--as-written", (1, 1, False, "dyadic"), "deeper than it must be"),
         (MAX5, "--method tree", (2, 2, False, "integer"), "depth is 2, so"),
         (MAX5, "--weights integer", (3, 3, True, "integer"), "Haase, Hertrich, Loho"),
-        ("max(a,b,c,d,e,f,g,h,i)", "--method tree", (2, 3, False, "integer"), "from 2 to 3, so"),
-        ("max(a,b,c,d,e,f,g,h,i)", "", (2, 3, None, "dyadic"), "from 2 to 3. Lower"),
+        ("max(x1,...,x11)", "--method tree", (2, 3, False, "integer"), "from 2 to 3, so"),
+        ("max(x1,...,x11)", "", (2, 3, None, "dyadic"), "from 2 to 3. Lower"),
     ],
 )
 def test_the_verdict(run, source, flags, expected, words):
