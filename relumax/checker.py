@@ -1074,13 +1074,14 @@ class Proof:
             self.tick()
             require(all(CONSTANT not in form for form in given), "a form has a constant")
             members = [substitute(form, values) for form in given]
-            keys = [min(member, default=zero) for member in members]
-            factors = {tuple(member.values()) for member in members} - {()}
+            for sign, join in (1, or_), (-1, and_):  # max(-a, -b) = -min(a, b)
+                selected = (m for m in members if m.keys().isdisjoint(tables))
+                bare = [member for member in selected if list(member.values()) in ([], [sign])]
+                if any(bare):
+                    key = reduce(join, (min(member, default=zero) for member in bare))
+                    members = [{key: sign}, *(member for member in members if member not in bare)]
             if len(members) == 1:
                 values[node] = members[0]
-            elif min(keys) > 0 and factors in ({(1,)}, {(-1,)}):  # max(-a, -b) = -min(a, b)
-                [(sign,)] = factors
-                values[node] = {reduce(or_ if sign > 0 else and_, keys): sign}
             else:
                 require(len(members) == 2, "a node is neither a hinge nor a maximum of variables")
                 argument = minus(members[1], members[0])

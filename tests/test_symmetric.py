@@ -101,7 +101,7 @@ def test_every_command_that_takes_an_identity_takes_that_format(run, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_that_format_as_other_tools_save_it(tmp_path, encoding):
     terms = [{"pair": [[[2.0, 1.0]], [["3", 4]]], "coefficient": c} for c in (0.5, " -11/24")]
-    assert relumax.prove(saved(tmp_path, {"terms": terms, "n": "4", "by": "me"}, encoding))
+    assert relumax.prove(saved(tmp_path, {"terms": terms, "n": "4"}, encoding))
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,41 @@ def test_that_format_as_other_tools_save_it(tmp_path, encoding):
 def test_a_bad_term_is_named(run, tmp_path, term, words):
     saved(tmp_path, {"n": 4, "terms": [*MAX4["terms"], term]})
     assert run("verify a.json").refused(words)
+
+
+def test_a_key_that_might_change_the_sum_is_refused(run, tmp_path):
+    saved(tmp_path, MAX4 | {"scale": 2})
+    assert run("verify a.json").refused("'scale' is unknown")
+
+
+def test_a_certificate_is_not_about_a_file_that_only_has_the_same_average(run, tmp_path):
+    def identity(linear, weight, size):
+        hinge = {"weight": weight, "of": [[0, 0, 1], [1, 1, -1]], "size": size}
+        saved(tmp_path, {"n": 2, "generators": [[1, 0]], "linear": linear, "hinges": [hinge]})
+
+    mean = [[0, 0, "1/2"], [1, 1, "1/2"]]
+    identity(mean, "1/2", 1)
+    assert run("prove a.json --certificate proof.json").status == 0
+    assert run("verify proof.json --against a.json").status == 0
+    identity(mean, "1/4", 2)
+    assert run("verify proof.json --against a.json").refused("1 images")
+
+    certificate = json.loads((tmp_path / "proof.json").read_text())
+    certificate["left"]["outputs"] = [{"2": "1", "4": "1/2"}]
+    (tmp_path / "proof.json").write_text(json.dumps(certificate))
+    identity([[0, 0, 1]], "1/2", 1)
+    assert run("verify proof.json").status == 0
+    assert run("verify proof.json --against a.json").status == 1
+
+
+def test_twelve_inputs_are_refuted_at_a_corner_without_all_their_slopes(tmp_path):
+    sides = [
+        [[a, (a * step) % 12 + 1] for a in range(start, start + 6)]
+        for start, step in ((1, 5), (7, 7))
+    ]
+    document = {"n": 12, "terms": [{"coefficient": 1, "pair": sides}]}
+    case = relumax.prove(saved(tmp_path, document)).counterexample
+    assert set(case.input) <= {-1, 0, 1} and case.actual != case.expected
 
 
 def test_the_limits_of_that_format(run, tmp_path):
@@ -164,6 +199,7 @@ def test_the_lone_checker_accepts_max_of_9_and_no_changed_weight(run, tmp_path):
     assert lone().returncode == 1
 
 
+@pytest.mark.slow
 def test_a_bend_that_no_corner_shows_is_refuted_among_nine(tmp_path):
     true = relumax.load_identity(NINE)
     ofs = [[[0, 0, c], [1, 1, -c - 1], [2, 2, 1]] for c in (2, 3, 4)]
@@ -220,6 +256,7 @@ def test_the_command_evaluates_and_writes_the_catalogues_identity(run, tmp_path)
     [
         ("11", "Give 5 to 10"),
         ("5 --at 1,2", "give 5"),
+        ("5 --at 1,000;2;3;4", "not a finite number"),
         ("5 --at a,b,c,d,e", "not a finite number"),
         ("5 --out a.onnx", ".tex"),
         ("5 --format ruess --out a.tex", "--format is for"),
@@ -241,6 +278,9 @@ def test_the_latex_sum_is_read_back(run, tmp_path, n):
     assert run("prove a.tex").status == 0
     (tmp_path / "b.tex").write_text(text.replace(r"\Bigl(", r"\Bigl( m_{1,2} +", 1))
     assert run("prove b.tex").status == 1
+    spaced = text.replace(r"\Bigl(", r"\Bigl( 0.5 \cdot m_{1,2} \, - \dfrac12 m_{3,4} +", 1)
+    (tmp_path / "b.tex").write_text(spaced.replace("\n", " \n"))
+    assert run("prove b.tex").status == 0
     # An x that the permutations do not move would be no symmetric sum.
     (tmp_path / "b.tex").write_text(text.replace(r"\Bigl(", r"\Bigl( x_1 - x_2 +", 1))
     assert run("prove b.tex").status == 2
@@ -255,6 +295,7 @@ def test_the_latex_sum_is_typeset(run, tmp_path):
 PAIRS = r"\sum_{1 \le i < j \le 9} \max(x_i, x_j)"
 
 
+@pytest.mark.slow
 def test_a_typed_claim_about_ranks(tmp_path):
     proof = tmp_path / "proof.json"
     decision = relumax.prove(rf"{PAIRS} = \sum_{{k=1}}^{{9}} (k-1) x_{{(k)}}", certificate=proof)
@@ -262,11 +303,17 @@ def test_a_typed_claim_about_ranks(tmp_path):
     checker.Checker().check(json.loads(proof.read_text()))
 
 
+@pytest.mark.slow
+def test_a_typed_claim_with_hinges_on_ranks():
+    decision = relumax.prove(r"\sum_{i=1}^{9} |x_i| = \sum_{k=1}^{9} |x_{(k)}|")
+    assert decision and decision.proof.method == "the order check"
+
+
 def test_a_typed_claim_whose_hinges_are_symmetric():
-    """In each order of four numbers, the three ways to pair them up give the same three gaps."""
+    """No argument of abs is ever negative."""
     lefts, rights = [], []
-    for four in combinations([f"x{i}" for i in range(1, 10)], 3):
-        for a, b, c in (four[k:] + four[:k] for k in range(3)):
+    for three in combinations([f"x{i}" for i in range(1, 10)], 3):
+        for a, b, c in (three[k:] + three[:k] for k in range(3)):
             lefts.append(f"abs(max({a},{b}) + max({a},{c}) - {b} - {c})")
             rights.append(f"max({a},{b}) + max({a},{c}) - {b} - {c}")
     decision = relumax.prove(" + ".join(lefts), " + ".join(rights))
@@ -283,7 +330,7 @@ def two_layers(draw):
         nodes.append([{m[0]: str(sign * m[1])} if m else {} for m in members])
         values.append((str(2 + len(nodes)), sign))
     form = st.dictionaries(st.sampled_from([key for key, _ in values]), small_fractions.map(str))
-    nodes += draw(st.lists(st.lists(form, min_size=2, max_size=2), max_size=2))
+    nodes += draw(st.lists(st.lists(form, min_size=2, max_size=3), max_size=2))
     return nodes
 
 

@@ -28,7 +28,7 @@ def command(source: str, out: Path | None, at: str | None, **given: Any) -> None
     from relumax.workflows.identities import examine
 
     options.check_words([source])
-    point = None if at is None else re.split(r"\s*[,;\s]\s*", at.strip())
+    point = None if at is None else at.split(",")
     subject = int(source) if re.fullmatch(r"\d{1,9}", source) else source
     with output.progress() as progress:
         found = examine(subject, out, given["format"], point, progress)

@@ -120,7 +120,7 @@ def _print(out: Path, result: "Search") -> None:
         kept = "Wrote" if result.improved else "Nothing better was found than"
         output.say(f"{stop} after {rounds}. {kept} {out}.")
     else:
-        wider = " or --k, or another --group" if result.rounds else ""
+        wider = " or --k, or other options of where to search" if result.rounds else ""
         output.say(
             f"No identity was found in {rounds}; that does not rule one out. "
             f"Try a larger --time-limit{wider}."

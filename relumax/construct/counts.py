@@ -79,7 +79,6 @@ def of_request(n: int, options: Options) -> Row:
 
 def of_identity(identity: Identity) -> Row:
     """Of its two-layer network. A huge one is counted from the sizes of its orbits."""
-    identity.check_sizes()
     plan = plain(identity)
     if is_huge_identity(plan):
         return _of_plan(plan)

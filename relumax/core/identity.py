@@ -8,10 +8,10 @@ where `linear` and each `of` are combinations of the m_ij.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement, pairwise
 from math import factorial, gcd, lcm
 from typing import Any
@@ -36,6 +36,7 @@ from relumax.core.rational import ZERO, Q, exact, fraction, is_dyadic
 MAX_N = checker.MAX_ORDERED
 MAX_LISTED = checker.MAX_LISTED
 """Past so many inputs, an identity must be a sum over all permutations."""
+_TIES_KEPT = 4  # a counterexample is evaluated a few times, between tries to shorten it
 Combination = tuple[tuple[Pair, Q], ...]
 """Coefficients of the m_ij, sorted by pair, with i <= j."""
 
@@ -128,18 +129,25 @@ class Identity:
     def _over_all_orders(self, x: list[Q]) -> Q:
         """The last gap is the least input itself."""
         gaps = [upper - lower for upper, lower in pairwise([*sorted(x, reverse=True), ZERO])]
-        return sum((weight * abs(checker.dot(slope, gaps)) for slope, weight in self._slopes), ZERO)
+        slopes = self._slopes(tuple(map(bool, gaps)))
+        return sum((weight * abs(checker.dot(slope, gaps)) for slope, weight in slopes), ZERO)
 
     @cached_property
-    def _slopes(self) -> list[tuple[checker.Vector, Any]]:
-        """Of all the hinges, in the gaps of any one order."""
-        weights: defaultdict[checker.Vector, Any] = defaultdict(Q)
-        corners = np.arange(1 << self.n)
-        for orbit in map(Orbit.in_whole_numbers, self.orbits):
-            meets = np.array([corners & (1 << i | 1 << j) > 0 for (i, j), _ in orbit.of], int)
-            table = objects(int(c) for _, c in orbit.of) @ meets.reshape(-1, len(corners))
-            weights[tuple(table)] += orbit.weight * orbit.size / factorial(self.n)
-        return list(checker.all_slopes(weights, [range(self.n)] * self.n, lambda: None))
+    def _slopes(self) -> Callable[[tuple[bool, ...]], list[tuple[checker.Vector, Any]]]:
+        """Of all the hinges in any one order, with 0 in the closed gaps, so that ties save work."""
+
+        @lru_cache(_TIES_KEPT)
+        def slopes(is_open: tuple[bool, ...]) -> list[tuple[checker.Vector, Any]]:
+            corners = np.arange(1 << self.n)
+            corners *= np.array([False, *is_open])[np.bitwise_count(corners)]
+            weights: defaultdict[checker.Vector, Any] = defaultdict(Q)
+            for orbit in map(Orbit.in_whole_numbers, self.orbits):
+                meets = np.array([corners & (1 << i | 1 << j) > 0 for (i, j), _ in orbit.of], int)
+                table = objects(int(c) for _, c in orbit.of) @ meets.reshape(-1, len(corners))
+                weights[tuple(table)] += orbit.weight * orbit.size / factorial(self.n)
+            return list(checker.all_slopes(weights, [range(self.n)] * self.n, lambda: None))
+
+        return slopes
 
     def _over_the_group(self, x: list[Q]) -> Q:
         """In integers, with a row for each image of the point."""

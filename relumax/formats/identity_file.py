@@ -55,6 +55,13 @@ def well_formed(identity: Identity) -> Identity:
 
 
 def parse_identity(document: dict[str, Any]) -> Identity:
+    identity = with_stated_sizes(document)
+    if not ruess.is_format(document):  # which states none
+        identity.check_sizes()
+    return identity
+
+
+def with_stated_sizes(document: dict[str, Any]) -> Identity:
     if "format" in document:
         check_version(document, FORMAT, VERSION)
     n = whole_number(document["n"], '"n"')

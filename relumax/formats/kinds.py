@@ -36,6 +36,8 @@ def kind_of_json(document: dict[str, Any]) -> Kind:
     stated = document.get("format")
     if stated == checker.FORMAT:
         return "certificate"
-    if "regions" in document and stated != identity_file.FORMAT:
+    if stated == identity_file.FORMAT:
+        return "identity"
+    if "regions" in document:
         return "law"
     return "identity" if "hinges" in document or ruess.is_format(document) else "network"

@@ -37,6 +37,7 @@ def check_count(terms: int) -> None:
 
 
 def parse(document: dict[str, Any], n: int) -> Identity:
+    check_keys(document, "n", "terms")
     entries = _listed(document["terms"], '"terms"')
     check_count(len(entries))
     terms = []

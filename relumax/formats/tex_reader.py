@@ -34,7 +34,7 @@ _NEURON = r"h\^\{\((?P<layer>\d+)\)\}_\{(?P<neuron>\d+)\}"
 
 def read(path: Path) -> Identity | expression.ParsedText:
     """An ending "= max" of all the inputs is left off: that is what `prove` asks of a function."""
-    text = "\n".join(read_text(path, expression.MAX_LENGTH).splitlines())
+    text = "\n".join(map(str.rstrip, read_text(path, expression.MAX_LENGTH).splitlines()))
     parts = _PARTS.fullmatch(re.sub(r"(?<!\\)%.*", "", text))
     listed = _NAMES.search(text)
     if not parts or not listed:
@@ -110,9 +110,12 @@ def _statements(body: str, variables: tuple[str, ...]) -> list[str]:
 def _of_sum(body: str, n: int) -> Identity:
     """Its summand is read once, for the permutation that moves nothing."""
     before, after = map(re.escape, tex.sum_brackets(n))
-    whole = re.fullmatch(rf"y = {before}((?:[\d\s{{}}(),+-]|m_|\\t?frac|\\max)*){after}\s*", body)
+    whole = re.fullmatch(rf"y = {before}(.*){after}\s*", body)
     if not whole:
-        raise InputError("this is not y = a sum over S_n of maxima of the m_{i,j}; restore that.")
+        shape = " ... ".join(tex.sum_brackets(n))
+        raise InputError(f"the formula is not y = {shape}; restore that.")
+    if stray := re.search(r"[^\W\d_m]|[#;=]", re.sub(r"\\([a-zA-Z]+|.)", "", whole[1])):
+        raise InputError(f"{stray[0]!r} stands in the sum; write it in the m_{{i,j}} alone.")
     text = rf"m_{{i,j}} := \max(x_i, x_j); {whole[1]}"
     summand = expression.parse([text], default_names(n), as_written=True)
     return pair_form.of_function(summand, MAX_N).summed(ONE)

@@ -37,14 +37,18 @@ def by_orders(attempt: Attempt) -> Outcome | None:
         with suppress(checker.Rejected):
             return _decided(attempt, attempt.new_draft())
         return None
-    identity.check_sizes()
-    if not _has_symmetric_linear_part(identity):
+    statement = statement_of(identity)
+    if statement is None:
         lows = (witness.low_on(1 << i | 1 << j, identity.n) for i, j in all_pairs(identity.n))
         return sure(attempt.refuted(lows))
-    return sure(_decided(attempt, Draft(statement_of(identity), Lemmas(attempt.turn))))
+    return sure(_decided(attempt, Draft(statement, Lemmas(attempt.turn))))
 
 
-def statement_of(identity: Identity) -> Json:
+def statement_of(identity: Identity) -> Json | None:
+    """That it is max, as an average over its group. None if that average is another function."""
+    identity.check_sizes()
+    if not _has_symmetric_linear_part(identity):
+        return None
     statement = identity_json(identity, [(o.weight * o.size, o.of) for o in identity.orbits])
     moves = symmetric_generators(identity.n) if identity.is_symmetric else identity.generators
     if moves:

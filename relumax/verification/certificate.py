@@ -116,6 +116,8 @@ class _Matcher:
                 statement = statement_of(claim.left)
             else:
                 statement = equality_json(claim, self.deadline)
+            if statement is None:
+                return Undecided("", "")
             ours = [statement[side] for side in (_SIDES[::-1] if sides.is_swapped else _SIDES)]
             for places in permutations(_SIDES):
                 pairings = list(zip(owners, ours, places, strict=False))

@@ -145,7 +145,7 @@ COMPLAINTS = [
     ("zeros and ones", proof(MAX, FIRST, ORDERS)),
     ("not symmetric", proof(AVERAGE, FIRST, ORDERS)),
     ("zeros and ones", proof(MAX, side([[A, B, {}]], C), ORDERS)),
-    ("neither a hinge", proof(WITH_MEAN, MAX, ORDERS)),
+    ("neither a hinge", proof(side([[*THREE, {"0": "1/3", "1": "2/3"}]], C), MAX, ORDERS)),
     ("reads a hinge", proof(side([[{}, A_ABOVE_B], [A, C]], {"3": "1"}), MAX, ORDERS)),
     ("malformed", proof(MAX, FIRST, lemma(MAX, FIRST, instance()), instance())),
     ("malformed", proof(side([], {"0": 1}), FIRST)),
