@@ -256,3 +256,25 @@ def test_an_identity_is_written_out_only_with_its_true_sizes(run, tmp_path):
     assert run("prove", tmp_path / "a.json", "|x - y|/2").status == 0
     (tmp_path / "a.json").write_text(json.dumps(identity | {"hinges": [hinge | {"size": 2}]}))
     assert run("prove", tmp_path / "a.json", "|x - y|/2").refused('"size" 2')
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("x\N{SUBSCRIPT ONE}", "x1"),
+        ("\N{MATHEMATICAL ITALIC SMALL X}", "x"),
+        ("\N{CYRILLIC SMALL LETTER HA}", "x"),
+        (r"\alpha", "alpha"),
+        (r"\lambda_1", "lambda1"),
+    ],
+)
+def test_a_variable_that_the_sides_spell_differently_is_not_taken_for_two(run, left, right):
+    assert run("prove", left, right).refused("may be one variable or two")
+
+
+def test_a_folder_with_a_files_name_is_no_expression(run, tmp_path):
+    (tmp_path / "d.onnx").mkdir()
+    (tmp_path / "x").mkdir()
+    result = run("compile d.onnx")
+    assert result.refused("d.onnx") and "unexpected" not in result.err
+    assert run("prove x x").status == 0

@@ -5,6 +5,7 @@ in any spelling.
 """
 
 import string
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from relumax.core.function import Function, moved
 from relumax.core.law import Law, LawCell
 from relumax.core.notation import bare, default_names, is_natural, union
 from relumax.formats.loaded import OnnxTensor
+from relumax.formats.text.spelling import appearance
 from relumax.sources import graphs
 from relumax.sources.source import Source
 
@@ -75,13 +77,23 @@ def _with_new_headings(sources: Sequence[Source], listed: Names) -> list[Source]
 
 
 def _check_spellings(left: Names, right: Names) -> None:
-    ours = {bare(name): name for name in left if name not in right}
+    ours = {_as_spoken(name): name for name in left if name not in right}
     for name in right:
-        if name not in left and bare(name) in ours:
+        if name not in left and _as_spoken(name) in ours:
             raise InputError(
-                f"{ours[bare(name)]:.30} and {name:.30} may be one variable or two.\n"
+                f"{ours[_as_spoken(name)]:.30} and {name:.30} may be one variable or two.\n"
                 "For one, spell them alike; for two, list all the variables in --vars."
             )
+
+
+def _as_spoken(name: str) -> str:
+    """Bare, in plain letters and digits, and with each Greek letter spelled out."""
+
+    def spelled(letter: str) -> str:
+        words = unicodedata.name(letter, "").replace("LAMDA", "LAMBDA").split()
+        return words[-1] if "GREEK" in words else letter
+
+    return bare("".join(map(spelled, appearance(name))))
 
 
 def _names_of_places(unnamed: Sequence[Source], names: Names) -> Names:

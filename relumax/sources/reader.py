@@ -68,8 +68,8 @@ def read_together(
 
 def names_a_file(text: str) -> bool:
     """One that exists, or a name with an extension, which no expression has."""
-    if os.path.exists(text):
-        return not os.path.isdir(text)
+    if os.path.exists(text) and not os.path.isdir(text):
+        return True
     stem, suffix = os.path.splitext(text)
     if suffix.lower() in (*formats.READERS, *TABLES, ".txt"):
         return True
