@@ -7,6 +7,7 @@ digits. Each is the first solution among the search's candidates, taken in a ran
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from itertools import permutations
 from pathlib import Path
 
@@ -17,8 +18,10 @@ from relumax import Identity, checker, identity, save_identity
 from relumax.proving import orders
 from relumax.searching import candidates, symmetry, system
 
-SHUFFLED = {9: 1700, 10: 1800}
-"""So many of the simplest candidates give at least 800 terms for nine inputs, and 500 for ten."""
+SIMPLEST = {9: 900, 10: 1800}
+"""So many of the simplest candidates hold a solution."""
+OTHERS = {9: 1200, 10: 0}
+"""With so many more it has at least 800 terms for nine inputs, and 500 for ten."""
 MOST_LISTED = 9  # the 10! orders would take ten times as long, and several gigabytes
 
 
@@ -27,7 +30,9 @@ def crude(n: int) -> Identity:
     listed = candidates.patterns(n, candidates.basic_size(n), loops=False)
     problem = system.system(group, candidates.orbits(group, listed, np.array([])))
     simplest = np.lexsort((problem.kink_counts, candidates.cycles_in(n, problem.vectors)))
-    support = system.first_solution(problem, rng.permutation(simplest[: SHUFFLED[n]]), rng)
+    others = rng.choice(simplest[SIMPLEST[n] :], OTHERS[n], replace=False)
+    columns = rng.permutation([*simplest[: SIMPLEST[n]], *others])
+    support = system.first_solution(problem, columns, rng)
     return system.exact_identity(problem, support, rng)
 
 
@@ -45,18 +50,20 @@ def by_listing(found: Identity) -> float:
     return time.perf_counter() - start
 
 
-def rows(folder: Path) -> Iterator[list[object]]:
-    for n in SHUFFLED:
-        for name, found in ("the catalogue's", identity(n)), ("crude", crude(n)):
+def rows(folder: Path, pool: Executor) -> Iterator[list[object]]:
+    """The heavy work goes to the pool, as a process inherits its parent's peak memory."""
+    for n in SIMPLEST:
+        for name, find in ("the catalogue's", identity), ("crude", crude):
+            found = pool.submit(find, n).result()
             save_identity(found, folder / "terms.json", format="ruess")
             run = relumax(folder, "prove terms.json --certificate proof.json")
             alone = python(folder, "-I", "-S", checker.__file__, "proof.json")
-            listed = f"{by_listing(found):.0f}" if n <= MOST_LISTED else ""
+            listed = f"{pool.submit(by_listing, found).result():.0f}" if n <= MOST_LISTED else ""
             ours = f"{run.seconds:.1f}", round(run.megabytes), f"{alone.seconds:.1f}"
             yield [f"n = {n}, {name}", len(found.orbits), *ours, listed]
 
 
 if __name__ == "__main__":
     columns = ["Identity", "Orbits", "`prove`, s", "Peak MB", "Checker alone, s", "Listing, s"]
-    with tempfile.TemporaryDirectory() as scratch:
-        table(columns, rows(Path(scratch)))
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as pool:
+        table(columns, rows(Path(scratch), pool))
