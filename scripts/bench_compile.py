@@ -66,7 +66,8 @@ def rows(folder: Path) -> Iterator[list[object]]:
         for flags in DIRECT, FLAT:
             run = relumax(folder, f"compile {source.argument} {flags} --out f.onnx --json")
             cells += [run.json["hidden_layers"], run.json["neurons"], f"{run.seconds:.1f}"]
-        report = relumax(folder, f"verify f.onnx --against {source.argument} --json").json
+        words = f"verify f.onnx --against {source.argument} --json"
+        report = relumax(folder, words, status=None).json  # a large network may stay undecided
         yield [*cells, report["verdict"]]
 
 
