@@ -1,27 +1,30 @@
 """Proving sums over all permutations, beside the same check with every order listed.
 
 The crude identities are as long as the published ones or longer, and have denominators of many
-digits. Each is the first solution among the search's candidates, taken in a random order.
+digits. Each is a mean of first solutions among the search's candidates, taken in random orders.
 """
 
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from itertools import permutations
+from dataclasses import replace
+from itertools import count, permutations
+from math import factorial
 from pathlib import Path
 
 import numpy as np
 from measure import python, relumax, table
 
 from relumax import Identity, checker, identity, save_identity
+from relumax.core.identity import combination
+from relumax.core.rational import Q
 from relumax.proving import orders
 from relumax.searching import candidates, symmetry, system
 
-SIMPLEST = {9: 900, 10: 1800}
+SIMPLEST = {9: 1350, 10: 1800}
 """So many of the simplest candidates hold a solution."""
-OTHERS = {9: 1200, 10: 0}
-"""With so many more it has at least 800 terms for nine inputs, and 500 for ten."""
+LEAST_TERMS = {9: 800, 10: 500}
 MOST_LISTED = 9  # the 10! orders would take ten times as long, and several gigabytes
 
 
@@ -30,10 +33,16 @@ def crude(n: int) -> Identity:
     listed = candidates.patterns(n, candidates.basic_size(n), loops=False)
     problem = system.system(group, candidates.orbits(group, listed, np.array([])))
     simplest = np.lexsort((problem.kink_counts, candidates.cycles_in(n, problem.vectors)))
-    others = rng.choice(simplest[SIMPLEST[n] :], OTHERS[n], replace=False)
-    columns = rng.permutation([*simplest[: SIMPLEST[n]], *others])
-    support = system.first_solution(problem, columns, rng)
-    return system.exact_identity(problem, support, rng)
+    linear, orbits = [], []
+    for solutions in count(1):
+        support = system.first_solution(problem, rng.permutation(simplest[: SIMPLEST[n]]), rng)
+        found = system.exact_identity(problem, support, rng)
+        linear += found.linear
+        orbits += found.orbits
+        total = replace(found, linear=combination(linear), orbits=tuple(orbits))
+        mean = total.summed(Q(1, solutions * factorial(n)))
+        if len(mean.orbits) >= LEAST_TERMS[n]:
+            return mean
 
 
 def by_listing(found: Identity) -> float:
