@@ -71,7 +71,8 @@ def test_averaging_agrees_with_the_hinges_written_out(identity, data):
 
 
 @pytest.mark.parametrize(
-    "name", ["max5", "max6-prism", "max7", pytest.param("max8", marks=pytest.mark.slow)]
+    "name",
+    ["max5", "max6-prism", *(pytest.param(n, marks=pytest.mark.slow) for n in ("max7", "max8"))],
 )
 def test_a_changed_weight_is_refuted(name):
     true = load_identity(FOLDER / f"{name}.json")

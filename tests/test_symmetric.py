@@ -309,6 +309,7 @@ def test_a_typed_claim_with_hinges_on_ranks():
     assert decision and decision.proof.method == "the order check"
 
 
+@pytest.mark.slow
 def test_a_typed_claim_whose_hinges_are_symmetric():
     """No argument of abs is ever negative."""
     lefts, rights = [], []

@@ -75,6 +75,7 @@ def test_degenerate_tables(d, count, minimum, data):
     assert_compiles(function, lambda x: (pick(gradients @ x + constants),), xs)
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(networks(inputs=(1, 3), depth=(1, 4), factors=1), st.sampled_from([None, 3]))
 def test_networks(network, depth):
@@ -92,6 +93,7 @@ def test_a_grid_in_which_every_cell_ties(d):
     )
 
 
+@pytest.mark.slow
 def test_a_deep_random_network_and_the_trade_of_depth_for_size():
     rng = np.random.default_rng(0)
     shapes = [(5, 2), (5, 5), (5, 5), (5, 5), (1, 5)]

@@ -120,6 +120,7 @@ def test_one_layer_is_proved_impossible(text):
     assert refusal.value.kind == "proved impossible"
 
 
+@pytest.mark.slow
 def test_one_layer_is_ruled_out_without_a_decomposition():
     with pytest.raises(Refusal, match="proved impossible"):
         relumax.compile(random_network([12, 12, 2, 1], 0), depth=1)

@@ -53,6 +53,7 @@ def test_text_formats(tmp_path, draw, name):
     assert text.replace("\n", "").isprintable() and "\\u0001" not in text
 
 
+@pytest.mark.slow
 def test_the_commands_show_the_note(run):
     geometry.save_subdivision(geometry.Subdivision(2, {"速": geometry.simplex(2)}), "p.json")
     Path("t.csv").write_text("速,constant\n1,0\n-1,0\n", encoding="utf-8")
